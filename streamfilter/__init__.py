@@ -1,0 +1,1 @@
+"""Routes parliamentary documents to the members who care."""

@@ -1,0 +1,3 @@
+from streamfilter.cli.main import main
+
+main()

@@ -1,0 +1,53 @@
+"""What all records share: parsing, limits and field types."""
+
+import datetime as dt
+from typing import Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+
+from streamfilter.errors import RecordError, describe
+
+MAX_RECORD_BYTES = 16 * 2**20
+
+
+def _day(value: object) -> object:
+    """A timestamp counts as its day, and a blank as no date. A number is refused: 2024 is not a Unix time."""
+    if isinstance(value, int | float):
+        raise ValueError("write the date as YYYY-MM-DD")
+    if isinstance(value, str):
+        value = dt.datetime.fromisoformat(value.strip()) if value.strip() else None
+    return value.date() if isinstance(value, dt.datetime) else value
+
+
+def _several(value: object) -> object:
+    return () if value is None else (value,) if isinstance(value, str) else value
+
+
+Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=512, pattern=r"^[^\x00-\x1f]*$")]
+Day = Annotated[dt.date | None, BeforeValidator(_day)]
+Ids = Annotated[tuple[Id, ...], Field(max_length=2000), BeforeValidator(_several)]
+Phrases = Annotated[
+    tuple[Annotated[str, StringConstraints(max_length=1000)], ...], Field(max_length=1000), BeforeValidator(_several)
+]
+
+
+class Record(BaseModel):
+    """A frozen record of UTF-8 JSON. Unknown fields are ignored."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True, defer_build=True)
+
+    @classmethod
+    def parse(cls, value: bytes | None) -> Self:
+        """Read one message or line, or raise `RecordError` with the reason."""
+        if value is None:
+            raise RecordError("the value is null")
+        if len(value) > MAX_RECORD_BYTES:
+            raise RecordError(f"the record has {len(value):,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
+        try:
+            return cls.model_validate_json(value)
+        except ValidationError as error:
+            raise RecordError(describe(error)) from None
+
+    def dump(self) -> bytes:
+        """The record as JSON, without the fields that are null."""
+        return self.__pydantic_serializer__.to_json(self, exclude_none=True)

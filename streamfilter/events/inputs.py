@@ -1,0 +1,65 @@
+"""What a parliament sends in: documents to route, and interventions to learn from."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, StringConstraints, model_validator
+
+from streamfilter.events.base import Day, Id, Ids, Phrases, Record
+
+Role = Literal["member", "government", "chair", "guest"]
+Title = Annotated[str, StringConstraints(max_length=10_000)]
+
+
+def _role(value: object) -> object:
+    return (value.strip().lower() if isinstance(value, str) else value) or "member"
+
+
+class Document(Record):
+    """Something to route. It needs a title or a text."""
+
+    id: Id
+    """Publishing the same id again amends the document."""
+    title: Title | None = None
+    text: str | None = None
+    date: Day = None
+    url: Annotated[str, StringConstraints(max_length=4096)] | None = None
+    tags: Phrases = ()
+    """Free strings, such as `body:Health Committee`."""
+    authors: Ids = ()
+    """Member ids. The model does not send members their own document."""
+    language: str | None = None
+    """An ISO 639 code, such as `es`."""
+    only_for: Ids | None = None
+    """Route to these members alone. `replay --mp` sets it."""
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if all(not part or part.isspace() for part in (self.title, self.text)):
+            raise ValueError("the document is empty: it needs a title or a text")
+        return self
+
+
+class Intervention(Record):
+    """One uninterrupted speech."""
+
+    id: Id
+    """A later record with the same id replaces this one."""
+    mp_id: Id
+    text: str
+    date: Day = None
+    mp_name: str | None = None
+    role: Annotated[Role, BeforeValidator(_role)] = "member"
+    """Only `member` and `government` speech teaches interests."""
+    debate_id: str | None = None
+    position: int | None = None
+    """The order in the debate."""
+    title: Title | None = None
+    """The debate's title."""
+    tags: Phrases = ()
+    """The debate's tags."""
+    language: str | None = None
+    """An ISO 639 code, such as `es`."""
+    sitting: str | None = None
+    """The transcript that holds the speech. A corrected transcript replaces all the speeches of its sitting."""
+    revision: str | None = None
+    """Orders the versions of a sitting."""

@@ -1,0 +1,76 @@
+"""What the filter writes: notifications, routings and dead letters."""
+
+from typing import Literal
+
+from streamfilter.events.base import Day, Record
+
+
+class NotificationData(Record):
+    """Why one member gets one document."""
+
+    mp_id: str
+    document_id: str
+    title: str | None
+    url: str | None
+    date: Day
+    score: float
+    """From 0 to 1. With the default method, the probability that the document is relevant to the member."""
+    threshold: float
+    terms: tuple[str, ...]
+    """The words that caused the notification, strongest first."""
+    model_version: str
+    passage: str | None = None
+    """The part of the text that matters most to the member."""
+    cause: Literal["model", "interest", "rule"] = "model"
+    """The model, a declared interest, or an always-send rule."""
+    fingerprint: str
+    """Identifies this version of the document: a hash of its title and text, ignoring white space."""
+
+
+class Notification(Record):
+    """A structured CloudEvents 1.0 event."""
+
+    specversion: Literal["1.0"] = "1.0"
+    type: Literal["streamfilter.notification.v1"] = "streamfilter.notification.v1"
+    source: str = "urn:streamfilter:filter"
+    id: str
+    """A function of the document's id and fingerprint, and the member."""
+    subject: str
+    """The member's id."""
+    datacontenttype: Literal["application/json"] = "application/json"
+    data: NotificationData
+
+    def dump(self) -> bytes:
+        """The event as JSON. Every field is present, even if null."""
+        return self.__pydantic_serializer__.to_json(self)
+
+
+class Routing(Record):
+    """What became of one document."""
+
+    document_id: str
+    fingerprint: str
+    title: str | None = None
+    text: str | None = None
+    """The start of the text."""
+    date: Day = None
+    url: str | None = None
+    tags: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
+    language: str | None = None
+    model_version: str
+    scores: dict[str, tuple[float, float]]
+    """Score and the model's threshold, for each member whom the most generous volume setting would reach."""
+    notified: tuple[str, ...]
+
+
+class DeadLetter(Record):
+    """A message that could not be used."""
+
+    reason: str
+    topic: str
+    partition: int
+    offset: int
+    key: str | None = None
+    excerpt: str
+    """The start of the value."""

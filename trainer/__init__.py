@@ -1,0 +1,1 @@
+"""Builds models from interventions, and measures them."""
