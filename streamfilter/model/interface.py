@@ -1,7 +1,7 @@
 """The seams of a model: a scorer gives scores, and a rule gives the thresholds that they must reach.
 
-Both are frozen dataclasses. Their fields are arrays, sparse arrays, JSON values, other such dataclasses or tuples of
-them, so a bundle stores any of them without code of its own.
+Both are frozen dataclasses marked `@stored`. Their fields are arrays, sparse arrays, JSON values,
+other such dataclasses or tuples of them, so a bundle stores any of them without code of its own.
 """
 
 from typing import Protocol, Self

@@ -11,9 +11,11 @@ from streamfilter.arrays import Bools, Floats, Ints
 from streamfilter.events import Document
 from streamfilter.model.explanation import Reason, reasons
 from streamfilter.model.interface import Rule, Scorer
+from streamfilter.model.kinds import stored
 from streamfilter.text import Batch, Vocabulary
 
 
+@stored("member")
 @dataclass(frozen=True)
 class Member:
     """What the corpus showed of one member."""
@@ -38,6 +40,7 @@ class Scored(NamedTuple):
     """For each document, whether it has any term that the model knows. If not, its scores are zero."""
 
 
+@stored("model")
 @dataclass(frozen=True)
 class Model:
     """Every member's classifier and threshold. Use one from a single thread at a time."""
@@ -58,7 +61,7 @@ class Model:
     def score(self, documents: Sequence[Document]) -> Scored:
         """Score documents for all members, dormant ones and authors included."""
         batch = self.vocabulary.read(documents)
-        known = np.diff(batch.counts.indptr) > 0
+        known = batch.known
         scores = self.scorer.score(batch) * known[:, None]
         return Scored(batch, scores, np.broadcast_to(self.rule.thresholds(scores), scores.shape), known)
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from streamfilter.arrays import Floats, Ints
+from streamfilter.model.kinds import stored
 
 
+@stored("member-thresholds")
 @dataclass(frozen=True)
 class MemberThresholds:
     """Each member has one threshold."""

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
@@ -29,7 +30,7 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
         from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if wanted else {}
     except (OSError, ValueError) as error:
         raise SettingsError(f"cannot read the settings file {path} as UTF-8 TOML: {error}") from None
-    given = {name: value for name, value in flags.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     try:
         return Settings(**from_file | EnvSettingsSource(Settings)() | given)
     except ValidationError as error:

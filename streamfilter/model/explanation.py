@@ -1,0 +1,113 @@
+"""From the terms' contributions to the document's own words and its best passage."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.arrays import Floats, Ints, Sparse, compiled
+from streamfilter.text import Batch
+
+MAX_TERMS = 6
+_PASSAGE_WORDS = 24
+_LEAD_BYTES, _PASSAGE_BYTES = 120, 440
+
+
+class Reason(NamedTuple):
+    """Why a document scores for a member."""
+
+    terms: tuple[str, ...]
+    """The strongest words, spelt as in the document, and tags."""
+    passage: str | None
+
+
+def reasons(batch: Batch, documents: Ints, evidence: Sparse) -> list[Reason]:
+    """Row `i` of `evidence` holds what each term adds to a score of document `documents[i]`."""
+    tokens, vocabulary = batch.tokens, batch.vocabulary
+    weights = evidence.data.astype(np.float32, copy=False), evidence.indices.astype(np.int32, copy=False)
+    bounds, documents = evidence.indptr.astype(np.int64), documents.astype(np.int64)
+    best = _strongest(*weights, bounds)
+    places, windows = _locate(*weights, bounds, best, documents, tokens.terms, tokens.indptr, len(vocabulary.stems))
+    forms = np.where(places < 0, -1, tokens.forms[places]) if len(tokens.forms) else places
+    spellings, words = tokens.spellings, vocabulary.words
+    found = []
+    for document, columns, row, window in zip(
+        documents.tolist(), best.tolist(), forms.tolist(), windows.tolist(), strict=True
+    ):
+        terms = [spellings[f] if f >= 0 else words[c] for c, f in zip(columns, row, strict=True) if c >= 0]
+        passage = _quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None
+        found.append(Reason(tuple(terms), passage))
+    return found
+
+
+def _quote(text: bytes, at: int) -> str:
+    """The text from around byte `at`, cut at sentences where it can be, and at words otherwise."""
+    earliest = max(at - _LEAD_BYTES, 0)
+    start = max(text.rfind(b". ", earliest, at), text.rfind(b"\n", earliest, at)) + 1
+    before = after = ""
+    if earliest and not start:
+        start, before = at, "…"
+    end = start + _PASSAGE_BYTES
+    if end < len(text):
+        middle = end - _PASSAGE_BYTES // 3
+        if sentence := max(text.rfind(b". ", middle, end), text.rfind(b".\n", middle, end)) + 1:
+            end = sentence
+        else:
+            end, after = text.rfind(b" ", middle, end) + 1 or end, "…"
+    return before + b" ".join(text[start:end].split()).decode(errors="ignore") + after
+
+
+@compiled
+def _strongest(weights: Floats, columns: Ints, bounds: Ints) -> Ints:
+    """Each row's columns with the largest positive weights, padded with -1."""
+    best = np.full((len(bounds) - 1, MAX_TERMS), -1, np.int32)
+    top = np.empty(MAX_TERMS, np.float32)
+    for row in range(len(best)):
+        top[:] = 0
+        for i in range(bounds[row], bounds[row + 1]):
+            if weights[i] > top[-1]:
+                place = MAX_TERMS - 1
+                while place and weights[i] > top[place - 1]:
+                    top[place], best[row, place] = top[place - 1], best[row, place - 1]
+                    place -= 1
+                top[place], best[row, place] = weights[i], columns[i]
+        for place in range(MAX_TERMS):
+            if top[place] < top[0] / 10:
+                best[row, place] = -1
+    return best
+
+
+@compiled
+def _locate(
+    weights: Floats, columns: Ints, bounds: Ints, best: Ints, documents: Ints, terms: Ints, indptr: Ints, stems: int
+) -> tuple[Ints, Ints]:
+    """The first token of each best term, and of the window of text whose distinct terms weigh most. -1 for none."""
+    places, windows = np.full(best.shape, -1, np.int64), np.full(len(best), -1, np.int64)
+    weight, last_seen = np.zeros(stems + 1, np.float32), np.full(stems + 1, -1, np.int64)
+    other, clock = np.uint32(stems), 0
+    for row in range(len(best)):
+        for i in range(bounds[row], bounds[row + 1]):
+            weight[min(np.uint32(columns[i]), other)] = max(weights[i], 0)
+        weight[other] = 0
+        title, text, end = indptr[2 * documents[row] : 2 * documents[row] + 3]
+        for place in range(MAX_TERMS):
+            if 0 <= best[row, place] < stems:
+                for i in range(title, end):
+                    if terms[np.uint64(i)] == best[row, place]:
+                        places[row, place] = i
+                        break
+        heaviest = np.float32(0)
+        for start in range(text, end, _PASSAGE_WORDS // 2):
+            clock += 1
+            total = np.float32(0)
+            for i in range(np.uint64(start), np.uint64(min(start + _PASSAGE_WORDS, end))):
+                term = min(np.uint32(terms[i]), other)
+                total += weight[term] * np.float32(last_seen[term] != clock)
+                last_seen[term] = clock
+            if total > heaviest:
+                heaviest, windows[row] = total, start
+        if windows[row] >= 0:  # open on a word that matters, not on the tail of whatever came before
+            while weight[min(np.uint32(terms[windows[row]]), other)] < heaviest / (2 * _PASSAGE_WORDS):
+                windows[row] += 1
+        for i in range(bounds[row], bounds[row + 1]):
+            weight[min(np.uint32(columns[i]), other)] = 0
+    return places, windows

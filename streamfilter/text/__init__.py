@@ -1,0 +1,18 @@
+"""Text to terms: one path for training and for scoring."""
+
+from streamfilter.text.analysis import Analysis, detect_language, fold, language_code
+from streamfilter.text.fingerprint import fingerprint
+from streamfilter.text.lexicon import Lexicon, Tokens
+from streamfilter.text.vocabulary import Batch, Vocabulary
+
+__all__ = [
+    "Analysis",
+    "Batch",
+    "Lexicon",
+    "Tokens",
+    "Vocabulary",
+    "detect_language",
+    "fingerprint",
+    "fold",
+    "language_code",
+]

@@ -1,0 +1,100 @@
+"""The definition of a word and of its term. The lexicon applies it once to each distinct word."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import Stemmer
+
+from streamfilter.text.stop_words import STOP_WORDS
+
+MAX_WORD = 64
+"""Longer runs of letters are encoded data, not words."""
+
+# Accents on Latin and Greek letters, and the optional vowel signs of Hebrew and Arabic. Other marks are letters.
+_ACCENTS = re.compile("(?<=[\u0030-\u03ff])[\u0300-\u036f]+|(?<=\u0435)\u0308|[\u0591-\u05c7\u064b-\u0652]")
+_STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufeff"))
+_IDEOGRAPH = re.compile("([\u3040-\u30ff\u3400-\u9fff])")
+_PLAIN = re.compile("[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131]+")
+_SNOWBALL_NAMES = {"nb": "no", "nn": "no"}
+
+
+def words(text: str) -> list[str]:
+    """Runs of letters, digits and marks. In scripts written without spaces, each ideograph is a word."""
+    if _PLAIN.fullmatch(text):
+        runs = [text]
+    else:
+        spaced = _IDEOGRAPH.sub(r" \1 ", unicodedata.normalize("NFKC", text.translate(_INVISIBLE)))
+        groups = groupby(spaced, lambda character: unicodedata.category(character)[0] in "LMN")
+        runs = ["".join(run) for is_word, run in groups if is_word]
+    return [run for run in runs if len(run) <= MAX_WORD and any(map(str.isalnum, run))]
+
+
+def fold(text: str) -> str:
+    """Without letter case and accents."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed.translate(_STROKES)))
+
+
+def language_code(tag: str) -> str:
+    """`es` for `ES`, `es-AR` or `es_ES`."""
+    return re.split("[-_]", tag.strip().lower())[0]
+
+
+@cache
+def _identifier(languages: tuple[str, ...]) -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    if known := [language for language in languages if language in identifier.nb_classes]:
+        identifier.set_languages(known)
+    return identifier
+
+
+def detect_language(texts: Iterable[str], among: Sequence[str] = ()) -> str:
+    """The language of a sample of texts, as an ISO 639 code."""
+    return str(_identifier(tuple(among)).classify(" ".join(text[:600] for text in texts).lower())[0])
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """How text becomes terms."""
+
+    languages: tuple[str, ...]
+    """The corpus's languages, the main one first."""
+    stemming: bool = True
+    stop_words: bool = True
+
+    def language_of(self, declared: str | None, text: str) -> int:
+        """The index of the language in which to read a text."""
+        if len(self.languages) == 1:
+            return 0
+        code = language_code(declared) if declared else detect_language([text], self.languages)
+        return self.languages.index(code) if code in self.languages else 0
+
+    def term_maker(self, language: str) -> Callable[[str], str | None]:
+        """A function from a word to its term, or to None for a stop word."""
+        stop = frozenset(fold(STOP_WORDS.get(language, "")).split() if self.stop_words else ())
+        stem = _stemmer(language) if self.stemming else str
+
+        def term(word: str) -> str | None:
+            # Folding comes first, so that a title in capitals without accents meets the same stem.
+            folded = fold(word)
+            return None if folded in stop else stem(folded) or folded
+
+        return term
+
+
+def _stemmer(language: str) -> Callable[[str], str]:
+    try:
+        stem: Callable[[str], str] = Stemmer.Stemmer(_SNOWBALL_NAMES.get(language, language), 0).stemWord
+    except KeyError:
+        return str
+    return stem

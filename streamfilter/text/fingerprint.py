@@ -1,0 +1,39 @@
+"""What makes two versions of a document the same."""
+
+import hashlib
+
+import numpy as np
+
+from streamfilter.arrays import Ints, compiled
+
+# For each code point of the first plane, whether it is kept. The zero-width space counts as white space.
+_VISIBLE = np.ones(0x10000, np.uint8)
+_VISIBLE[[point for point in range(0x3001) if chr(point).isspace()] + [0x200B, 0xFEFF]] = 0
+_KEPT = np.concatenate([_VISIBLE[:128], np.ones(128, np.uint8)])
+_STARTS_SPACE = np.isin(np.arange(256), [0xC2, 0xE1, 0xE2, 0xE3, 0xEF])
+
+
+def fingerprint(title: bytes, text: bytes) -> str:
+    """A hash of a UTF-8 title and text that ignores white space."""
+    digest = hashlib.sha256(_squeeze(np.frombuffer(title, np.uint8)).data)
+    digest.update(b"\n")
+    digest.update(_squeeze(np.frombuffer(text, np.uint8)).data)
+    return digest.hexdigest()[:32]
+
+
+@compiled
+def _squeeze(data: Ints) -> Ints:
+    kept = np.empty(len(data) + 1, np.uint8)
+    count, i = np.uint64(0), np.uint64(0)
+    while i < len(data):
+        byte = data[i]
+        if _STARTS_SPACE[byte]:
+            second = data[i + np.uint64(1)] & 0x3F
+            point = 0x80 | second if byte == 0xC2 else (byte & 0xF) << 12 | second << 6 | data[i + np.uint64(2)] & 0x3F
+            if not _VISIBLE[point]:
+                i += np.uint64(2 if byte == 0xC2 else 3)
+                continue
+        kept[count] = byte
+        count += np.uint64(_KEPT[byte])
+        i += np.uint64(1)
+    return kept[:count]

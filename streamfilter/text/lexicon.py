@@ -1,0 +1,101 @@
+"""Texts to streams of term ids, remembering what each distinct word became."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.arrays import Ints
+from streamfilter.text.analysis import Analysis, words
+from streamfilter.text.scan import Chunks, expand, scan
+from streamfilter.text.table import MISSING, Table
+
+UNKNOWN = -1
+MAX_REMEMBERED = 500_000
+"""A closed lexicon forgets its words beyond this many, so a filter's memory stays flat."""
+_BLOCK_BYTES = 2**18
+
+
+class Tokens(NamedTuple):
+    """The words of several texts in order, without stop words. Text `i` is `indptr[i]` up to `indptr[i + 1]`."""
+
+    terms: Ints
+    """Each word's term id, or UNKNOWN."""
+    indptr: Ints
+    starts: Ints
+    """Each word's byte offset in its text."""
+    forms: Ints
+    """Each word's index in `spellings`."""
+    spellings: Sequence[str]
+
+
+class Lexicon:
+    """Gives terms their ids. An open lexicon adds each new term; a closed one calls it UNKNOWN."""
+
+    def __init__(self, analysis: Analysis, terms: Sequence[str] = (), *, closed: bool = False) -> None:
+        self.analysis = analysis
+        self.ids = {term: index for index, term in enumerate(terms)}
+        self._closed = closed
+        self._term_makers = [analysis.term_maker(language) for language in analysis.languages]
+        self._forget()
+
+    def read(self, texts: Sequence[bytes], languages: Sequence[int]) -> Tokens:
+        """Read UTF-8 texts, each in the language with that index."""
+        if self._closed and len(self._spellings) + self._chunks.size > 2 * MAX_REMEMBERED:
+            self._forget()
+        salts = np.array(languages, np.int64)
+        blocks = [self._read_block(texts[block], salts[block]) for block in _blocks(texts)]
+        forms, starts, sizes = (np.concatenate(part) for part in zip(*blocks, strict=True))
+        terms = np.frombuffer(self._form_terms, np.int32).take(forms)
+        return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings)
+
+    def reserve(self, phrase: str) -> set[tuple[int, ...]]:
+        """Give ids to a phrase's terms even if the lexicon is closed. Returns its terms as each language reads it."""
+        before = len(self.ids)
+        readings = {
+            tuple(self.ids.setdefault(term, len(self.ids)) for term in map(make, words(phrase)) if term is not None)
+            for make in self._term_makers
+        }
+        if len(self.ids) > before and self._chunks.size:
+            self._forget()
+        return readings - {()}
+
+    def _forget(self) -> None:
+        self._chunks = Table()
+        self._first_form = array("i", [0])
+        self._form_terms = array("i")
+        self._spellings: list[str] = []
+
+    def _read_block(self, texts: Sequence[bytes], salts: Ints) -> tuple[Ints, Ints, Ints]:
+        chunks = scan(texts, salts)
+        found = self._chunks.find(chunks.hashes)
+        if len(missing := np.flatnonzero(found == MISSING)):
+            self._learn(chunks, missing, salts)
+            found[missing] = self._chunks.find(chunks.hashes[missing])
+        first_form = np.frombuffer(self._first_form, np.int32)
+        forms, starts, indptr = expand(found, chunks.edges, chunks.indptr, chunks.offsets, first_form)
+        return forms, starts, np.diff(indptr)
+
+    def _learn(self, chunks: Chunks, missing: Ints, salts: Ints) -> None:
+        new = missing[np.sort(np.unique(chunks.hashes[missing], return_index=True)[1])]
+        languages = salts[np.searchsorted(chunks.indptr, new, side="right") - 1]
+        for (start, end), language in zip(chunks.edges[new].tolist(), languages.tolist(), strict=True):
+            for word in words(chunks.data[start:end].decode()):
+                if (term := self._term_makers[language](word)) is not None:
+                    known = self.ids.get(term, UNKNOWN) if self._closed else self.ids.setdefault(term, len(self.ids))
+                    self._form_terms.append(known)
+                    self._spellings.append(word)
+            self._first_form.append(len(self._spellings))
+        self._chunks.add(chunks.hashes[new])
+
+
+def _blocks(texts: Sequence[bytes]) -> Iterator[slice]:
+    """Runs of texts small enough for the processor's cache. There is always at least one."""
+    start = size = 0
+    for index, text in enumerate(texts):
+        if size > _BLOCK_BYTES:
+            yield slice(start, index)
+            start, size = index, 0
+        size += len(text) + 1
+    yield slice(start, None)

@@ -1,0 +1,103 @@
+"""Compiled loops over UTF-8 bytes.
+
+A chunk is a run of ASCII letters, digits and non-ASCII bytes. No word crosses a chunk's edge, and nearly every chunk is
+one word, so the slow Unicode work is done once for each distinct chunk. Indices are unsigned in the hot loops, which
+spares numba's check for negative ones.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.arrays import Ints, compiled
+
+_IN_CHUNK = np.array([byte > 127 or chr(byte).isalnum() for byte in range(256)], np.uint8)
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_ONE, _EIGHT, _HALF = np.uint64(1), np.uint64(8), np.uint64(32)
+_MIX = np.uint64(0xD6E8FEB86659FD93)
+
+
+class Chunks(NamedTuple):
+    """The chunks of several texts."""
+
+    data: bytes
+    """The texts, joined by spaces."""
+    offsets: Ints
+    """Where each text starts in `data`."""
+    edges: Ints
+    """Each chunk's start and end in `data`, shaped (chunks, 2)."""
+    indptr: Ints
+    """Each text's first chunk."""
+    hashes: Ints
+
+
+def scan(texts: Sequence[bytes], salts: Ints) -> Chunks:
+    """Find and hash the chunks. Equal chunks hash alike in texts with the same salt."""
+    data = b" ".join([*texts, b" " * 16])
+    offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])
+    edges = _edges(np.frombuffer(data, np.uint8))
+    indptr = np.searchsorted(edges, offsets.astype(np.uint32)) // 2
+    eight_at_a_time = np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
+    return Chunks(data, offsets, edges.reshape(-1, 2), indptr, _hashes(eight_at_a_time, edges, indptr, salts))
+
+
+@compiled
+def _edges(data: Ints) -> Ints:
+    edges = np.empty(len(data) + 1, np.uint32)
+    count, before = np.uint64(0), np.uint8(0)
+    for i in range(len(data)):  # free of branches, which word lengths would defeat
+        inside = _IN_CHUNK[data[i]]
+        edges[count] = i
+        count += np.uint64(inside ^ before)
+        before = inside
+    return edges[:count]
+
+
+@compiled
+def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
+    state = (state ^ value) * _MIX
+    state = (state ^ (state >> _HALF)) * _MIX
+    return state ^ (state >> _HALF)
+
+
+@compiled
+def _hashes(wide: Ints, edges: Ints, indptr: Ints, salts: Ints) -> Ints:
+    hashes = np.empty(len(edges) // 2, np.uint64)
+    for text in range(len(salts)):
+        salt = _mix(_MIX, np.uint64(salts[text]))
+        for i in range(np.uint64(indptr[text]), np.uint64(indptr[text + 1])):
+            at, end = np.uint64(edges[i + i]), np.uint64(edges[i + i + _ONE])
+            head = min(end - at, _EIGHT)
+            state = _mix(salt, wide[at] & _FIRST_BYTES[head])
+            at += head
+            while True:  # runs once for up to 16 bytes, so the branch is predictable
+                step = min(end - at, _EIGHT)
+                state = _mix(state, wide[at] & _FIRST_BYTES[step])
+                at += step
+                if at == end:
+                    break
+            hashes[i] = state
+    return hashes
+
+
+@compiled
+def expand(found: Ints, edges: Ints, indptr: Ints, offsets: Ints, first_form: Ints) -> tuple[Ints, Ints, Ints]:
+    """Replace each chunk by its words: `first_form[chunk]` up to the next chunk's. Returns forms, starts, indptr."""
+    total = 0
+    for chunk in found:
+        total += first_form[np.uint64(chunk) + _ONE] - first_form[np.uint64(chunk)]
+    forms, starts = np.empty(total + 1, np.int32), np.empty(total + 1, np.int32)
+    bounds = np.zeros(len(indptr), np.int64)
+    at = np.uint64(0)
+    for text in range(len(indptr) - 1):
+        for i in range(np.uint64(indptr[text]), np.uint64(indptr[text + 1])):
+            chunk = np.uint64(found[i])
+            form, count = first_form[chunk], first_form[chunk + _ONE] - first_form[chunk]
+            forms[at], starts[at] = form, edges[i, 0] - offsets[text]  # overwritten next if it is a stop word
+            if count > 1:
+                for extra in range(1, count):
+                    forms[at + np.uint64(extra)], starts[at + np.uint64(extra)] = form + extra, starts[at]
+            at += np.uint64(count)
+        bounds[text + 1] = at
+    return forms[:total], starts[:total], bounds

@@ -1,0 +1,182 @@
+"""The terms that a model knows, and documents read against them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import hstack
+
+from streamfilter.arrays import Bools, Floats, Ints, Sparse
+from streamfilter.events import Document
+from streamfilter.text.analysis import Analysis, fold
+from streamfilter.text.counting import count, pair_keys
+from streamfilter.text.fingerprint import fingerprint
+from streamfilter.text.lexicon import Lexicon, Tokens
+from streamfilter.text.table import Table
+
+
+def tag_key(tag: str) -> str:
+    """Tags match whatever their letter case, accents and spacing."""
+    return " ".join(fold(tag).replace(":", " : ").split())
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The columns of a count matrix: first the stems, then pairs of adjacent stems, then tags."""
+
+    analysis: Analysis
+    stems: tuple[str, ...]
+    pairs: Ints
+    """Each pair's key: its first stem's column in the high 32 bits, and its second's in the low."""
+    words: tuple[str, ...]
+    """Every column as people write it."""
+    idf: Floats
+    """Every column's inverse document frequency."""
+
+    @classmethod
+    def fit(
+        cls,
+        documents: Sequence[Document],
+        analysis: Analysis,
+        *,
+        phrases: bool = False,
+        min_documents: int = 1,
+        max_share: float = 1.0,
+    ) -> Self:
+        """Keep the terms found in at least `min_documents` documents, and in at most `max_share` of them."""
+        lexicon = Lexicon(analysis)
+        tokens = lexicon.read(*_segments(documents, analysis))
+        most = max_share * len(documents)
+
+        def frequent(ids: Ints, columns: int, least: int) -> tuple[Ints, Ints]:
+            found = np.bincount(count(ids, tokens.indptr[::2].copy(), columns).indices, minlength=columns)
+            kept = np.flatnonzero((found >= least) & (found <= most))
+            return kept, found[kept]
+
+        stems, stem_counts = frequent(tokens.terms, len(lexicon.ids), min_documents)
+        pairs: Ints = np.empty(0, np.int64)
+        pair_counts = pairs
+        if phrases:
+            keys, ids = np.unique(
+                pair_keys(renumber(stems, len(lexicon.ids))[tokens.terms], tokens.indptr), False, True
+            )
+            kept, pair_counts = frequent(np.where(keys[ids] < 0, -1, ids).astype(np.int32), len(keys), 2)
+            pairs = keys[kept]
+        spelling = {tag_key(tag): tag for document in documents for tag in document.tags}
+        tags = Counter(key for document in documents for key in dict.fromkeys(map(tag_key, document.tags)))
+        tags = Counter({key: found for key, found in tags.items() if min_documents <= found <= most})
+        names, spellings = list(lexicon.ids), commonest_spellings(tokens, len(lexicon.ids))
+        return cls.of(
+            analysis,
+            {names[stem]: spellings[stem] for stem in stems},
+            pairs,
+            [spelling[key] for key in tags],
+            inverse_frequency(np.concatenate([stem_counts, pair_counts, list(tags.values())]), len(documents)),
+        )
+
+    @classmethod
+    def of(cls, analysis: Analysis, stems: dict[str, str], pairs: Ints, tags: Sequence[str], idf: Floats) -> Self:
+        """From stems with their spellings, pair keys and tags."""
+        words = list(stems.values())
+        phrases = [f"{words[key >> 32]} {words[key & 0xFFFFFFFF]}" for key in pairs.tolist()]
+        return cls(analysis, tuple(stems), pairs, (*words, *phrases, *tags), idf)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def read(self, documents: Sequence[Document]) -> "Batch":
+        """Turn documents into terms."""
+        segments, languages = _segments(documents, self.analysis)
+        return Batch(self, documents, segments, self.lexicon.read(segments, languages))
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """Its ids are the stems' columns. Ids that `Lexicon.reserve` adds show in tokens, and never in counts."""
+        return Lexicon(self.analysis, self.stems, closed=True)
+
+    @cached_property
+    def pair_table(self) -> Table:
+        return Table(self.pairs)
+
+    @cached_property
+    def tag_ids(self) -> dict[str, int]:
+        """Each tag's index among the tags, by its key."""
+        return {tag_key(tag): index for index, tag in enumerate(self.words[len(self.stems) + len(self.pairs) :])}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Documents read against a vocabulary. Document `i` has two segments: its title `2i` and its text `2i + 1`."""
+
+    vocabulary: Vocabulary
+    documents: Sequence[Document]
+    segments: Sequence[bytes]
+    tokens: Tokens
+
+    @cached_property
+    def tags(self) -> Sparse:
+        """Shaped (documents, tags)."""
+        ids = self.vocabulary.tag_ids
+        found = [ids.get(tag_key(tag), -1) for document in self.documents for tag in document.tags]
+        indptr = np.cumsum([0, *(len(document.tags) for document in self.documents)])
+        return count(np.array(found, np.int32), indptr, len(ids))
+
+    @cached_property
+    def counts(self) -> Sparse:
+        """Shaped (documents, vocabulary), in float32. A row's indices are not sorted."""
+        vocabulary, tokens = self.vocabulary, self.tokens
+        indptr = tokens.indptr[::2].copy()
+        parts = [count(tokens.terms, indptr, len(vocabulary.stems))]
+        if len(vocabulary.pairs):
+            pairs = vocabulary.pair_table.find(pair_keys(tokens.terms, tokens.indptr))
+            parts.append(count(pairs, indptr, len(vocabulary.pairs)))
+        if vocabulary.tag_ids:
+            parts.append(self.tags)
+        return hstack(parts, format="csr") if len(parts) > 1 else parts[0]
+
+    @cached_property
+    def known(self) -> Bools:
+        """For each document, whether it has any term of the vocabulary."""
+        is_stem = np.append(self.tokens.terms.view(np.uint32) < len(self.vocabulary.stems), False)
+        indptr = self.tokens.indptr[::2]
+        has_stem = np.logical_or.reduceat(is_stem, indptr[:-1]) & (np.diff(indptr) > 0)
+        return np.asarray(has_stem | (np.diff(self.tags.indptr) > 0))
+
+    def fingerprint(self, document: int) -> str:
+        """Identifies this version of the document."""
+        return fingerprint(self.segments[2 * document], self.segments[2 * document + 1])
+
+
+def inverse_frequency(found: Ints, documents: int) -> Floats:
+    """Smoothed, as in scikit-learn."""
+    return np.asarray(1 + np.log((1 + documents) / (1 + found)), np.float32)
+
+
+def renumber(kept: Ints, size: int) -> Ints:
+    """An array from old ids to their place in `kept`. Other ids, and -1, give -1."""
+    ids = np.full(size + 1, -1, np.int32)
+    ids[kept] = np.arange(len(kept))
+    return ids
+
+
+def commonest_spellings(tokens: Tokens, size: int) -> list[str]:
+    """For each term id, how it is most often written."""
+    uses = np.bincount(tokens.forms, minlength=len(tokens.spellings))
+    terms = np.full(len(uses), size)
+    terms[tokens.forms] = tokens.terms
+    order = np.argsort(uses, kind="stable")
+    best = np.zeros(size + 1, np.int64)
+    best[terms[order]] = order
+    return [tokens.spellings[form] for form in best[:size].tolist()]
+
+
+def _segments(documents: Sequence[Document], analysis: Analysis) -> tuple[list[bytes], list[int]]:
+    segments, languages = [], []
+    for document in documents:
+        title, text = document.title or "", document.text or ""
+        segments += [title.encode(errors="replace"), text.encode(errors="replace")]
+        languages += [analysis.language_of(document.language, text or title)] * 2
+    return segments, languages

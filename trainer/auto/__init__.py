@@ -1,0 +1,5 @@
+"""The default method."""
+
+from trainer.auto.fitter import AutoFitter
+
+__all__ = ["AutoFitter"]
