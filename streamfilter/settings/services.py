@@ -1,6 +1,12 @@
 """What every service needs, and the filter."""
 
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
 from streamfilter.settings.base import CommonSettings
+
+_ANY_CASE = BeforeValidator(lambda value: str(value).lower())
 
 
 class ServiceSettings(CommonSettings):
@@ -8,5 +14,13 @@ class ServiceSettings(CommonSettings):
 
     host: str = "127.0.0.1"
     """The address on which a service listens."""
-    port: int | None = None
-    """The port for `/metrics`, `/healthz` and `/readyz`."""
+    port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    """The port for `/metrics`, `/healthz` and `/readyz`. Without it, a service with no pages logs a free one."""
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    """The least important messages that are logged."""
+    log_format: Annotated[Literal["auto", "json", "text"], _ANY_CASE] = "auto"
+    """`auto` is text on a terminal, and JSON Lines anywhere else."""
+    stall_seconds: Annotated[float, Field(gt=0)] = 120
+    """`/healthz` fails when a service's loop has made no progress for this long."""
+    instance: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,100}$")] | None = None
+    """A filter's stable identity, which no other running filter may share. By default, host name and a number."""
