@@ -1,0 +1,145 @@
+"""Where a store keeps its files: a local folder, or what an fsspec URL names. A file appears whole or not at all."""
+
+import fcntl
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO, Protocol
+
+from streamfilter.errors import ModelError, SettingsError, StreamfilterError
+
+PARTIAL = ".partial"
+"""Ends the name of a file that is being written, or whose writer was killed."""
+
+
+class Place(Protocol):
+    """Flat, named files. A missing one raises `FileNotFoundError`."""
+
+    def names(self) -> list[str]: ...
+
+    def open(self, name: str) -> AbstractContextManager[IO[bytes]]: ...
+
+    def write(self, name: str, chunks: Iterable[bytes | memoryview]) -> None: ...
+
+    def remove(self, name: str) -> None: ...
+
+    def locked(self) -> AbstractContextManager[object]:
+        """Keep other writers out, where the place can."""
+
+
+def place_at(location: str) -> Place:
+    """A folder costs no import of fsspec."""
+    if location.startswith("file://") or "://" not in location:
+        return Folder(Path(location.removeprefix("file://")).expanduser())
+    return Remote(location)
+
+
+def without_secrets(location: str) -> str:
+    """A URL without its user, password and query."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", location) if "://" in location else location
+
+
+def _partial(name: str) -> str:
+    return f"{name}.{secrets.token_hex(4)}{PARTIAL}"
+
+
+class Folder:
+    """Files and new folders are private to their owner: a model reveals its members' interests."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def names(self) -> list[str]:
+        return [path.name for path in self._path.iterdir()] if self._path.exists() else []
+
+    def open(self, name: str) -> IO[bytes]:
+        return (self._path / name).open("rb")
+
+    def write(self, name: str, chunks: Iterable[bytes | memoryview]) -> None:
+        with self._descriptor() as folder:
+            partial = self._path / _partial(name)
+            try:
+                with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                    file.writelines(chunks)
+                    file.flush()
+                    os.fsync(file.fileno())
+                partial.replace(self._path / name)
+            finally:
+                partial.unlink(missing_ok=True)
+            os.fsync(folder)  # so that, after a power cut, no pointer names a file that never arrived
+
+    def remove(self, name: str) -> None:
+        (self._path / name).unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with self._descriptor() as folder:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def _descriptor(self) -> Iterator[int]:
+        for path in [*reversed(self._path.parents), self._path]:
+            if not path.is_dir():
+                path.mkdir(mode=0o700, exist_ok=True)
+        descriptor = os.open(self._path, os.O_RDONLY)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+
+class Remote:
+    """Credentials and endpoints come from the file system's own settings, such as `AWS_*` and `FSSPEC_*` variables."""
+
+    def __init__(self, url: str) -> None:
+        import fsspec
+
+        self._shown = without_secrets(url)
+        try:
+            self._fs, root = fsspec.url_to_fs(url)
+        except (ImportError, ValueError) as error:
+            hint = " (run pip install '.[s3]' in the checkout)" if url.startswith("s3") else ""
+            raise SettingsError(f"cannot use the model store {self._shown}: {error}{hint}") from error
+        self._root = root.rstrip("/")
+
+    def names(self) -> list[str]:
+        with suppress(FileNotFoundError), self._reaching():
+            return [path.rsplit("/", 1)[-1] for path in self._fs.ls(self._root, detail=False)]
+        return []
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        with self._reaching(), self._fs.open(f"{self._root}/{name}", "rb", block_size=2**20) as file:
+            yield file
+
+    def write(self, name: str, chunks: Iterable[bytes | memoryview]) -> None:
+        partial = f"{self._root}/{_partial(name)}"
+        with self._reaching():
+            with suppress(OSError):  # object stores have no folders, and may forbid the attempt
+                self._fs.makedirs(self._root, exist_ok=True)
+            # Closing a remote file commits it even after an error, so it gets its name only once it is whole.
+            with self._fs.open(partial, "wb") as file:
+                for chunk in chunks:
+                    file.write(chunk)
+            self._fs.mv(partial, f"{self._root}/{name}")
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError), self._reaching():
+            self._fs.rm_file(f"{self._root}/{name}")
+
+    def locked(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        self._fs.invalidate_cache()  # other processes change the store
+        try:
+            yield
+        except (FileNotFoundError, StreamfilterError):
+            raise
+        except Exception as error:  # each back end has exceptions of its own
+            raise ModelError(f"cannot use the model store {self._shown}: {type(error).__name__}: {error}") from error
