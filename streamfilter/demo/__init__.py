@@ -1,0 +1,1 @@
+"""An invented parliament, and the whole loop shown on it."""
