@@ -1,6 +1,31 @@
-"""The names of the topics."""
+"""The topics: their names, and how long each keeps its messages."""
 
+import hashlib
+import re
 from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+_DAY = 86_400
+MIN_COMPACTION_SECONDS = 3600
+"""A replaced message stays this long, so a reader that keeps up sees every version."""
+MAX_COMPACTION_SECONDS = _DAY
+"""A replaced or deleted message is due for removal after this long, however quiet the topic."""
+TOMBSTONE_SECONDS = 30 * _DAY
+"""State saved from a compacted topic longer ago than this may have missed deletions."""
+
+_SAFE_ID = re.compile(r"(?!.*--)[A-Za-z0-9_-]{1,100}")
+
+
+class Policy(NamedTuple):
+    """What a topic keeps."""
+
+    compacted: bool
+    retention: int | None
+    """In seconds. None is for ever."""
+
+
+_LOG = Policy(compacted=False, retention=90 * _DAY)
+_STATE = Policy(compacted=True, retention=None)
 
 
 @dataclass(frozen=True)
@@ -14,7 +39,44 @@ class Topics:
     interventions: str
     members: str
     feedback: str
+    member_template: str | None = None
+
+    @classmethod
+    def named(cls, prefix: str, member_topic: str | None = None) -> Self:
+        names = ("documents", "notifications", "routings", "dead-letters", "interventions", "members", "feedback")
+        return cls(*(prefix + name for name in names), member_topic and prefix + member_topic)  # type: ignore[call-arg]
+
+    def fixed(self) -> dict[str, Policy]:
+        """Every topic but the members' own, which are created when first used."""
+        return {
+            self.documents: _LOG,
+            self.notifications: _LOG,
+            self.routings: Policy(compacted=True, retention=365 * _DAY),
+            self.dead_letters: _LOG,
+            self.interventions: _STATE,
+            self.members: _STATE,
+            self.feedback: _STATE,
+        }
+
+    def policy(self, topic: str) -> Policy:
+        return self.fixed().get(topic, _LOG)
 
     def notifications_for(self, mp_id: str) -> str:
-        """The topic that carries this member's notifications."""
-        return self.notifications
+        """The topic on which to read this member's notifications."""
+        if self.member_template is None:
+            return self.notifications
+        return self.member_template.replace("{mp_id}", _topic_part(mp_id))
+
+    def notification_targets(self, mp_id: str) -> tuple[str, ...]:
+        """The topics to which this member's notifications are written: the shared one, and the office's own."""
+        if self.member_template is None:
+            return (self.notifications,)
+        return (self.notifications, self.notifications_for(mp_id))
+
+
+def _topic_part(mp_id: str) -> str:
+    """An id that Kafka would refuse or confuse (it takes a dot for an underscore) gets a hash, after `--`."""
+    if _SAFE_ID.fullmatch(mp_id):
+        return mp_id
+    readable = "-".join(re.findall(r"[A-Za-z0-9]+", mp_id))[:70]
+    return f"{readable}--{hashlib.sha256(mp_id.encode(errors='surrogatepass')).hexdigest()[:24]}"

@@ -1,0 +1,80 @@
+"""A group on the embedded bus: one worker is active, and the others stand by."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+
+from streamfilter.bus.embedded.log import Log, Waiter
+from streamfilter.bus.interface import Message, Outgoing
+from streamfilter.bus.messages import encode
+
+LEASE_SECONDS = 10
+_GROUP = "name = :group AND topic = :topic"
+
+
+class EmbeddedWorker:
+    """The lease only saves work. What makes a batch count once is that `commit` moves the offset it started from."""
+
+    def __init__(self, log: Log, topic: str, group: str, instance: str) -> None:
+        self._log, self._topic = log, topic
+        self._waiter = Waiter()
+        self._batch: tuple[int, int] | None = None
+        with log.database.writing() as transaction:
+            number = log.topic_id(transaction, topic)
+            self._me = {"group": group, "topic": number, "instance": instance, "holder": uuid.uuid4().hex}
+            transaction.execute("INSERT OR IGNORE INTO groups (name, topic) VALUES (:group, :topic)", self._me)
+            # A restarted instance does not wait for its former self.
+            transaction.execute(f"UPDATE groups SET renewed = 0 WHERE {_GROUP} AND instance = :instance", self._me)
+        self._claim()
+
+    def poll(self, timeout: float) -> list[Message]:
+        self._log.clean_if_due()
+        self._batch = None
+        return self._waiter.wait(self._next_batch, timeout)
+
+    def commit(self, outputs: Sequence[Outgoing]) -> bool:
+        if self._batch is None:
+            return False
+        (start, end), self._batch = self._batch, None
+        encoded = list(encode(outputs, self._log.topics))
+        with self._log.database.writing() as transaction:
+            moved = transaction.execute(
+                f"UPDATE groups SET offset = :end WHERE {_GROUP} AND offset = :start",
+                self._me | {"start": start, "end": end},
+            ).rowcount
+            if moved:
+                self._log.append(transaction, encoded)
+        return bool(moved)
+
+    def lag(self) -> Mapping[int, int]:
+        offset, holder, _ = self._state()
+        return {0: self._log.lag(self._topic, offset)} if holder == self._me["holder"] else {}
+
+    def close(self) -> None:
+        with self._log.database.writing() as transaction:
+            transaction.execute(f"UPDATE groups SET renewed = 0 WHERE {_GROUP} AND holder = :holder", self._me)
+
+    def _next_batch(self) -> list[Message]:
+        offset, holder, renewed = self._state()
+        active = holder == self._me["holder"]
+        if abs(self._log.clock() - renewed) > (LEASE_SECONDS / 3 if active else LEASE_SECONDS):
+            active = self._claim()
+        if not active or not (messages := self._log.read(self._topic, offset)):
+            return []
+        self._batch = (offset, messages[-1].offset + 1)
+        return messages
+
+    def _state(self) -> tuple[int, str | None, float]:
+        with self._log.database.reading() as connection:
+            query = f"SELECT offset, holder, renewed FROM groups WHERE {_GROUP}"
+            offset, holder, renewed = connection.execute(query, self._me).fetchone()
+        return offset, holder, renewed
+
+    def _claim(self) -> bool:
+        """Take or renew the lease. One from the future, after the clock was set back, has lapsed too."""
+        with self._log.database.writing() as transaction:
+            claimed = transaction.execute(
+                f"""UPDATE groups SET holder = :holder, instance = :instance, renewed = :now
+                WHERE {_GROUP} AND (holder = :holder OR abs(:now - renewed) > {LEASE_SECONDS})""",
+                self._me | {"now": self._log.clock()},
+            )
+        return bool(claimed.rowcount)

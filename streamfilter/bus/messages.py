@@ -1,0 +1,46 @@
+"""The limits and the encoding that both buses apply to messages."""
+
+from collections.abc import Iterable, Iterator
+
+from streamfilter.bus.interface import Outgoing
+from streamfilter.bus.topics import Topics
+from streamfilter.errors import BusError
+from streamfilter.events.base import MAX_RECORD_BYTES
+
+MAX_MESSAGE_BYTES = MAX_RECORD_BYTES + 4 * 2**20
+"""Above the limit for a record, so that one which is too large still reaches the filter and gets a dead letter."""
+BATCH_BYTES = 8 * 2**20
+BATCH_MESSAGES = 4000
+
+Encoded = tuple[str, bytes | None, bytes | None]
+"""Topic, key and value."""
+
+
+def decode_key(key: bytes | None) -> str | None:
+    """Another producer's key may be any bytes."""
+    return None if key is None else key.decode(errors="backslashreplace")
+
+
+def encode(messages: Iterable[Outgoing], topics: Topics) -> Iterator[Encoded]:
+    """Refuse what Kafka would refuse, with a reason."""
+    for topic, key, value in messages:
+        if key is None and topics.policy(topic).compacted:
+            raise BusError(f"a message for {topic} needs a key, because the topic is compacted")
+        encoded = None if key is None else key.encode(errors="backslashreplace")
+        if (size := len(encoded or b"") + len(value or b"")) > MAX_MESSAGE_BYTES:
+            raise BusError(f"a message for {topic} has {size:,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}")
+        yield topic, encoded, value
+
+
+def batches(messages: Iterable[Encoded]) -> Iterator[list[Encoded]]:
+    """Cut a stream of any length into pieces that bound the memory used."""
+    batch: list[Encoded] = []
+    size = 0
+    for message in messages:
+        batch.append(message)
+        size += len(message[2] or b"")
+        if size >= BATCH_BYTES or len(batch) >= BATCH_MESSAGES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
