@@ -1,0 +1,33 @@
+"""What every format's reader is given, and what it yields."""
+
+import io
+from dataclasses import dataclass, field
+from typing import Any, TextIO
+
+from streamfilter.errors import RecordError
+from streamfilter.events import Record, RosterEntry
+from streamfilter.ingest.options import ReadOptions
+from streamfilter.ingest.report import Report
+from streamfilter.ingest.sources import Source
+
+Fields = dict[str, Any]
+Row = tuple[int | str, Fields]
+"""A line number or another spot in the file, and the fields found there, not yet validated."""
+
+
+@dataclass
+class Context:
+    """The state of one reading of a set of files."""
+
+    record: type[Record]
+    report: Report
+    options: ReadOptions
+    people: dict[str, RosterEntry] = field(default_factory=dict)
+    """From the lists of persons seen so far."""
+    lists_seen: set[object] = field(default_factory=set)
+
+    def text(self, source: Source) -> TextIO:
+        """The source as text, with its line ends untouched."""
+        if not self.options.encoding and b"\0" in source.head[:64]:
+            raise RecordError("it is not UTF-8: save it as UTF-8, or name its encoding, as in --encoding utf-16")
+        return io.TextIOWrapper(source.stream, self.options.encoding or "utf-8-sig", newline="")

@@ -1,0 +1,97 @@
+"""JSON Lines, and a JSON file that holds one record or a list of them."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import Any
+
+import orjson
+
+from streamfilter.errors import RecordError
+from streamfilter.events import MAX_RECORD_BYTES, Record
+from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.dates import with_dates
+from streamfilter.ingest.limits import MAX_FILE_BYTES, MB
+from streamfilter.ingest.names import key
+from streamfilter.ingest.sources import Source
+
+DESCRIPTION = "JSON"
+_BOM = b"\xef\xbb\xbf"
+# A list, or an object whose first line ends where no whole record can.
+_ONE_VALUE = re.compile(rb'\s*(\[\s*[{\]]|\{\s*\n|\{[^\n]*[,\[{][ \t\r]*\n\s*["{](?<!\n\{))')
+
+
+def records(source: Source, context: Context) -> Iterator[Row]:
+    """The objects, with their keys spelt as the record spells them."""
+    return with_dates(_objects(source, context), source, context)
+
+
+documents = interventions = roster = records
+
+
+def _objects(source: Source, context: Context) -> Iterator[Row]:
+    mapping = tuple(context.options.columns.items())
+    for spot, value in _values(source, context):
+        if not isinstance(value, dict):
+            context.report.refuse(source.at(spot), "a record must be a JSON object")
+            continue
+        for found, wanted in _renamings(context.record, tuple(value), mapping):
+            value[wanted] = value[found]
+        yield spot, value
+
+
+@lru_cache(maxsize=256)
+def _renamings(
+    record: type[Record], keys: tuple[str, ...], mapping: tuple[tuple[str, str], ...]
+) -> tuple[tuple[str, str], ...]:
+    """Unknown keys are ignored, so `Title` would be lost without a word if it were not renamed."""
+    wanted = {key(name): name for name in record.model_fields if name not in keys}
+    wanted |= {key(column): name for name, column in mapping}
+    return tuple((found, wanted[key(found)]) for found in keys if key(found) in wanted)
+
+
+def _values(source: Source, context: Context) -> Iterator[tuple[int | str, Any]]:
+    stream: Any = source.stream
+    if context.options.encoding or b"\0" in source.head[:4]:
+        stream = context.text(source)
+    if _ONE_VALUE.match(source.head.replace(b"\0", b"").lstrip(_BOM + b"\xff\xfe")):
+        if len(content := stream.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+            raise RecordError(f"one JSON value may have {MAX_FILE_BYTES // MB} MB: write one record a line")
+        value = _lenient(content, whole=True)
+        yield from (
+            ((f"item {n}", item) for n, item in enumerate(value, 1)) if isinstance(value, list) else [("", value)]
+        )
+        return
+    read_line = partial(stream.readline, MAX_RECORD_BYTES + 2)
+    for number, line in enumerate(iter(read_line, stream.read(0)), 1):
+        if len(line) > MAX_RECORD_BYTES + 1:
+            while line and line[-1:] not in (b"\n", "\n"):
+                line = read_line()
+            context.report.refuse(source.at(number), f"the record is over the limit of {MAX_RECORD_BYTES // MB} MB")
+            continue
+        try:
+            value = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            try:
+                if not line.strip():
+                    continue
+                value = _lenient(line, whole=False)
+            except RecordError as error:
+                context.report.refuse(source.at(number), str(error))
+                continue
+        yield number, value
+
+
+def _lenient(content: bytes | str, *, whole: bool) -> Any:
+    """Also takes a byte-order mark, and the NaN that pandas writes for an empty cell."""
+    try:
+        text = content if isinstance(content, str) else content.decode("utf-8-sig")
+        return json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None)
+    except UnicodeError:
+        raise RecordError("it is not UTF-8: save it as UTF-8, or name its encoding, as in --encoding cp1252") from None
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if whole else ""
+        raise RecordError(f"invalid JSON at {line}column {error.colno}: {error.msg}") from None
+    except (RecursionError, ValueError):
+        raise RecordError("invalid JSON: it is nested too deeply, or holds an enormous number") from None

@@ -1,0 +1,16 @@
+"""The sizes past which input is refused. Each is well above what a parliament publishes."""
+
+MB = 2**20
+
+MAX_FILE_BYTES = 256 * MB
+"""For a file that is read whole: PDF, DOCX, ODT, a workbook, one JSON value. Streamed formats have no limit."""
+MAX_MARKUP_BYTES = 64 * MB
+"""For a web page, a bill, a feed or a text file, and for the XML inside DOCX and ODT."""
+MAX_PAGES = 5000
+MAX_SHEET_CELLS = 50_000_000
+MAX_LAYERS = 6
+"""Of compression and archives, one inside another. A .tar.gz is two."""
+MAX_ARCHIVE_FILES = 500_000
+MAX_EXPANSION = 200
+"""How many times its size a file may unpack to, once past `FREE_EXPANSION_BYTES`."""
+FREE_EXPANSION_BYTES = 256 * MB

@@ -1,0 +1,29 @@
+"""Spellings made comparable. Apart from `streamfilter.text`, whose import would slow every conversion."""
+
+import hashlib
+import re
+import unicodedata
+from functools import lru_cache
+
+_ACCENTS = re.compile(r"[\u0300-\u036f'’]")
+_BETWEEN_WORDS = re.compile(r"[\s!-/:-@\[-`{-\xbf\u2000-\u206f\ufeff\x00-\x1f]+")
+
+
+@lru_cache(maxsize=4096)
+def slug(text: str) -> str:
+    """The words in lower case, without accents, joined by hyphens."""
+    return _BETWEEN_WORDS.sub("-", _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))).strip("-")
+
+
+def key(name: str) -> str:
+    """One spelling for `mp_id`, `MP ID` and `mpId`."""
+    return slug(name).replace("-", "")
+
+
+def digest(*parts: object) -> str:
+    """A short, stable name for these values."""
+    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:16]
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())

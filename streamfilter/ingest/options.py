@@ -1,0 +1,27 @@
+"""What a user may have to say about their files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from streamfilter.errors import SettingsError
+
+DateOrder = Literal["day-first", "month-first"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The choices that cannot be read from a file."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For a record's field, the column or JSON key that holds it."""
+    dates: DateOrder | None = None
+    """How to read 01/02/2024, where the file's other dates do not tell."""
+    encoding: str | None = None
+    """Of tables, text and JSON. By default UTF-8. XML and HTML declare their own."""
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise SettingsError(f"{self.encoding!r} is no text encoding: try cp1252 or utf-16") from None

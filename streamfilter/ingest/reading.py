@@ -1,0 +1,111 @@
+"""The three readers. Each yields valid records, and tells the report about everything else."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from types import ModuleType
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from streamfilter.errors import describe
+from streamfilter.events import MAX_RECORD_BYTES, Document, Intervention, Record, RosterEntry
+from streamfilter.ingest.columns import check_mapping
+from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.formats import format_of
+from streamfilter.ingest.limits import MB
+from streamfilter.ingest.options import ReadOptions
+from streamfilter.ingest.report import Report, Skip, Unsuited
+from streamfilter.ingest.revisions import Versions
+from streamfilter.ingest.sources import Input, Source, place_of, reporting, sources
+from streamfilter.ingest.spool import spooling
+
+R = TypeVar("R", bound=Record)
+_SURELY_SMALL = MAX_RECORD_BYTES // 8
+
+
+def read_documents(paths: Iterable[Input], report: Report, options: ReadOptions | None = None) -> Iterator[Document]:
+    """The documents in these files. A transcript gives one for each debate."""
+    context = _context(Document, report, options)
+    for source in sources(paths, report):
+        with reporting(report, source.place, source.named):
+            module = format_of(source, context)
+            if hasattr(module, "transcript") and not hasattr(module, "documents"):
+                rows = debates(module.transcript(source, context))
+            else:
+                rows = _rows(module, "documents", source, context)
+            yield from _validated(Document, _some(rows, report), source.place, report)
+
+
+def read_interventions(
+    paths: Iterable[Input], report: Report, options: ReadOptions | None = None
+) -> Iterator[Intervention]:
+    """The speeches in these files. Of several versions of a sitting, only the newest is given."""
+    context = _context(Intervention, report, options)
+    with spooling() as spool:
+        versions = Versions(spool, context)
+        for source in sources(paths, report):
+            with reporting(report, source.place, source.named):
+                module = format_of(source, context)
+                if hasattr(module, "transcript"):
+                    versions.add_transcript(_some(module.transcript(source, context), report), source)
+                else:
+                    rows = _some(_rows(module, "interventions", source, context), report)
+                    yield from _validated(Intervention, versions.add_records(rows, source), source.place, report)
+        for place, rows in versions.winners():
+            yield from _validated(Intervention, rows, place, report)
+
+
+def read_roster(paths: Iterable[Input], report: Report, options: ReadOptions | None = None) -> Iterator[RosterEntry]:
+    """The people in these lists of persons, tables and JSON files."""
+    context = _context(RosterEntry, report, options)
+    for source in sources(paths, report):
+        with reporting(report, source.place, source.named):
+            rows = _rows(format_of(source, context), "roster", source, context)
+            yield from _validated(RosterEntry, _some(rows, report), source.place, report)
+
+
+def debates(speeches: Iterable[Row]) -> Iterator[Row]:
+    """One document for each run of speeches in the same debate."""
+    for debate_id, group in groupby(speeches, lambda row: row[1].get("debate_id") or row[1]["id"]):
+        rows = list(group)
+        spot, first = rows[0]
+        shared = {name: first.get(name) for name in ("title", "date", "tags", "language")}
+        yield spot, {"id": debate_id, "text": "\n".join(fields["text"] for _, fields in rows), **shared}
+
+
+def _context(record: type[Record], report: Report, options: ReadOptions | None) -> Context:
+    context = Context(record, report, options or ReadOptions())
+    check_mapping(context)
+    return context
+
+
+def _rows(module: ModuleType, kind: str, source: Source, context: Context) -> Iterator[Row]:
+    if not hasattr(module, kind):
+        raise Unsuited(f"{module.DESCRIPTION} gives no {kind}")
+    rows: Iterator[Row] = getattr(module, kind)(source, context)
+    return rows
+
+
+def _some(rows: Iterator[Row], report: Report) -> Iterator[Row]:
+    """The rows, or a `Skip` if the file would otherwise leave no trace."""
+    problems = report.skipped + report.refused
+    if first := next(rows, None):
+        return chain([first], rows)
+    if report.skipped + report.refused == problems:
+        raise Skip("it holds no records")
+    return rows
+
+
+def _validated(record: type[R], rows: Iterable[Row], place: str, report: Report) -> Iterator[R]:
+    validate = record.model_validate
+    for spot, fields in rows:
+        try:
+            valid = validate(fields)
+        except ValidationError as error:
+            report.refuse(place_of(place, spot), describe(error))
+            continue
+        if len(getattr(valid, "text", None) or "") > _SURELY_SMALL and len(valid.dump()) > MAX_RECORD_BYTES:
+            report.refuse(place_of(place, spot), f"the record is over the limit of {MAX_RECORD_BYTES // MB} MB")
+            continue
+        report.read += 1
+        yield valid

@@ -1,0 +1,57 @@
+"""What was read, skipped and refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from streamfilter.errors import RecordError
+
+PROBLEMS_KEPT = 1000
+
+
+class Skip(RecordError):
+    """The file is sound, and rightly gives no records: a superseded day, a list of persons."""
+
+
+class Unsuited(RecordError):
+    """The file is not what was asked for. It is refused if the user named it, and skipped in a folder or archive."""
+
+
+class Problem(NamedTuple):
+    """A file or a record that was left out."""
+
+    outcome: Literal["skipped", "refused"]
+    place: str
+    reason: str
+
+
+@dataclass
+class Report:
+    """Filled in while the records are read. Skipped input needs no action, and refused input does."""
+
+    on_problem: Callable[[Problem], None] | None = None
+    """Sees every problem as it arises."""
+    on_progress: Callable[[float, float | None], None] | None = None
+    """Takes the bytes read so far, and the total if it is known."""
+    read: int = 0
+    skipped: int = 0
+    refused: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    """The first `PROBLEMS_KEPT` of each outcome."""
+
+    def skip(self, place: str, reason: str) -> None:
+        self.skipped += 1
+        self._note(Problem("skipped", place, reason), self.skipped)
+
+    def refuse(self, place: str, reason: str) -> None:
+        self.refused += 1
+        self._note(Problem("refused", place, reason), self.refused)
+
+    def summary(self) -> str:
+        return f"{self.read:,} read, {self.skipped:,} skipped, {self.refused:,} refused"
+
+    def _note(self, problem: Problem, count: int) -> None:
+        if count <= PROBLEMS_KEPT:
+            self.problems.append(problem)
+        if self.on_problem:
+            self.on_problem(problem)

@@ -1,0 +1,113 @@
+"""Which version of a sitting counts.
+
+A revision is `ORDER` or `ORDER+HASH`. Speeches with the very same revision belong together. Otherwise the higher
+order wins, and of two with one order, the one that came last.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from streamfilter.ingest.context import Context, Fields, Row
+from streamfilter.ingest.sources import Source
+from streamfilter.ingest.spool import Spool
+
+
+def order_of(revision: str | None) -> list[tuple[int, str]]:
+    """Sorts 2.9 before 2.10, and z before aa."""
+    parts = re.findall(r"\d+|[^\W\d_]+", (revision or "").partition("+")[0].lower())
+    return [(len(bare), bare) for bare in (part.lstrip("0") for part in parts)]
+
+
+def superseded(sitting: str, revision: str | None, newer: str | None) -> str:
+    """The reason for leaving a version out."""
+    old, new = ((value or "").partition("+")[0] for value in (revision, newer))
+    if old == new:
+        return f"a later file holds the same sitting, {sitting}"
+    return f"revision {old or 'none'} of {sitting} is superseded by revision {new}"
+
+
+@dataclass
+class _Run:
+    """Consecutive speeches of one version in one file."""
+
+    place: str
+    span: range
+    sitting: str | None
+    revision: str | None
+    whole: bool
+
+
+class Versions:
+    """Holds speeches back until every file has been seen, then gives those of each sitting's last version."""
+
+    def __init__(self, spool: Spool, context: Context) -> None:
+        self._spool, self._context = spool, context
+        self._runs: list[_Run] = []
+
+    def add_transcript(self, rows: Iterable[Row], source: Source) -> None:
+        """Take whole sittings. If the file fails half way, none of it is kept: half must not replace a whole."""
+        runs = []
+        for (sitting, order), speeches in groupby(rows, _version):
+            content = hashlib.sha256()
+
+            def hashed(row: Row, content: "hashlib._Hash" = content) -> Row:
+                content.update(f"{row[1]['id']}\0{row[1]['mp_id']}\0".encode())
+                return row
+
+            span = self._spool.write(map(hashed, speeches))
+            runs.append(_Run(source.place, span, sitting, f"{order or ''}+{content.hexdigest()[:12]}", whole=True))
+        self._runs += runs
+
+    def add_records(self, rows: Iterable[Row], source: Source) -> Iterator[Row]:
+        """Take records that may name a sitting. Until one does, they pass straight through."""
+        for (sitting, revision), speeches in groupby(rows, _version):
+            if sitting is None and not self._runs:
+                yield from speeches
+                continue
+            for row in speeches:
+                span = self._spool.write([row])
+                last = self._runs[-1] if self._runs else None
+                same = last and (last.place, last.sitting, last.revision) == (source.place, sitting, revision)
+                if last and same and last.span.stop == span.start:
+                    last.span = range(last.span.start, span.stop)
+                else:
+                    self._runs.append(_Run(source.place, span, sitting, revision, whole=False))
+
+    def winners(self) -> Iterator[tuple[str, Iterator[Row]]]:
+        """Each surviving run's file and speeches, in the order in which they came."""
+        last: dict[str | None, _Run] = {}
+        for run in self._runs:
+            if run.sitting not in last or order_of(run.revision) >= order_of(last[run.sitting].revision):
+                last[run.sitting] = run
+        for run in self._runs:
+            winner = last[run.sitting]
+            if run.sitting is None or run is winner or (run.revision == winner.revision and not winner.whole):
+                yield run.place, self._speeches(run)
+            else:
+                self._context.report.skip(run.place, superseded(run.sitting, run.revision, winner.revision))
+
+    def _speeches(self, run: _Run) -> Iterator[Row]:
+        for spot, fields in self._spool.read(run.span):
+            if run.whole:
+                fields["revision"] = run.revision
+                self._introduce(fields)
+            yield spot, fields
+
+    def _introduce(self, fields: Fields) -> None:
+        """Add what a list of persons says. An archive may hold the list after the sittings."""
+        if person := self._context.people.get(fields["mp_id"]):
+            fields["mp_name"] = person.name or fields.get("mp_name")
+            day = fields.get("date")
+            if day and fields["role"] == "member":
+                held = (r.role for r in person.roles if (r.start or day) <= day <= (r.end or day))
+                fields["role"] = "government" if "government" in held else "member"
+
+
+def _version(row: Row) -> tuple[str | None, str | None]:
+    sitting, revision = row[1].get("sitting"), row[1].get("revision")
+    if sitting is None or sitting == "":
+        return None, None
+    return str(sitting), None if revision is None else str(revision)

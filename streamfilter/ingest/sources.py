@@ -1,0 +1,266 @@
+"""Paths to streams: walks folders, and opens compression and archives without writing their members to disk."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, NamedTuple
+
+from streamfilter.errors import RecordError
+from streamfilter.ingest import limits
+from streamfilter.ingest.report import Report, Skip, Unsuited
+
+HEAD_BYTES = 16384
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_PACKAGES = {"word/document.xml": "docx", "xl/workbook.xml": "workbook", "xl/workbook.bin": "workbook"}
+_OPEN_DOCUMENTS = {b"text": "odt", b"spreadsheet": "workbook"}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile)
+
+
+class Upload(NamedTuple):
+    """A file that has no path."""
+
+    name: str
+    stream: IO[bytes]
+
+
+Input = str | os.PathLike[str] | Upload
+"""A file, a folder, an archive, `-` for standard input, or an open stream."""
+
+
+@dataclass
+class Source:
+    """One file's content. It can be read only until the next source is taken."""
+
+    place: str
+    """Where to find it, for messages."""
+    name: PurePosixPath
+    stream: IO[bytes]
+    head: bytes
+    """The stream's first bytes, still unread."""
+    named: bool
+    """The user gave this very file, not a folder or an archive that holds it."""
+    path: Path | None = None
+    package: str | None = None
+    """The format, if it is a ZIP file that makes one document or workbook."""
+
+    def read(self, limit: int) -> bytes:
+        """The whole content."""
+        if len(content := self.stream.read(limit + 1)) > limit:
+            raise RecordError(f"it is larger than the limit of {limit // limits.MB} MB for its format")
+        return content
+
+    def at(self, spot: int | str) -> str:
+        return place_of(self.place, spot)
+
+
+def place_of(file: str, spot: int | str) -> str:
+    """The place of a line, or of a spot that the format describes in its own words."""
+    return f"{file}:{spot}" if isinstance(spot, int) else f"{file}, {spot}" if spot else file
+
+
+@contextmanager
+def reporting(report: Report, place: str, named: bool = True) -> Iterator[None]:
+    """Around the reading of one file: its fault is reported, and the other files go on."""
+    try:
+        yield
+    except RecordError as error:
+        harmless = isinstance(error, Skip) or (isinstance(error, Unsuited) and not named)
+        (report.skip if harmless else report.refuse)(place, str(error))
+    except UnicodeError as error:
+        wrong = getattr(error, "encoding", "the given encoding").removesuffix("-sig").upper()
+        report.refuse(place, f"it is not {wrong}: save it as UTF-8, or name its encoding, as in --encoding cp1252")
+    except _DAMAGE as error:
+        report.refuse(place, f"it is damaged or cut short: {error}")
+
+
+class _Stream(io.RawIOBase):
+    """Gives back the bytes taken to recognise a stream, then the rest, and counts them."""
+
+    def __init__(self, inner: Any, count: Callable[[int], None]) -> None:
+        self._inner, self._count = inner, count
+        self.head = self._unread = self._guarded(inner.read, HEAD_BYTES)
+        count(len(self.head))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._unread:
+            taken, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
+            buffer[: len(taken)] = taken
+            return len(taken)
+        size: int = self._guarded(self._inner.readinto, buffer)
+        self._count(size)
+        return size
+
+    @staticmethod
+    def _guarded(read: Callable[[Any], Any], argument: Any) -> Any:
+        # Only here is an OSError surely the input's fault, and not that of a full disk or a closed pipe.
+        try:
+            return read(argument)
+        except OSError as error:
+            raise RecordError(f"it is damaged or cannot be read: {error}") from None
+
+
+class _Unpacker:
+    """Opens one file down to its innermost members, within the limits."""
+
+    def __init__(self, report: Report, advance: Callable[[int], None], size: int) -> None:
+        self._report, self._advance, self._size = report, advance, size
+        self._packed = self._unpacked = self._members = 0
+        self._given_up = False
+
+    def open(
+        self, inner: Any, place: str, name: str, named: bool, path: Path | None = None, depth: int = 0
+    ) -> Iterator[Source]:
+        with reporting(self._report, place, named):
+            if depth > limits.MAX_LAYERS:
+                self._give_up(f"it lies under more than {limits.MAX_LAYERS} layers of archives and compression")
+            raw = _Stream(inner, self._count_unpacked if depth else self._count_packed)
+            stream = io.BufferedReader(raw, limits.MB)
+            source = Source(place, PurePosixPath(name), stream, raw.head, named, path)
+            if opener := next((o for magic, o in _DECOMPRESSORS.items() if raw.head.startswith(magic)), None):
+                bare = source.name.stem if source.name.suffix.lower() in (".gz", ".xz", ".bz2") else name
+                yield from self.open(opener(stream), place, bare, named, path, depth + 1)
+            elif raw.head[257:262] == b"ustar" and b"\0" in raw.head[:265]:
+                yield from self._tar(source, depth)
+            elif raw.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                yield from self._zip(source, depth)
+            else:
+                yield source
+
+    def _tar(self, source: Source, depth: int) -> Iterator[Source]:
+        with tarfile.open(fileobj=source.stream, mode="r|", bufsize=65536) as archive:
+            while not self._given_up and (member := archive.next()):
+                archive.members.clear()  # type: ignore[attr-defined]  # tarfile would remember every header
+                if self._wanted(member.name) and not member.isdir():
+                    place = f"{source.place}/{member.name}"
+                    if member.isfile():
+                        yield from self.open(archive.extractfile(member), place, member.name, False, None, depth + 1)
+                    else:
+                        self._report.skip(place, "a link or a device in an archive")
+        while not self._given_up and source.stream.read(limits.MB):  # a compressed archive's checksum comes last
+            pass
+
+    def _zip(self, source: Source, depth: int) -> Iterator[Source]:
+        with tempfile.SpooledTemporaryFile(16 * limits.MB) as copy:
+            shutil.copyfileobj(source.stream, copy, limits.MB)
+            archive = zipfile.ZipFile(copy)
+            members = sorted(archive.infolist(), key=lambda member: member.filename)
+            self._check_expansion(self._unpacked + sum(member.file_size for member in members))
+            if locked := next((member for member in members if member.flag_bits & 1), None):
+                raise RecordError(f"{locked.filename} in it needs a password")
+            try:
+                if package := _package(archive):
+                    copy.seek(0)
+                    yield Source(source.place, source.name, copy, source.head, source.named, source.path, package)
+                    return
+                for member in members:
+                    if not self._given_up and self._wanted(member.filename) and not member.is_dir():
+                        place = f"{source.place}/{member.filename}"
+                        with reporting(self._report, place), archive.open(member) as inner:
+                            yield from self.open(inner, place, member.filename, False, None, depth + 1)
+            except NotImplementedError as error:
+                raise RecordError(f"unpack it first: {error}") from None
+
+    def _wanted(self, name: str) -> bool:
+        self._members += 1
+        if self._members > limits.MAX_ARCHIVE_FILES:
+            self._give_up(f"it holds more than the limit of {limits.MAX_ARCHIVE_FILES:,} files")
+        return not any(map(is_hidden, PurePosixPath(name).parts))
+
+    def _give_up(self, reason: str) -> None:
+        """Refuse the current member, and open no more."""
+        self._given_up = True
+        raise RecordError(reason)
+
+    def _count_packed(self, size: int) -> None:
+        self._packed += size
+        self._advance(size)
+
+    def _count_unpacked(self, size: int) -> None:
+        self._unpacked += size
+        self._check_expansion(self._unpacked)
+
+    def _check_expansion(self, size: int) -> None:
+        if size > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * max(self._packed, self._size)):
+            self._give_up(f"it unpacks to more than {limits.MAX_EXPANSION} times its size: unpack it yourself")
+
+
+def _package(archive: zipfile.ZipFile) -> str | None:
+    names = set(archive.namelist())
+    if "mimetype" in names:
+        with archive.open("mimetype") as declared:
+            return _OPEN_DOCUMENTS.get(declared.read(100).strip().rpartition(b".")[2], "binary")
+    other = "binary" if "[Content_Types].xml" in names else None
+    return next((kind for part, kind in _PACKAGES.items() if part in names), other)
+
+
+def is_hidden(name: str) -> bool:
+    """What operating systems and office programs leave beside the real files."""
+    return name != ".." and (name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini"))
+
+
+def files_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Every visible file under a folder, in the order of their names. Links to folders are not followed."""
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        paths = (Path(parent, name) for name in sorted(names) if not is_hidden(name))
+        yield from (path for path in paths if path.is_file() or not path.exists())
+
+
+def _expand(inputs: Iterable[Input], report: Report) -> Iterator[tuple[Path | Upload, bool]]:
+    for given in inputs:
+        if isinstance(given, Upload):
+            yield given, True
+        elif os.fspath(given) == "-":
+            yield Upload("standard input", sys.stdin.buffer), True
+        elif (path := Path(given)).is_dir():
+            found = list(files_in(path, lambda error: report.refuse(str(error.filename), str(error.strerror))))
+            if not found:
+                report.skip(str(path), "an empty folder")
+            yield from ((file, False) for file in found)
+        else:
+            yield path, True
+
+
+def sources(inputs: Iterable[Input], report: Report) -> Iterator[Source]:
+    """Each file in the inputs, unpacked. One that cannot be opened is reported."""
+    files = list(_expand(inputs, report))
+    sizes = [file.stat().st_size if isinstance(file, Path) and file.is_file() else 0 for file, _ in files]
+    done, total = 0, sum(sizes) or None
+
+    def advance(size: int) -> None:
+        nonlocal done
+        done += size
+        if report.on_progress:
+            report.on_progress(done, total)
+
+    for (file, named), size in zip(files, sizes, strict=True):
+        unpacker = _Unpacker(report, advance, size)
+        if isinstance(file, Upload):
+            yield from unpacker.open(file.stream, file.name, file.name, named)
+            continue
+        try:
+            stream = file.open("rb")
+        except OSError as error:
+            report.refuse(str(file), f"it cannot be opened: {error.strerror}")
+            continue
+        with stream:
+            yield from unpacker.open(stream, str(file), file.name, named, file)

@@ -1,0 +1,35 @@
+"""Rows put aside in a private temporary file, so that memory stays flat while they wait."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from streamfilter.ingest.context import Row
+from streamfilter.ingest.limits import MB
+
+
+class Spool:
+    """Written first, then read. Nothing but this process ever touches the pickles."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def write(self, rows: Iterable[Row]) -> range:
+        """Append rows, and return the span of the file that holds them."""
+        start = self._file.tell()
+        for row in rows:
+            self._file.write(pickle.dumps(row, pickle.HIGHEST_PROTOCOL))
+        return range(start, self._file.tell())
+
+    def read(self, span: range) -> Iterator[Row]:
+        self._file.seek(span.start)
+        while self._file.tell() < span.stop:
+            yield pickle.load(self._file)
+
+
+@contextmanager
+def spooling() -> Iterator[Spool]:
+    with tempfile.SpooledTemporaryFile(MB, buffering=MB // 4) as file:
+        yield Spool(file)
