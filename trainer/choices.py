@@ -79,6 +79,9 @@ class Choices(BaseModel):
             "rcut ranks members against each other, and combined balancing puts their scores on two scales": (
                 self.balancing == "combined" and self.threshold == "rcut"
             ),
+            "rcut ranks members against each other, and a majority's few scores leave most of them tied": (
+                self.learner == "committee" and self.vote == "majority" and self.threshold == "rcut"
+            ),
             "a training example is its own nearest neighbour, so its score says nothing: use tuning=validation": (
                 "knn" in learners and self.tuning == "training"
             ),

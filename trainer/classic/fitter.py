@@ -1,0 +1,140 @@
+"""Fits a classic method: vectorise once, validate, refit on everything, calibrate, decide."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import compress, count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamfilter.arrays import Bools, Floats, Ints, Sparse
+from streamfilter.errors import TrainingError
+from streamfilter.events import Document
+from streamfilter.model.model import Model
+from streamfilter.model.scorers.classifiers import Machine, Sigmoid
+from streamfilter.model.scorers.features import Features
+from streamfilter.text import Analysis, Vocabulary, detect_language, language_code
+from trainer.choices import Choices
+from trainer.classic.calibration import calibrate
+from trainer.classic.decision import Fitted, Trial, balancings
+from trainer.classic.examples import MIN_GROUPS, Examples
+from trainer.classic.sampling import reliable_negatives, smote
+from trainer.classic.selection import fit_features
+from trainer.corpus import Corpus
+from trainer.learners import LEARNERS, Problem
+
+Progress = Callable[[float, float], None]
+
+
+class _Round(NamedTuple):
+    """Classifiers fitted on some of the examples."""
+
+    features: Features
+    machines: dict[str, list[Machine]]
+    taught: Bools
+    """The members who had a positive among them."""
+
+
+class ClassicFitter:
+    """Trains one set of choices."""
+
+    def __init__(self, name: str, choices: Choices, language: str | None = None) -> None:
+        self.name, self.choices, self.language = name, choices, language
+
+    def fit(self, corpus: Corpus, progress: Progress = lambda done, total: None) -> Model:
+        """Train on the corpus."""
+        return self.fit_classifiers(corpus, progress).model(self.choices, self._info() | corpus.summary())
+
+    def fit_labelled(self, documents: Sequence[Document], labels: Sequence[Collection[str]]) -> Model:
+        """Train on any texts, each with any number of labels. The labels become the model's members."""
+        examples = Examples.labelled(documents, labels)
+        sample = (document.text or document.title or "" for document in documents[:: len(documents) // 50 + 1])
+        language = language_code(self.language) if self.language else detect_language(sample)
+        return self._fit(examples, (language,), lambda done, total: None).model(self.choices, self._info())
+
+    def fit_classifiers(self, corpus: Corpus, progress: Progress = lambda done, total: None) -> Fitted:
+        """Everything but the thresholds."""
+        languages = corpus.languages(self.language)
+        return self._fit(Examples.of(corpus, self.choices.examples), languages, progress)
+
+    def _info(self) -> dict[str, Any]:
+        return {"method": self.name, "choices": self.choices.model_dump(mode="json", exclude_defaults=True)}
+
+    def _fit(self, examples: Examples, languages: tuple[str, ...], progress: Progress) -> Fitted:
+        choices, held_out = self.choices, examples.held_out(self.choices)
+        steps, total = count(1), 1 + (len(held_out) + 1) * len(balancings(choices)) * len(choices.learners)
+        vocabulary = self._vocabulary(list(compress(examples.documents, examples.teaches)), languages)
+        counts = vocabulary.read(examples.documents).counts
+        progress(next(steps), total)
+
+        def fit_round(rows: Bools) -> _Round:
+            return self._round(counts[rows], examples.relevant[rows], vocabulary, lambda: progress(next(steps), total))
+
+        final = fit_round(examples.teaches)
+        rounds = ((fit_round(examples.teaches & ~held), held) for held in held_out)
+        rows, taught, outputs = _outputs(rounds if held_out else [(final, examples.teaches)], counts)
+        relevant, teaches, tunes = examples.relevant[rows], examples.teaches[rows], examples.tunes[rows]
+        machines: dict[str, list[Machine]] = {}
+        scores: dict[str, list[Floats]] = {}
+        for balancing, own in final.machines.items():
+            weights = taught[teaches] * _class_weights(relevant[teaches], balanced=balancing == "smote")
+            for machine, output in zip(own, outputs[balancing], strict=True):
+                used = weights if choices.calibration == "sigmoid" else 0 * weights
+                calibrated = Sigmoid(machine, *calibrate(output[teaches], relevant[teaches], used))
+                machines.setdefault(balancing, []).append(calibrated)
+                scores.setdefault(balancing, []).append(calibrated.squash(output[tunes]))
+        validation = Trial(scores, relevant[tunes]) if held_out else None
+        training = counts[examples.tunes], examples.relevant[examples.tunes]
+        return Fitted(examples.members, vocabulary, final.features, machines, validation, training)
+
+    def _vocabulary(self, documents: Sequence[Document], languages: tuple[str, ...]) -> Vocabulary:
+        choices = self.choices
+        vocabulary = Vocabulary.fit(
+            documents,
+            Analysis(languages, choices.stemming, choices.stop_words),
+            phrases=choices.terms == "phrases",
+            min_documents=choices.min_documents,
+            # Among a handful of speeches, a term is frequent because it is their topic.
+            max_share=choices.max_share if len(documents) >= MIN_GROUPS else 1.0,
+        )
+        if not len(vocabulary):
+            raise TrainingError(
+                f"no term is left to learn from in {len(documents):,} examples, "
+                f"with min_documents={choices.min_documents} and max_share={choices.max_share}"
+            )
+        return vocabulary
+
+    def _round(self, counts: Sparse, relevant: Bools, vocabulary: Vocabulary, advance: Callable[[], None]) -> _Round:
+        choices = self.choices
+        features, terms = fit_features(counts, relevant, vocabulary.idf, choices)
+        rows = features.rows(counts)
+        negative = reliable_negatives(rows, relevant) if choices.negatives == "reliable" else ~relevant
+        plain = Problem.of(rows, relevant, negative, terms)
+        machines: dict[str, list[Machine]] = {}
+        for balancing in balancings(choices):
+            problem = smote(plain) if balancing == "smote" else plain
+            for learner in choices.learners:
+                machines.setdefault(balancing, []).append(LEARNERS[learner](problem, choices))
+                advance()
+        return _Round(features, machines, relevant.any(axis=0))
+
+
+def _outputs(rounds: Iterable[tuple[_Round, Bools]], counts: Sparse) -> tuple[Ints, Bools, dict[str, list[Floats]]]:
+    """The rows that the rounds hold out, whom their round had learnt, and every machine's outputs for them."""
+    rows, taught, outputs = [], [], []
+    for fitted, held in rounds:
+        features = fitted.features.rows(counts[held])
+        rows.append(np.flatnonzero(held))
+        taught.append(np.tile(fitted.taught, (len(rows[-1]), 1)))
+        outputs.append({name: [one.output(features) for one in own] for name, own in fitted.machines.items()})
+    joined = {name: list(np.concatenate([part[name] for part in outputs], axis=1)) for name in outputs[0]}
+    return np.concatenate(rows), np.concatenate(taught), joined
+
+
+def _class_weights(relevant: Bools, *, balanced: bool) -> Floats:
+    """A balanced classifier's probabilities are those of a world where half of all documents are relevant."""
+    positives = relevant.sum(axis=0)
+    if not balanced:
+        return np.ones(relevant.shape)
+    # The negatives shrink to the positives' weight, so a few positives do not pass for a mass of evidence.
+    negative = np.minimum(positives / np.maximum(len(relevant) - positives, 1), 1)
+    return np.where(relevant, 1.0, negative)

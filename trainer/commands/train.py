@@ -1,0 +1,90 @@
+"""`streamfilter train`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamfilter.cli.inputs import Inputs, with_inputs
+from streamfilter.cli.options import LANGUAGE, METHOD, with_settings
+from streamfilter.cli.terminal import plain, progress
+
+if TYPE_CHECKING:
+    from streamfilter.settings import Settings
+    from trainer.corpus import Corpus
+
+Roster = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A roster, whose aliases and roles correct the speakers.")
+]
+Beta = Annotated[float | None, typer.Option(metavar="X", help="Above 1 favours recall, and below 1 precision.")]
+_FINDINGS_SHOWN = 10
+
+
+def read_corpus(inputs: Inputs, roster: Path | None) -> "Corpus":
+    """The command's files as debates, under the roster if there is one."""
+    from streamfilter.members import Directory
+    from trainer.corpus import Corpus
+    from trainer.roster import apply_roster
+
+    if roster is None:
+        return Corpus.of(inputs.interventions())
+    directory = Directory(inputs.roster([roster]))
+    return Corpus.of(apply_roster(inputs.interventions(), directory))
+
+
+@with_settings(LANGUAGE, METHOD)
+@with_inputs
+def train(
+    inputs: Inputs,
+    settings: "Settings",
+    beta: Beta = None,
+    roster: Roster = None,
+    all_findings: Annotated[
+        bool, typer.Option("--all-findings", help=f"List every doubtful speaker, not the first {_FINDINGS_SHOWN}.")
+    ] = False,
+    rules: Annotated[bool, typer.Option("--rules", help="Print each member's decision tree as rules.")] = False,
+) -> None:
+    """Learn members' interests from files of speeches, and publish the model.
+
+    A method is auto, timeless, paper, paper-smote, paper-combined, svm, naive-bayes, rocchio, tree, knn, boosting or
+    committee. Choices may follow it, as in svm,weighting=binary,threshold=rcut.
+    """
+    from streamfilter.errors import SettingsError
+    from streamfilter.model.store import ModelStore
+    from trainer.methods import make_fitter
+    from trainer.roster import findings
+
+    fitter = make_fitter(
+        settings.method, settings.language, beta=getattr(settings, "beta", None) if beta is None else beta
+    )
+    if rules and getattr(getattr(fitter, "choices", None), "learner", None) != "tree":
+        raise SettingsError("--rules prints decision trees: add --method tree")
+    store = ModelStore(settings.models_location)
+    pinned = store.pinned()  # also finds an unusable store before the long work
+    corpus = read_corpus(inputs, roster)
+    with progress("Training") as update:
+        model = fitter.fit(corpus, progress=update)
+    version = store.publish(model)
+
+    doubts = findings(corpus)
+    for finding in doubts[: None if all_findings else _FINDINGS_SHOWN]:
+        print(plain(finding), file=sys.stderr)
+    if len(doubts) > _FINDINGS_SHOWN and not all_findings:
+        print(f"and {len(doubts) - _FINDINGS_SHOWN:,} more doubtful speakers (--all-findings)", file=sys.stderr)
+    if rules:
+        from trainer.learners import tree
+
+        for member in model.members:
+            print(plain(member.id), *map(plain, tree.rules(model, member.id)), sep="\n  ")
+    dormant = sum(member.dormant for member in model.members)
+    print(
+        plain(
+            f"published {version} to {store.location}: method {model.info['method']}, "
+            f"language {'+'.join(model.vocabulary.analysis.languages)}, {len(corpus.debates):,} debates, "
+            f"{len(model.members):,} members"
+            + (f" ({dormant:,} dormant, notified only if on the roster)" * bool(dormant))
+        )
+    )
+    if pinned:
+        print(f"{pinned} is pinned, and stays in use until `streamfilter models unpin`", file=sys.stderr)
