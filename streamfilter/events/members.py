@@ -1,8 +1,9 @@
 """What the parliament and the offices say about members."""
 
-from typing import Annotated
+import datetime as dt
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from streamfilter.events.base import Day, Id, Ids, Phrases, Record
 from streamfilter.events.inputs import Role
@@ -10,28 +11,59 @@ from streamfilter.events.inputs import Role
 MAX_VOLUME = 3
 
 
-class DatedRole(Record):
-    """A role held from `start` to `end`, both included. A missing date leaves that side open."""
+class _Period(Record):
+    start: Day = None
+    """The first day. Without it, the period has always been open."""
+    end: Day = None
+    """The last day. Without it, the period goes on."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.start and self.end and self.end < self.start:
+            raise ValueError("the end date is before the start date")
+        return self
+
+    def covers(self, day: dt.date | None) -> bool:
+        """Whether the day is in the period. An unknown day is only in a period that is open on both sides."""
+        if day is None:
+            return self.start is None and self.end is None
+        return (self.start or day) <= day <= (self.end or day)
+
+
+class DatedRole(_Period):
+    """A role held from `start` to `end`, both included."""
 
     role: Role
-    start: Day = None
-    end: Day = None
 
 
-class RosterEntry(Record):
-    """One person, under the key `roster/ID` of the members topic."""
+class RosterEntry(_Period):
+    """One person, in office from `start` to `end`, under the key `roster/ID` of the members topic."""
 
     id: Id
     name: str | None = None
     aliases: Ids = ()
     """Other ids under which the person's speeches arrive."""
     roles: tuple[DatedRole, ...] = ()
-    start: Day = None
-    end: Day = None
-    """The last day in office."""
+    """Where two overlap, the one that started later holds."""
     interests: Phrases = ()
+    """Topics, in the words that documents use for them."""
     erased: bool = False
     """The person was erased: nothing about them is imported, learnt or sent."""
+
+    def role_on(self, day: dt.date | None) -> Role | None:
+        """The role held that day, if the entry gives one."""
+        held = [role for role in reversed(self.roles) if role.covers(day)]
+        return max(held, key=lambda role: role.start or dt.date.min).role if held else None
+
+    def absence(self, day: dt.date) -> str | None:
+        """Why the person is sent nothing that day, or None if they sit."""
+        if self.erased:
+            return "erased"
+        if self.end and self.end < day:
+            return f"left on {self.end}"
+        if self.start and day < self.start:
+            return f"starts on {self.start}"
+        return "a guest" if self.role_on(day) == "guest" else None
 
 
 class Preferences(Record):
@@ -41,9 +73,12 @@ class Preferences(Record):
     volume: Annotated[int, Field(ge=-MAX_VOLUME, le=MAX_VOLUME)] = 0
     """Steps away from the model's threshold. Higher sends more."""
     interests: Phrases = ()
+    """Topics, added to those on the roster."""
     always_words: Phrases = ()
+    """Words or phrases. One mention sends the document, even if it is also muted."""
     always_tags: Phrases = ()
     mute_words: Phrases = ()
+    """Words or phrases that stop a document, unless they are only a passing mention in a long text."""
     mute_tags: Phrases = ()
 
 

@@ -1,0 +1,141 @@
+"""The state of the members topic: the roster, and each office's preferences."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Self, TypeVar
+
+from streamfilter.bus.interface import Bus, Message, Outgoing
+from streamfilter.errors import RecordError
+from streamfilter.events import Preferences, RosterEntry
+
+logger = logging.getLogger(__name__)
+_Record = TypeVar("_Record", RosterEntry, Preferences)
+
+
+def roster_key(mp_id: str) -> str:
+    """The key of a member's roster entry."""
+    return f"roster/{mp_id}"
+
+
+def preferences_key(mp_id: str) -> str:
+    """The key of an office's preferences."""
+    return f"preferences/{mp_id}"
+
+
+def member_message(topic: str, record: RosterEntry | Preferences) -> Outgoing:
+    """The message that stores a record on the members topic."""
+    return Outgoing(topic, _key(record), record.dump())
+
+
+def _key(record: RosterEntry | Preferences) -> str:
+    return roster_key(record.id) if isinstance(record, RosterEntry) else preferences_key(record.mp_id)
+
+
+class Directory:
+    """Says nothing about a member whom it does not list, so a partial roster takes nobody's alerts away."""
+
+    def __init__(self, records: Iterable[RosterEntry | Preferences] = ()) -> None:
+        self.roster: dict[str, RosterEntry] = {}
+        self.preferences: dict[str, Preferences] = {}
+        self.revision = 0
+        """Rises with every change."""
+        for record in records:
+            if isinstance(record, RosterEntry):
+                self.roster[record.id] = record
+            else:
+                self.preferences[record.mp_id] = record
+
+    @classmethod
+    def read(cls, bus: Bus) -> Self:
+        """The members topic as it is now."""
+        directory = cls()
+        with bus.reader(bus.topics.members) as reader:
+            for message in reader.drain():
+                directory.apply(message)
+        return directory
+
+    def apply(self, message: Message) -> bool:
+        """Take in a message, and say whether it changed anything. A bad one is logged, and the last good one stands."""
+        kind, _, mp_id = (message.key or "").partition("/")
+        try:
+            if kind == "roster":
+                changed = _store(self.roster, mp_id, RosterEntry, message)
+                for cached in ("_canonical", "_aliases", "erased") if changed else ():
+                    self.__dict__.pop(cached, None)
+            elif kind == "preferences":
+                changed = _store(self.preferences, mp_id, Preferences, message)
+            else:
+                raise RecordError("the key must be roster/ID or preferences/ID")
+        except RecordError as error:
+            logger.warning("skipped %s[%d] offset %d: %s", message.topic, message.partition, message.offset, error)
+            return False
+        self.revision += changed
+        return changed
+
+    def canonical(self, mp_id: str) -> str:
+        """The id under which the person is notified."""
+        return self._canonical.get(mp_id, mp_id)
+
+    def ids_of(self, mp_id: str) -> tuple[str, ...]:
+        """All the person's ids, the canonical one first."""
+        person = self.canonical(mp_id)
+        return (person, *self._aliases.get(person, ()))
+
+    def entry(self, mp_id: str) -> RosterEntry | None:
+        """The person's roster entry, by any of their ids."""
+        return self.roster.get(self.canonical(mp_id))
+
+    def preferences_of(self, mp_id: str) -> Preferences:
+        """The office's choices, or the defaults. Choices made under an id that later became an alias still count."""
+        saved = (self.preferences[known] for known in self.ids_of(mp_id) if known in self.preferences)
+        return next(saved, None) or Preferences.model_construct(mp_id=self.canonical(mp_id))
+
+    def interests_of(self, mp_id: str) -> tuple[str, ...]:
+        """The interests declared by the office and on the roster."""
+        listed = [
+            phrase for known in self.ids_of(mp_id) if known in self.roster for phrase in self.roster[known].interests
+        ]
+        return tuple(dict.fromkeys([*self.preferences_of(mp_id).interests, *listed]))
+
+    def people(self, others: Iterable[str] = ()) -> list[str]:
+        """The sorted canonical ids of everyone here and in `others`, except the erased."""
+        return sorted(set(map(self.canonical, (*self.roster, *self.preferences, *others))) - self.erased)
+
+    @cached_property
+    def erased(self) -> frozenset[str]:
+        """Every id, aliases included, of everyone who was erased."""
+        return frozenset(known for entry in self.roster.values() if entry.erased for known in self.ids_of(entry.id))
+
+    @cached_property
+    def _canonical(self) -> dict[str, str]:
+        # Sorted, so that filters agree on a contested alias in whatever order they met the claims.
+        claims = {
+            alias: owner for owner, entry in sorted(self.roster.items()) for alias in entry.aliases if alias != owner
+        }
+        canonical = {}
+        for alias in claims:
+            chain = [alias]
+            while (owner := claims.get(chain[-1])) is not None and owner not in chain:
+                chain.append(owner)
+            canonical[alias] = chain[-1] if owner is None else min(chain[chain.index(owner) :])
+        return canonical
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[str]]:
+        aliases = defaultdict(list)
+        for alias, person in sorted(self._canonical.items()):
+            if alias != person:
+                aliases[person].append(alias)
+        return aliases
+
+
+def _store(records: dict[str, _Record], mp_id: str, kind: type[_Record], message: Message) -> bool:
+    if message.value is None:
+        return records.pop(mp_id, None) is not None
+    record = kind.parse(message.value)
+    if _key(record) != message.key:
+        raise RecordError("the key and the record name different members")
+    changed, records[mp_id] = records.get(mp_id) != record, record
+    return changed

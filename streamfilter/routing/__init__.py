@@ -1,0 +1,9 @@
+"""Documents in, notifications and routings out: one path for the filter, the CLI, HTTP and Python."""
+
+from streamfilter.routing.dial import dialled, reaches
+from streamfilter.routing.output import Routed, notification_id
+from streamfilter.routing.preview import Preview
+from streamfilter.routing.router import Router
+from streamfilter.routing.why import Why
+
+__all__ = ["Preview", "Routed", "Router", "Why", "dialled", "notification_id", "reaches"]

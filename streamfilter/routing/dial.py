@@ -1,0 +1,45 @@
+"""The volume dial. Scores and thresholds are compared in whole points, exactly as they are published."""
+
+import numpy as np
+
+from streamfilter.arrays import Floats, Ints
+from streamfilter.events.members import MAX_VOLUME
+
+POINTS = 10_000
+NEVER = POINTS + 1
+"""A threshold that no score reaches, at any volume."""
+STEP = 1.6
+"""Each step up divides the threshold's odds by this."""
+VOLUMES = range(-MAX_VOLUME, MAX_VOLUME + 1)
+
+
+def to_points(values: Floats) -> Ints:
+    """Round scores or thresholds."""
+    return np.rint(np.minimum(np.maximum(values, 0), 2, dtype=np.float64) * POINTS).astype(np.int64).clip(max=NEVER)
+
+
+def _table() -> Ints:
+    threshold, factor = np.arange(POINTS + 1) / POINTS, STEP ** np.array(VOLUMES, float)[:, None]
+    table = np.full((len(VOLUMES), NEVER + 1), NEVER)
+    table[:, :NEVER] = np.maximum(to_points(threshold / (threshold + (1 - threshold) * factor)), threshold > 0)
+    return table
+
+
+DIAL = _table()
+"""The points that a score needs, indexed by `volume + MAX_VOLUME` and by the threshold's points."""
+
+
+def dialled(threshold: float, volume: int) -> float:
+    """What a score must reach at this volume."""
+    return int(DIAL[VOLUMES.index(volume), min(round(threshold * POINTS), NEVER)]) / POINTS
+
+
+def reaches(score: float, threshold: float, volume: int) -> bool:
+    """Whether a pair from `Routing.scores` gives a notification at this volume."""
+    return score >= dialled(threshold, volume)
+
+
+def lowest_volume(score: float, threshold: float) -> int | None:
+    """The lowest volume at which the pair gives a notification, if there is one."""
+    short = int((round(score * POINTS) < DIAL[:, min(round(threshold * POINTS), NEVER)]).sum())
+    return VOLUMES[short] if short < len(VOLUMES) else None

@@ -1,0 +1,111 @@
+"""Notifications and routings as JSON, built from plain dicts: making the records first would double the time."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+
+from streamfilter.events import Document, Notification
+from streamfilter.model.explanation import Reason
+from streamfilter.routing.audience import Claims
+from streamfilter.routing.dial import POINTS
+from streamfilter.text import Batch
+
+ROUTING_TEXT_BYTES = 2048
+
+
+def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
+    """The same for every publication of one version of a document, whatever the model."""
+    return hashlib.sha256(f"{document_id}\n{fingerprint}\n{mp_id}".encode()).hexdigest()[:32]
+
+
+class Outcome:
+    """What the documents of one batch share."""
+
+    def __init__(self, batch: Batch, version: str, ids: Sequence[str], claims: Claims) -> None:
+        self.batch, self.version = batch, version
+        self._ids, self._claims = ids, claims
+
+    def scores(self, row: int) -> dict[str, tuple[float, float]]:
+        """One document's `Routing.scores`."""
+        bounds, ids, pairs = self._scores
+        return dict(zip(ids[bounds[row] : bounds[row + 1]], pairs[bounds[row] : bounds[row + 1]], strict=True))
+
+    @cached_property
+    def _scores(self) -> tuple[list[int], list[str], list[tuple[float, float]]]:
+        claims = self._claims
+        bounds = np.searchsorted(claims.documents, np.arange(len(self.batch.documents) + 1)).tolist()
+        pairs = zip((claims.scores / POINTS).tolist(), (claims.thresholds / POINTS).tolist(), strict=True)
+        return bounds, list(map(self._ids.__getitem__, claims.people.tolist())), list(pairs)
+
+
+class Routed:
+    """What became of one document."""
+
+    __slots__ = ("_fingerprint", "_outcome", "_row", "document", "notifications")
+
+    def __init__(self, document: Document, outcome: Outcome, row: int) -> None:
+        self.document = document
+        self.notifications: dict[str, bytes] = {}
+        """Each notified member's `Notification` as JSON, highest score first."""
+        self._outcome, self._row, self._fingerprint = outcome, row, ""
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies this version of the document."""
+        self._fingerprint = self._fingerprint or self._outcome.batch.fingerprint(self._row)
+        return self._fingerprint
+
+    @property
+    def routing(self) -> bytes:
+        """The `Routing` as JSON, built when asked for."""
+        document, text = self.document, self._outcome.batch.segments[2 * self._row + 1]
+        fields: dict[str, Any] = {
+            "document_id": document.id,
+            "fingerprint": self.fingerprint,
+            "title": document.title,
+            "text": text[:ROUTING_TEXT_BYTES].decode(errors="ignore") or None,
+            "date": document.date,
+            "url": document.url,
+            "tags": document.tags,
+            "authors": document.authors,
+            "language": document.language and document.language[:64],
+            "model_version": self._outcome.version,
+            "scores": self._outcome.scores(self._row),
+            "notified": list(self.notifications),
+        }
+        return orjson.dumps({name: value for name, value in fields.items() if value is not None})
+
+    def records(self) -> list[Notification]:
+        """The notifications as records."""
+        return [Notification.parse(value) for value in self.notifications.values()]
+
+    def notify(self, mp_id: str, score: float, threshold: float, cause: str, reason: Reason) -> None:
+        """Add a notification."""
+        document, fingerprint = self.document, self._fingerprint or self.fingerprint
+        event = {
+            "specversion": "1.0",
+            "type": "streamfilter.notification.v1",
+            "source": "urn:streamfilter:filter",
+            "id": notification_id(document.id, fingerprint, mp_id),
+            "subject": mp_id,
+            "datacontenttype": "application/json",
+            "data": {
+                "mp_id": mp_id,
+                "document_id": document.id,
+                "title": document.title,
+                "url": document.url,
+                "date": document.date,
+                "score": score,
+                "threshold": threshold,
+                "terms": reason.terms,
+                "model_version": self._outcome.version,
+                "passage": reason.passage,
+                "cause": cause,
+                "fingerprint": fingerprint,
+            },
+        }
+        self.notifications[mp_id] = orjson.dumps(event)

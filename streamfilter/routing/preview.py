@@ -1,0 +1,55 @@
+"""About how many alerts a week each setting of the dial would bring, judging by recent routings."""
+
+import datetime as dt
+from collections import Counter, defaultdict
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from streamfilter.events import Routing
+from streamfilter.routing.dial import DIAL, VOLUMES, to_points
+
+WINDOW_DAYS = 56
+_WEEK = 7
+
+
+class _Day:
+    def __init__(self) -> None:
+        self.documents: set[str] = set()
+        self.steps: Counter[tuple[str, int]] = Counter()
+        """By member and step of the dial, the documents that first arrive at that step."""
+
+
+class Preview:
+    """Keeps counts for the latest `WINDOW_DAYS` days. It reads no clock, and a recess counts as one week."""
+
+    def __init__(self) -> None:
+        self._days: defaultdict[dt.date, _Day] = defaultdict(_Day)
+
+    def add(self, routing: Routing, timestamp: float) -> None:
+        """Count a document once, on its own date, so that a backfill does not look like one very busy day."""
+        published = dt.datetime.fromtimestamp(timestamp, dt.UTC).date()
+        date = min(routing.date or published, published)
+        if any(routing.document_id in day.documents for day in self._days.values()):
+            return
+        is_new, day = date not in self._days, self._days[date]
+        day.documents.add(routing.document_id)
+        points = to_points(np.array(list(routing.scores.values()), float).reshape(-1, 2))
+        day.steps.update(zip(routing.scores, (points[:, 0] < DIAL[:, points[:, 1]]).sum(axis=0).tolist(), strict=True))
+        if is_new:
+            for old in [old for old, age in self._ages().items() if age >= WINDOW_DAYS]:
+                del self._days[old]
+
+    def per_week(self, mp_id: str) -> dict[int, float] | None:
+        """Alerts in a week with business, at each volume. None until a document has been routed."""
+        if not self._days:
+            return None
+        oldest, days = max(self._ages().values()), len(self._days)
+        span = oldest * days / max(days - 1, 1)  # n days with business have only n - 1 gaps between them
+        counts = accumulate(sum(day.steps[mp_id, step] for day in self._days.values()) for step in range(len(VOLUMES)))
+        return {volume: count * _WEEK / max(span, _WEEK) for volume, count in zip(VOLUMES, counts, strict=True)}
+
+    def _ages(self) -> dict[dt.date, int]:
+        dates = sorted(self._days, reverse=True)
+        gaps = (min((later - earlier).days, _WEEK) for later, earlier in pairwise(dates))
+        return dict(zip(dates, accumulate(gaps, initial=0), strict=True))

@@ -1,0 +1,111 @@
+"""The one place where documents become notifications."""
+
+import datetime as dt
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from streamfilter.events import Document
+from streamfilter.members import Directory
+from streamfilter.model.explanation import Reason
+from streamfilter.model.explanation import _quote as quote
+from streamfilter.model.model import Model
+from streamfilter.routing.audience import Audience, Claims
+from streamfilter.routing.dial import POINTS
+from streamfilter.routing.output import Outcome, Routed
+from streamfilter.routing.why import Why, why
+from streamfilter.text import Batch
+
+_BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1000, 2**21
+
+
+class Router:
+    """A notification is a function of the document, the model, the directory and the day, and of nothing else.
+
+    The directory is copied in as it stands. `today` matters only to the roster's dates, and defaults to the day on
+    which the router is made. Use a model, and all its routers, from a single thread at a time.
+    """
+
+    def __init__(self, model: Model, directory: Directory | None = None, today: dt.date | None = None) -> None:
+        self.model, self.today = model, today or dt.date.today()
+        self._source = directory, directory and directory.revision
+        self.audience = Audience(model, directory or Directory(), self.today)
+
+    def refreshed(self, model: Model, directory: Directory | None, today: dt.date) -> Self:
+        """This router, or a new one if the model, the directory or the day has changed."""
+        if (
+            model is self.model
+            and (directory, directory and directory.revision) == self._source
+            and today == self.today
+        ):
+            return self
+        return type(self)(model, directory, today)
+
+    def route(self, documents: Sequence[Document]) -> list[Routed]:
+        """One result for each document, in order."""
+        return list(self.stream(documents))
+
+    def stream(self, documents: Iterable[Document]) -> Iterator[Routed]:
+        """The same for any number of documents, in bounded memory."""
+        batch: list[Document] = []
+        size = 0
+        for document in documents:
+            batch.append(document)
+            size += len(document.text or "")
+            if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_DOCUMENTS:
+                yield from self._route(batch)
+                batch, size = [], 0
+        if batch:
+            yield from self._route(batch)
+
+    def why(self, document: Document, mp_id: str) -> Why:
+        """Why the member does or does not get the document."""
+        return why(self.model, self.audience, self._route([document])[0], mp_id)
+
+    def unusable(self, mp_id: str) -> list[str]:
+        """The member's interests and rules that can never match, because they hold only stop words."""
+        person = self.audience.people.get(mp_id)
+        return [] if person is None else self.audience.wishes.unusable.get(self.audience.ids[person], [])
+
+    def _route(self, documents: list[Document]) -> list[Routed]:
+        audience = self.audience
+        scored = self.model.score(documents)
+        claims = audience.claims(scored)
+        outcome = Outcome(scored.batch, self.model.version, audience.ids, claims)
+        routed = [Routed(document, outcome, row) for row, document in enumerate(documents)]
+
+        needed = audience.needed(claims)
+        sending = claims.scores >= needed
+        for row, document in enumerate(documents):
+            if document.only_for is not None:
+                own = slice(*np.searchsorted(claims.documents, [row, row + 1]))
+                sending[own] &= np.isin(claims.people[own], [audience.people.get(m, -1) for m in document.only_for])
+        rows = np.flatnonzero(sending)
+        ranks = (claims.documents[rows] * (POINTS + 1) - claims.scores[rows]) * len(audience.ids) + claims.people[rows]
+        rows = rows[np.argsort(ranks)]
+        sent = claims.take(rows)
+        for row, person, score, threshold, (cause, reason) in zip(
+            sent.documents.tolist(),
+            sent.people.tolist(),
+            (sent.scores / POINTS).tolist(),
+            (needed[rows] / POINTS).tolist(),
+            self._reasons(scored.batch, sent),
+            strict=True,
+        ):
+            routed[row].notify(audience.ids[person], score, threshold, cause, reason)
+        return routed
+
+    def _reasons(self, batch: Batch, sent: Claims) -> Iterator[tuple[str, Reason]]:
+        learnt = sent.columns >= 0
+        found = iter(self.model.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else ())
+        passages: dict[int, str] = {}
+        for row, wish, threshold, token in zip(
+            sent.documents.tolist(), sent.wishes.tolist(), sent.thresholds.tolist(), sent.tokens.tolist(), strict=True
+        ):
+            if wish < 0:
+                yield "model", next(found)
+                continue
+            if token >= 0 and token not in passages:
+                passages[token] = quote(batch.segments[2 * row + 1], int(batch.tokens.starts[token]))
+            yield "interest" if threshold else "rule", Reason((self.audience.wishes.texts[wish],), passages.get(token))

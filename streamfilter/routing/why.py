@@ -1,0 +1,102 @@
+"""Why one member does or does not get one document."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from streamfilter.events import Notification
+from streamfilter.model.model import Model, Scored
+from streamfilter.routing.audience import Audience
+from streamfilter.routing.dial import POINTS, dialled, lowest_volume, to_points
+from streamfilter.routing.mentions import MUTE
+from streamfilter.routing.output import Routed
+
+Verdict = Literal[
+    "model",
+    "interest",
+    "rule",
+    "unknown-member",
+    "absent",
+    "not-addressed",
+    "author",
+    "muted",
+    "dormant",
+    "no-model",
+    "no-known-term",
+    "below-threshold",
+]
+
+
+@dataclass(frozen=True)
+class Why:
+    """A decision, with its grounds."""
+
+    mp_id: str
+    notified: bool
+    verdict: Verdict
+    """The notification's cause, or the first thing that stood in its way."""
+    message: str
+    """The verdict as a sentence."""
+    score: float | None = None
+    threshold: float | None = None
+    """At the member's volume."""
+    terms: tuple[str, ...] = ()
+    passage: str | None = None
+    volume_needed: int | None = None
+    """The lowest volume at which the document would arrive, if it fell short and there is one."""
+
+
+def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
+    """Account for what the router did. The decision is read from `routed`, never made again."""
+    if (person := audience.people.get(mp_id)) is None:
+        if mp_id in audience.absent:
+            return Why(mp_id, False, "absent", f"Not sent. The roster says: {audience.absent[mp_id]}.")
+        return Why(mp_id, False, "unknown-member", "Not sent: this member has no speeches, roster entry or interests.")
+    mp_id, document = audience.ids[person], routed.document
+    if event := routed.notifications.get(mp_id):
+        data = Notification.parse(event).data
+        message = {
+            "model": "Sent: it resembles what the member speaks about.",
+            "interest": f"Sent: it is about the declared interest “{''.join(data.terms)}”.",
+            "rule": f"Sent: it meets the always-send rule “{''.join(data.terms)}”.",
+        }[data.cause]
+        return Why(mp_id, True, data.cause, message, data.score, data.threshold, data.terms, data.passage)
+    if document.only_for is not None and person not in map(audience.people.get, document.only_for):
+        return Why(mp_id, False, "not-addressed", "Not sent: it was addressed to other members only.")
+    if person in map(audience.people.get, document.authors):
+        return Why(mp_id, False, "author", "Not sent: the member is one of its authors.")
+    scored, wishes = model.score([document]), audience.wishes
+    met = wishes.match(scored.batch).wishes
+    if muted := sorted({wishes.texts[w] for w in met[(wishes.people[met] == person) & (wishes.kinds[met] == MUTE)]}):
+        return Why(mp_id, False, "muted", f"Not sent: it is muted by “{'”, “'.join(muted)}”.", terms=tuple(muted))
+    return _shortfall(model, audience, scored, person)
+
+
+def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) -> Why:
+    mp_id, volume = audience.ids[person], int(audience.volumes[person])
+    claims = audience.claims(scored)
+    claim = claims.take(claims.people == person)
+    columns = np.flatnonzero(audience.owners == person)
+    if len(claim.wishes) and claim.wishes[0] >= 0:
+        points = claim.scores[0], claim.thresholds[0]
+        terms: tuple[str, ...] = (audience.wishes.texts[claim.wishes[0]],)
+        passage = None
+    elif not len(columns) and person in map(audience.people.get, model.columns):
+        message = "Not sent: the member has long been silent. Listing them on the roster brings their alerts back."
+        return Why(mp_id, False, "dormant", message)
+    elif not len(columns):
+        return Why(
+            mp_id, False, "no-model", "Not sent: the member has no model yet, and it meets no declared interest."
+        )
+    elif not scored.known[0]:
+        return Why(mp_id, False, "no-known-term", "Not sent: the model knows none of its words.")
+    else:
+        best = claim.columns if len(claim.columns) else columns[[np.argmax(scored.scores[0, columns])]]
+        points = to_points(scored.scores[0, best])[0], max(to_points(scored.thresholds[0, best])[0], 1)
+        terms, passage = model.explain(scored.batch, np.zeros(1, np.int64), best)[0]
+    score, threshold = int(points[0]) / POINTS, int(points[1]) / POINTS
+    enough = lowest_volume(score, threshold)
+    advice = "No volume setting would send it." if enough is None else f"It would arrive at volume {enough:+d}."
+    message = f"Not sent: its score is under the member's threshold. {advice}"
+    return Why(mp_id, False, "below-threshold", message, score, dialled(threshold, volume), terms, passage, enough)
