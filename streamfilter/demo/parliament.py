@@ -60,11 +60,11 @@ def new_speeches(debates: int = 12, *, after: dt.date = LAST_SITTING) -> list[In
 def new_document(date: dt.date = LAST_SITTING) -> Document:
     """A paper that concerns nobody until the model has learnt `new_speeches`."""
     return Document(
-        id="tidal-lagoon-bill",
-        title="Tidal Lagoon Bill",
-        text="A Bill to authorise a tidal lagoon in the estuary, with turbines generating renewable electricity.",
+        id="tidal-lagoon",
+        title="Feasibility study of a tidal lagoon",
+        text="A tidal lagoon in the estuary would hold sixteen turbines, generating renewable electricity.",
         date=date,
-        url="https://parliament.example/papers/tidal-lagoon-bill",
+        url="https://parliament.example/papers/tidal-lagoon",
     )
 
 

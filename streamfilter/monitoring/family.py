@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 FOLDER_VARIABLE = "STREAMFILTER_SUPERVISED_IN"
 _TIMEOUT = 2
+_SILENT = False, "not answering"
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,19 @@ class Family:
 
     def ask(self, path: str, *, but: str | None = None) -> dict[str, tuple[bool, str]]:
         """For each service, whether it answered with success, and its text."""
-        return {file.name: _get(file, path) for file in sorted(self.folder.glob("*")) if file.name != but}
+        ports = {file.name: file.read_text() for file in sorted(self.folder.glob("*")) if file.name != but}
+        return {name: get(int(port), path) if port else _SILENT for name, port in ports.items()}
 
 
-def _get(port_file: Path, path: str) -> tuple[bool, str]:
+def get(port: int, path: str) -> tuple[bool, str]:
+    """Whether the service on this loopback port answers with success, and its text."""
     try:
-        with closing(HTTPConnection("127.0.0.1", int(port_file.read_text()), timeout=_TIMEOUT)) as connection:
+        with closing(HTTPConnection("127.0.0.1", port, timeout=_TIMEOUT)) as connection:
             connection.request("GET", path)
             response = connection.getresponse()
             return response.status == 200, response.read().decode()
-    except (OSError, ValueError, HTTPException):
-        return False, "not answering"
+    except (OSError, HTTPException):
+        return _SILENT
 
 
 def merge_metrics(own: bytes, others: Mapping[str, tuple[bool, str]]) -> bytes:

@@ -40,7 +40,9 @@ def running(name: str, settings: Settings, *, listen: bool = True) -> Iterator[S
             stack.enter_context(structured_logs(name, settings))
             stack.enter_context(_stopped_by_signals(service))
         if listen:
-            service.port = stack.enter_context(_listening(service, settings.host, settings.port or 0))
+            # The services of a `run` share their settings, and its port belongs to the one that answers for all.
+            address = ("127.0.0.1", 0) if family else (settings.host, settings.port or 0)
+            service.port = stack.enter_context(_listening(service, *address))
         if family:
             threading.Thread(target=_stop_with_parent, args=[service], daemon=True).start()
             if listen:

@@ -1,0 +1,118 @@
+"""`streamfilter demo`."""
+
+import datetime as dt
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamfilter.cli.interrupt import until_interrupted
+from streamfilter.cli.terminal import print_table
+from streamfilter.errors import SettingsError
+
+if TYPE_CHECKING:
+    from streamfilter.demo.stage import Stage
+    from streamfilter.events import Document
+
+
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Then stay up, with a link to a filled inbox.")] = False,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="The inbox's port. [default: a free one]")
+    ] = None,
+) -> None:
+    """Show the whole loop on an invented parliament.
+
+    It runs the real services in a temporary folder, and ignores your settings.
+    """
+    from streamfilter.demo.stage import staged
+    from streamfilter.monitoring.system import has_web
+
+    if serve and not has_web():
+        raise SettingsError("--serve needs the 'web' extra: run pip install '.[web]' in the checkout")
+    services = ["trainer", "filter", *["deliver", "serve"] * serve]
+    with until_interrupted(), staged(services, _free_port(port) if serve else None) as stage:
+        _show_the_loop(stage, dt.date.today())
+        if serve:
+            _stay_up(stage, dt.date.today())
+        typer.echo(
+            "\nNext, `streamfilter demo --serve` shows an office's inbox, and `streamfilter run` is the real thing."
+        )
+
+
+def _show_the_loop(stage: "Stage", today: dt.date) -> None:
+    from streamfilter.demo import parliament
+
+    typer.echo(f"An invented parliament of {len(parliament.MEMBERS)} members, each known by a constituency.")
+    typer.echo("The trainer and the filter are the real services, on the embedded bus.")
+    last_sitting, newcomer = today - dt.timedelta(days=7), parliament.new_document(today)
+
+    speeches = parliament.speeches(until=last_sitting)
+    _heading(f"1. The trainer learns from {len(speeches)} speeches in {len({s.debate_id for s in speeches})} debates")
+    with _working("Training. A first run also compiles the text scanner"):
+        version = stage.teach(speeches)
+    typer.echo(f"It published model {version}, and the filter took it up.")
+
+    _heading("2. Documents arrive, and the filter sends notifications")
+    _route(stage, [*parliament.documents(11, date=today)[::2], newcomer])
+
+    _heading(f"3. The {parliament.MEMBERS[parliament.CONVERT]} starts to speak about tidal power")
+    with _working("Retraining"):
+        version = stage.teach(parliament.new_speeches(after=last_sitting))
+    typer.echo(f"The trainer published model {version}, and the filter swapped to it without a restart.")
+
+    _heading("4. The last document arrives again")
+    _route(stage, [newcomer])
+
+
+def _route(stage: "Stage", documents: Sequence["Document"]) -> None:
+    from streamfilter.demo.parliament import MEMBERS
+
+    sent, rows = stage.route(documents), []
+    for document in documents:
+        own = [
+            (MEMBERS[data.mp_id].removeprefix("Member for "), f"{data.score:.2f}", ", ".join(data.terms[:3]))
+            for data in sent
+            if data.document_id == document.id
+        ]
+        rows += [("" if i else document.title, *row) for i, row in enumerate(own or [("nobody", "", "")])]
+    print_table(["Document", "Member for", "Score", "Because of"], rows)
+
+
+def _stay_up(stage: "Stage", today: dt.date) -> None:
+    from streamfilter.delivery import inbox_lag, issue_token
+    from streamfilter.demo import parliament
+
+    _heading("5. The offices' inboxes")
+    with _working("Filling them"):
+        for days in reversed(range(8)):
+            stage.route(parliament.documents(12, seed=days + 1, date=today - dt.timedelta(days=days)))
+        stage.wait("the services", stage.is_serving)
+        stage.wait("the inbox", lambda: inbox_lag(stage.settings, stage.bus) == 0)
+    for mp_id in (parliament.CONVERT, "saltmarsh"):
+        typer.echo(f"{parliament.MEMBERS[mp_id]}:\n  {issue_token(stage.settings, mp_id).link}")
+    typer.echo("\nPress Ctrl-C to stop. Nothing is kept.")
+    while True:
+        stage.supervisor.check()
+        time.sleep(0.5)
+
+
+def _free_port(wanted: int | None) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", wanted or 0)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise SettingsError(f"cannot listen on port {wanted}: {error.strerror}") from None
+
+
+def _heading(text: str) -> None:
+    typer.secho(f"\n{text}", bold=True)
+
+
+def _working(text: str) -> AbstractContextManager[object]:
+    from rich.console import Console
+
+    return Console(stderr=True).status(text)

@@ -1,0 +1,72 @@
+"""`streamfilter status`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from streamfilter.cli.options import KAFKA, with_settings
+from streamfilter.cli.since import local_time
+from streamfilter.cli.terminal import plain
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from streamfilter.monitoring.overview import Overview
+    from streamfilter.settings import Settings
+
+
+@with_settings(KAFKA)
+def status(
+    settings: "Settings",
+    format: Literal["text", "json"] = "text",
+    check: Annotated[bool, typer.Option("--check", help="Exit with status 1 if anything needs attention.")] = False,
+) -> None:
+    """Say how the system is doing, and what needs attention.
+
+    It names flooded and silent members, so its output is confidential.
+    """
+    import json
+    import time
+
+    from streamfilter.bus import open_bus
+    from streamfilter.monitoring.findings import findings, inbox_state
+    from streamfilter.monitoring.overview import observing
+
+    with open_bus(settings) as bus, observing(settings, bus) as observer:
+        overview, inbox = observer.look(), inbox_state(settings, bus)
+    problems = list(findings(overview, inbox, settings, time.time()))
+    if format == "json":
+        model, training = overview.model, overview.training
+        fields = vars(overview) | overview.volumes._asdict() | {"inbox_lag": inbox.lag, "problems": problems}
+        fields["model"] = model and {"version": model.version, "published_at": model.published_at}
+        fields["training"] = training and training.model_dump(include={"outcome", "reason", "at"})
+        del fields["volumes"]
+        typer.echo(json.dumps(fields, indent=2))
+    else:
+        for name, value in _lines(overview, inbox.lag, settings):
+            typer.echo(f"{name:<14}{plain(value)}")
+        typer.echo("\nNeeds attention:" if problems else "\nNothing needs attention.")
+        for problem in problems:
+            typer.echo(f"- {plain(problem)}")
+    if check and problems:
+        raise typer.Exit(1)
+
+
+def _lines(overview: "Overview", inbox_lag: int | None, settings: "Settings") -> "Iterator[tuple[str, str]]":
+    from streamfilter.monitoring.overview import WINDOW_DAYS
+
+    yield "Bus", f"Kafka at {settings.kafka}" if settings.kafka else f"embedded, in {settings.data_dir}"
+    if model := overview.model:
+        yield "Model", f"{model.version}{' (pinned)' * overview.pinned}, published {local_time(model.published_at)}"
+    else:
+        yield "Model", "none"
+    if training := overview.training:
+        yield "Last training", f"{training.outcome}, {local_time(training.at)}: {training.reason}"
+    yield "Members", f"{overview.members:,}{' (in recess)' * overview.recess}"
+    yield f"Last {WINDOW_DAYS} days", f"{overview.documents:,} documents, {overview.notifications:,} notifications"
+    if overview.last_routed:
+        yield "Last routed", local_time(overview.last_routed)
+    yield "Filter lag", f"{sum(overview.lag.values()):,}"
+    if inbox_lag is not None:
+        yield "Inbox lag", f"{inbox_lag:,}"
+    yield "Dead letters", f"{overview.dead_letters:,} in the last day"

@@ -1,0 +1,146 @@
+"""Publishes past messages again. The last published version wins, so only each one's latest is ever repeated."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from streamfilter.bus import Bus, Message, Outgoing, Reader
+from streamfilter.errors import RecordError
+from streamfilter.events import DeadLetter, Document, Intervention
+
+_CHUNK_MESSAGES, _CHUNK_BYTES = 1000, 8 * 2**20
+
+
+class _Copy(Document):
+    streamfilter_replay: bool = False
+    """Marks a replay's own copies. They are not versions: a later replay goes back to what was published."""
+
+
+class _Place(NamedTuple):
+    timestamp: float
+    partition: int
+    offset: int
+
+    @classmethod
+    def of(cls, message: Message) -> "_Place":
+        return cls(message.timestamp, message.partition, message.offset)
+
+    def follows(self, other: "_Place") -> bool:
+        """Producers may partition differently, and between partitions only the clock gives an order."""
+        return self.offset > other.offset if self.partition == other.partition else self > other
+
+
+class _Versions:
+    """Where the latest version of each record of a topic is."""
+
+    def __init__(self, reader: Reader, documents_topic: str) -> None:
+        self.latest: dict[str, _Place] = {}
+        self._reader, self._documents_topic = reader, documents_topic
+
+    def identify(self, message: Message) -> str | None:
+        """A document's id, whatever its key. None for what is no version of anything."""
+        if message.topic != self._documents_topic:
+            return message.key
+        try:
+            document = _Copy.parse(message.value)
+        except RecordError:
+            return None
+        return None if document.streamfilter_replay else document.id
+
+    def catch_up(self, watched: Collection[str] = ()) -> dict[str, Message]:
+        """Read to the topic's end. Returns the new latest versions of the `watched` ids."""
+        changed = {}
+        for message in self._reader.drain():
+            name, place = self.identify(message), _Place.of(message)
+            if name is not None and (name not in self.latest or place.follows(self.latest[name])):
+                self.latest[name] = place
+                if name in watched:
+                    changed[name] = message
+        return changed
+
+    def repeat(self, bus: Bus, messages: dict[str, Message], copy: Callable[[Message], bytes | None]) -> int:
+        """Publish copies of the messages that are still the latest, and return their number.
+
+        An amendment may slip in just ahead of its predecessor's copy. It is then repeated too, so that it ends up last.
+        """
+        self.catch_up()
+        messages = {name: message for name, message in messages.items() if self.latest.get(name) == _Place.of(message)}
+        count = len(messages)
+        while messages:
+            copies = {name: Outgoing(message.topic, name, copy(message)) for name, message in messages.items()}
+            bus.publish(copies.values())
+            messages = {name: new for name, new in self.catch_up(copies).items() if new.value != copies[name].value}
+        return count
+
+
+def replay_documents(
+    bus: Bus, since: float, mp_ids: Collection[str] = (), progress: Callable[[float, float], None] = lambda *_: None
+) -> int:
+    """Have the documents published since then routed again, for these members or for all. Returns their number."""
+
+    def audience(document: Document) -> tuple[str, ...] | None:
+        """A replay never widens the audience that a publisher set."""
+        if not mp_ids:
+            return document.only_for
+        return tuple(mp_id for mp_id in mp_ids if document.only_for is None or mp_id in document.only_for)
+
+    def copy(message: Message) -> bytes:
+        document = _Copy.parse(message.value)
+        return document.model_copy(update={"only_for": audience(document), "streamfilter_replay": True}).dump()
+
+    topic, seen, replayed = bus.topics.documents, 0, 0
+    with bus.reader(topic, since=since) as ahead, bus.reader(topic, since=since) as reader:
+        versions = _Versions(ahead, topic)
+        versions.catch_up()
+        wanted = set(versions.latest.values())
+        for chunk in _chunks(message for message in reader.drain() if _Place.of(message) in wanted):
+            documents = [(_Copy.parse(message.value), message) for message in chunk]
+            replayed += versions.repeat(bus, {d.id: message for d, message in documents if audience(d) != ()}, copy)
+            seen += len(chunk)
+            progress(seen, len(wanted))
+    return replayed
+
+
+def replay_dead_letters(bus: Bus, letters: Iterable[DeadLetter]) -> Iterator[tuple[DeadLetter, str | None]]:
+    """Publish again the sources that can now be read. Yields each letter with None, or with why it was left."""
+    usable: dict[str, list[tuple[DeadLetter, _Place]]] = {}
+    for letter in letters:
+        try:
+            usable.setdefault(letter.topic, []).append((letter, _Place.of(_usable_source(bus, letter))))
+        except RecordError as error:
+            yield letter, str(error)
+    for topic, found in usable.items():
+        if not found:
+            continue
+        with bus.reader(topic, since=min(place.timestamp for _, place in found) - 1) as reader:
+            versions = _Versions(reader, bus.topics.documents)
+            for letter, place in found:
+                source = bus.fetch(topic, place.partition, place.offset)
+                name = source and versions.identify(source)
+                done = source and name and versions.repeat(bus, {name: source}, lambda message: message.value)
+                yield letter, None if done else "already replayed, or replaced by a later version"
+
+
+def _usable_source(bus: Bus, letter: DeadLetter) -> Message:
+    kind = {bus.topics.documents: Document, bus.topics.interventions: Intervention}.get(letter.topic)
+    if kind is None:
+        raise RecordError("only documents and interventions are replayed")
+    if (source := bus.fetch(letter.topic, letter.partition, letter.offset)) is None:
+        raise RecordError("the source has expired or was replaced")
+    try:
+        kind.parse(source.value)  # type: ignore[attr-defined]
+    except RecordError as error:
+        raise RecordError(f"still unusable: {error}") from None
+    return source
+
+
+def _chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    chunk: list[Message] = []
+    size = 0
+    for message in messages:
+        chunk.append(message)
+        size += len(message.value or b"")
+        if len(chunk) == _CHUNK_MESSAGES or size >= _CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
