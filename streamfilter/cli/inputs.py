@@ -110,10 +110,10 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from streamfilter.ingest import ReadOptions
+        from streamfilter.ingest.options import ReadOptions, column_mapping
 
         files, columns, dates, encoding, problems = (arguments.pop(parameter.name) for parameter in _PARAMETERS)
-        options = ReadOptions(dict(map(_mapping, columns or ())), dates and dates.value, encoding)
+        options = ReadOptions(column_mapping(columns or ()), dates and dates.value, encoding)
         with ExitStack() as stack:
             inputs = Inputs(files, options, problems and stack.enter_context(problems.open("w", encoding="utf-8")))
             report = inputs.report
@@ -129,10 +129,3 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature([*own, *_PARAMETERS])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *_PARAMETERS)}
     return run
-
-
-def _mapping(given: str) -> tuple[str, str]:
-    field, _, column = given.partition("=")
-    if not column:
-        raise typer.BadParameter(f"write FIELD=NAME, as in text=Speech, not {given!r}", param_hint="--column")
-    return field.strip(), column

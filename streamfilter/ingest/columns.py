@@ -28,7 +28,7 @@ _NAMES: dict[type[Record], dict[str, str]] = {
         "mp_name": _PERSON_NAME,
         "first_name": "firstname forename givenname",
         "last_name": "lastname surname familyname",
-        "text": f"{_TEXT} intervention intervencion discurso utterance transcript rede anforandetext paragraph sentence",
+        "text": f"{_TEXT} intervention intervencion discurso utterance transcript rede paragraph sentence",
         "date": _DATE,
         "role": "role speakerrole speakerposition speakeroffice office positionshort cargo rol",
         "chair": "chair ischair",
@@ -97,6 +97,15 @@ def missing_columns(columns: Columns, context: Context) -> list[str]:
     """The fields that a header must have, and lacks."""
     needed = (*((field,) for field in context.options.columns), *_NEEDED[context.record])
     return list(dict.fromkeys(group[0] for group in needed if not any(field in columns for field in group)))
+
+
+def explain_missing(columns: Columns, header: Sequence[str], context: Context) -> str:
+    missing = missing_columns(columns, context) or ["text"]
+    found = ", ".join(cell[:40] for cell in header[:30] if cell)
+    return (
+        f"no column was found for {' or '.join(missing)}{f' among: {found}' if found else ''}. "
+        f"Name it, as in --column {missing[0]}=NAME"
+    )
 
 
 def find_header(rows: Sequence[Sequence[str]], context: Context) -> tuple[int, Columns]:

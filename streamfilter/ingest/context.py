@@ -1,8 +1,12 @@
 """What every format's reader is given, and what it yields."""
 
 import io
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TextIO
+
+from pydantic import ValidationError
 
 from streamfilter.errors import RecordError
 from streamfilter.events import Record, RosterEntry
@@ -23,8 +27,15 @@ class Context:
     report: Report
     options: ReadOptions
     people: dict[str, RosterEntry] = field(default_factory=dict)
-    """From the lists of persons seen so far."""
+    """From the lists of persons seen so far, by id and by alias."""
     lists_seen: set[object] = field(default_factory=set)
+
+    def introduce(self, people: Iterable[Row]) -> None:
+        """Remember a list of persons, for the transcripts beside it. Faults in it are for `members import` to name."""
+        for _, fields in people:
+            with suppress(ValidationError):
+                person = RosterEntry.model_validate(fields)
+                self.people.update(dict.fromkeys((person.id, *person.aliases), person))
 
     def text(self, source: Source) -> TextIO:
         """The source as text, with its line ends untouched."""

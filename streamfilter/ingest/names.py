@@ -27,3 +27,8 @@ def digest(*parts: object) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines that hold something, each with single spaces."""
+    return [line for line in map(one_line, text.splitlines()) if line]

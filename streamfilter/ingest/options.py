@@ -1,6 +1,6 @@
 """What a user may have to say about their files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -25,3 +25,14 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise SettingsError(f"{self.encoding!r} is no text encoding: try cp1252 or utf-16") from None
+
+
+def column_mapping(pairs: Iterable[str]) -> dict[str, str]:
+    """From values of `--column`."""
+    mapping = {}
+    for pair in pairs:
+        name, _, column = pair.partition("=")
+        if not column:
+            raise SettingsError(f"write a column as FIELD=NAME, as in text=Speech, and not {pair!r}")
+        mapping[name.strip().lower()] = column
+    return mapping

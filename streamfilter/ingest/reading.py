@@ -65,10 +65,12 @@ def read_roster(paths: Iterable[Input], report: Report, options: ReadOptions | N
 
 
 def debates(speeches: Iterable[Row]) -> Iterator[Row]:
-    """One document for each run of speeches in the same debate."""
+    """One document for each run of speeches in the same debate, except untitled words from the chair."""
     for debate_id, group in groupby(speeches, lambda row: row[1].get("debate_id") or row[1]["id"]):
         rows = list(group)
         spot, first = rows[0]
+        if not first.get("title") and all(fields["role"] == "chair" for _, fields in rows):
+            continue
         shared = {name: first.get(name) for name in ("title", "date", "tags", "language")}
         yield spot, {"id": debate_id, "text": "\n".join(fields["text"] for _, fields in rows), **shared}
 

@@ -13,6 +13,13 @@ class Skip(RecordError):
     """The file is sound, and rightly gives no records: a superseded day, a list of persons."""
 
 
+class ListOfPersons(Skip):
+    """People where speeches or documents were asked for."""
+
+    def __init__(self) -> None:
+        super().__init__("a list of persons: it names the speakers of transcripts, and `members import` takes it")
+
+
 class Unsuited(RecordError):
     """The file is not what was asked for. It is refused if the user named it, and skipped in a folder or archive."""
 

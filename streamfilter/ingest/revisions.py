@@ -50,7 +50,7 @@ class Versions:
     def add_transcript(self, rows: Iterable[Row], source: Source) -> None:
         """Take whole sittings. If the file fails half way, none of it is kept: half must not replace a whole."""
         runs = []
-        for (sitting, order), speeches in groupby(rows, _version):
+        for (sitting, order), speeches in groupby(rows, lambda row: (row[1]["sitting"], row[1].get("revision"))):
             content = hashlib.sha256()
 
             def hashed(row: Row, content: "hashlib._Hash" = content) -> Row:
@@ -62,7 +62,7 @@ class Versions:
         self._runs += runs
 
     def add_records(self, rows: Iterable[Row], source: Source) -> Iterator[Row]:
-        """Take records that may name a sitting. Until one does, they pass straight through."""
+        """Take records that may name a sitting and a revision. Until one does, they pass straight through."""
         for (sitting, revision), speeches in groupby(rows, _version):
             if sitting is None and not self._runs:
                 yield from speeches
@@ -99,7 +99,7 @@ class Versions:
     def _introduce(self, fields: Fields) -> None:
         """Add what a list of persons says. An archive may hold the list after the sittings."""
         if person := self._context.people.get(fields["mp_id"]):
-            fields["mp_name"] = person.name or fields.get("mp_name")
+            fields["mp_id"], fields["mp_name"] = person.id, person.name or fields.get("mp_name")
             day = fields.get("date")
             if day and fields["role"] == "member":
                 held = (r.role for r in person.roles if (r.start or day) <= day <= (r.end or day))
@@ -108,6 +108,4 @@ class Versions:
 
 def _version(row: Row) -> tuple[str | None, str | None]:
     sitting, revision = row[1].get("sitting"), row[1].get("revision")
-    if sitting is None or sitting == "":
-        return None, None
-    return str(sitting), None if revision is None else str(revision)
+    return (str(sitting), str(revision)) if sitting and revision is not None else (None, None)

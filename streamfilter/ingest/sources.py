@@ -37,6 +37,8 @@ class Upload(NamedTuple):
 
     name: str
     stream: IO[bytes]
+    format: str | None = None
+    """Read it with this module of `formats`, whatever it looks like."""
 
 
 Input = str | os.PathLike[str] | Upload
@@ -56,8 +58,8 @@ class Source:
     named: bool
     """The user gave this very file, not a folder or an archive that holds it."""
     path: Path | None = None
-    package: str | None = None
-    """The format, if it is a ZIP file that makes one document or workbook."""
+    format: str | None = None
+    """If it is known already, as for a ZIP file that makes one document or workbook."""
 
     def read(self, limit: int) -> bytes:
         """The whole content."""
@@ -255,7 +257,9 @@ def sources(inputs: Iterable[Input], report: Report) -> Iterator[Source]:
     for (file, named), size in zip(files, sizes, strict=True):
         unpacker = _Unpacker(report, advance, size)
         if isinstance(file, Upload):
-            yield from unpacker.open(file.stream, file.name, file.name, named)
+            for source in unpacker.open(file.stream, file.name, file.name, named):
+                source.format = file.format or source.format
+                yield source
             continue
         try:
             stream = file.open("rb")

@@ -33,14 +33,14 @@ _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "table", ".tsv": "t
 _HTML_STARTS = re.compile(r"head|body|meta|title|link|script|style|div|p|h[1-6]|article|main|section|table|span|ul|nav")
 _NOT_ELEMENTS = re.compile(r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|<!ENTITY\s[^\"'>]*(?:\"[^\"]*\"|'[^']*')", re.DOTALL)
 _ELEMENT = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)[\s/>]")
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*(\{|\]\s*\Z))')
+_JSON = re.compile(r"\s*(\{|\[[\s\[]*(\{|\]\s*\Z|\Z))")
 _JSON_LINE = re.compile(r'^\{".*\}\s*$', re.MULTILINE)
 _OLE = b"\xd0\xcf\x11\xe0"
 
 
 def format_of(source: Source, context: Context) -> ModuleType:
     """The module that reads this source."""
-    name = source.package or _recognise(source, context)
+    name = source.format or _recognise(source, context)
     if name == "binary":
         raise Unsuited("it is in no format that streamfilter reads")
     with needs_extra("formats"):
@@ -63,15 +63,17 @@ def _recognise(source: Source, context: Context) -> str:
         return "jsonl"
     if suffix != ".md" and head.lstrip().startswith("<") and (markup := _markup(head, suffix)):
         return markup
+    if source.name.match("ParlaMint-*") and suffix in (".tsv", ".txt", ".conllu", ".vert"):
+        raise Unsuited("a file derived from a ParlaMint corpus: use the corpus's TEI files")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     if not head or len(re.findall(r"[\x01-\x08\x0e-\x1a]", head)) > len(head) / 20:
         if suffix in (".pdf", ".docx", ".odt", ".xlsx", ".zip", ".gz", ".xz", ".xml"):
             raise RecordError(f"it is damaged: its content is not that of a {suffix} file")
         return "binary"
-    if suffix == ".json" or _JSON_LINE.search(head[: len(head) if suffix != ".txt" else 0]):
+    if suffix != ".txt" and _JSON_LINE.search(head):
         return "jsonl"
-    return "table" if looks_like_table(head, context) else "text"
+    return "table" if looks_like_table(head, context) else "jsonl" if suffix == ".json" else "text"
 
 
 def _markup(head: str, suffix: str) -> str | None:
@@ -85,6 +87,6 @@ def _markup(head: str, suffix: str) -> str | None:
         raise Skip("a part of a ParlaMint corpus that holds no speech")
     if suffix in (".html", ".htm") or _HTML_STARTS.fullmatch(root):
         return "html"
-    if suffix == ".xml" or head.lstrip().startswith("<?xml"):
+    if suffix in (".xml", ".rng", ".xsd") or head.lstrip().startswith("<?xml"):
         raise Unsuited(f"XML that starts with <{root}> is in no format that streamfilter reads")
     return None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
@@ -12,33 +12,46 @@ from streamfilter.errors import RecordError
 from streamfilter.events import MAX_RECORD_BYTES, Record
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.dates import with_dates
+from streamfilter.ingest.formats import popolo
 from streamfilter.ingest.limits import MAX_FILE_BYTES, MB
 from streamfilter.ingest.names import key
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "JSON"
+_BATCHES = ("documents", "interventions", "members", "records", "items")
 _BOM = b"\xef\xbb\xbf"
-# A list, or an object whose first line ends where no whole record can.
-_ONE_VALUE = re.compile(rb'\s*(\[\s*[{\]]|\{\s*\n|\{[^\n]*[,\[{][ \t\r]*\n\s*["{](?<!\n\{))')
+# A list with no line after it, or an object whose first line ends where no whole record can.
+_ONE_VALUE = re.compile(rb'\s*(\[(?![^\n]*\}?\][ \r]*\n+\{)\s*[{\]]|\{\s*\n|\{[^\n]*[,\[{][ \t\r]*\n\s*["{](?<!\n\{))')
 
 
 def records(source: Source, context: Context) -> Iterator[Row]:
     """The objects, with their keys spelt as the record spells them."""
-    return with_dates(_objects(source, context), source, context)
+    return with_dates(_objects(_values(source, context), source, context), source, context)
 
 
 documents = interventions = roster = records
 
 
-def _objects(source: Source, context: Context) -> Iterator[Row]:
+def _objects(values: Iterable[tuple[int | str, Any]], source: Source, context: Context) -> Iterator[Row]:
     mapping = tuple(context.options.columns.items())
-    for spot, value in _values(source, context):
+    for spot, value in values:
         if not isinstance(value, dict):
             context.report.refuse(source.at(spot), "a record must be a JSON object")
             continue
         for found, wanted in _renamings(context.record, tuple(value), mapping):
             value[wanted] = value[found]
-        yield spot, value
+        if "id" in value:
+            yield spot, value
+        elif "persons" in value:
+            yield from popolo.read(value, context)
+        elif batch := next((value[name] for name in _BATCHES if isinstance(value.get(name), list)), None):
+            yield from _objects(_numbered(batch), source, context)
+        else:
+            yield spot, value
+
+
+def _numbered(items: list[Any]) -> Iterator[tuple[str, Any]]:
+    return ((f"item {number}", item) for number, item in enumerate(items, 1))
 
 
 @lru_cache(maxsize=256)
@@ -59,9 +72,7 @@ def _values(source: Source, context: Context) -> Iterator[tuple[int | str, Any]]
         if len(content := stream.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
             raise RecordError(f"one JSON value may have {MAX_FILE_BYTES // MB} MB: write one record a line")
         value = _lenient(content, whole=True)
-        yield from (
-            ((f"item {n}", item) for n, item in enumerate(value, 1)) if isinstance(value, list) else [("", value)]
-        )
+        yield from _numbered(value) if isinstance(value, list) else [("", value)]
         return
     read_line = partial(stream.readline, MAX_RECORD_BYTES + 2)
     for number, line in enumerate(iter(read_line, stream.read(0)), 1):

@@ -1,0 +1,31 @@
+"""`streamfilter publish`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamfilter.cli.inputs import Inputs, Kind, with_inputs
+from streamfilter.cli.options import KAFKA, with_settings
+
+if TYPE_CHECKING:
+    from streamfilter.settings import Settings
+
+
+@with_settings(KAFKA)
+@with_inputs
+def publish(
+    kind: Annotated[Kind, typer.Argument(help="What to take from the files.")], inputs: Inputs, settings: "Settings"
+) -> None:
+    """Send documents to be routed, or interventions to be learnt from."""
+    from streamfilter.bus import open_bus
+    from streamfilter.ingest.publisher import Publisher
+    from streamfilter.members import Directory
+
+    with open_bus(settings) as bus:
+        if kind is Kind.documents:
+            outcome = Publisher(bus).documents(inputs.documents())
+        else:
+            outcome = Publisher(bus).interventions(inputs.interventions(), inputs.report, Directory.read(bus).erased)
+    others = {"were there already": outcome.unchanged, "deleted by corrections": outcome.deleted}
+    notes = "".join(f", {count:,} {what}" for what, count in others.items() if count)
+    typer.echo(f"Published {outcome.published:,} {kind.removesuffix('s' if outcome.published == 1 else '')}{notes}.")

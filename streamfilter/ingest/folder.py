@@ -1,0 +1,77 @@
+"""A watched folder. Its files are never moved or changed."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from streamfilter.ingest.memory import Memory
+from streamfilter.ingest.sources import files_in
+
+_UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload", ".download", ".swp")
+OPEN_FILE_PATIENCE = 600
+"""Seconds for which an unchanging file may seem open for writing. Some network file systems say that of every file."""
+
+
+class WatchedFolder:
+    """Polls, since network shares send no notice of changes."""
+
+    def __init__(self, path: Path, memory: Memory, settle: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self.path, self._memory, self._settle, self._clock = path, memory, settle, clock
+        self._scope = f"folder {path.resolve()}"
+        self._seen: dict[Path, tuple[str, float]] = {}
+        """Each file's signature, and when that was first seen."""
+        self._done: dict[Path, str | None] = {}
+
+    def finished_files(self, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+        """New and changed files that are completely written, oldest first. One is done once the next is asked for."""
+        now, seen, ready = self._clock(), {}, []
+        for path in files_in(self.path, on_error):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                signature = _signature(status)
+                previous = self._seen.get(path)
+                seen[path] = previous if previous and previous[0] == signature else (signature, now)
+                if now - seen[path][1] >= self._settle and status.st_size and self._is_new(path, signature):
+                    ready.append((status.st_mtime_ns, path))
+        self._seen, self._done = seen, {path: done for path, done in self._done.items() if path in seen}
+        for _, path in sorted(ready):
+            signature, since = seen[path]
+            if _is_complete(path, signature, patient=now - since < OPEN_FILE_PATIENCE):
+                yield path
+                self._memory.put(self._scope, {self._name(path): signature})
+                self._done[path] = signature
+
+    def _is_new(self, path: Path, signature: str) -> bool:
+        if path not in self._done:
+            self._done[path] = self._memory.get(self._scope, self._name(path))
+        return self._done[path] != signature and path.suffix.lower() not in _UNFINISHED
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.path).as_posix()
+
+
+def _signature(status: os.stat_result) -> str:
+    """With the mode and the owner, so that a file that could not be opened is tried again once that is put right."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_mode} {status.st_uid} {status.st_gid}"
+
+
+def _is_complete(path: Path, signature: str, *, patient: bool) -> bool:
+    try:
+        if _signature(path.stat()) != signature:  # it changed while earlier files were being read
+            return False
+        if sys.platform == "linux" and patient:
+            import fcntl
+
+            # Linux grants a read lease only if nobody has the file open for writing.
+            with path.open("rb") as file:
+                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # harmless, if a writer comes at this very moment
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except (BlockingIOError, FileNotFoundError):
+        return False
+    except OSError:
+        pass  # leases are for the file's owner, so the quiet time must do
+    return True

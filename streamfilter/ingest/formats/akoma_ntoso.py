@@ -1,0 +1,177 @@
+"""Akoma Ntoso, in any of its namespaces: debates, and bills, acts and other documents."""
+
+import datetime as dt
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from streamfilter.ingest.context import Context, Fields, Row
+from streamfilter.ingest.dates import find_date
+from streamfilter.ingest.identity import file_document
+from streamfilter.ingest.markup import (
+    Element,
+    anywhere,
+    discard,
+    drop,
+    elements,
+    line_of,
+    name_of,
+    paragraphs,
+    parse,
+)
+from streamfilter.ingest.names import digest, slug
+from streamfilter.ingest.reading import debates
+from streamfilter.ingest.report import Unsuited
+from streamfilter.ingest.sources import Source
+from streamfilter.ingest.speakers import Ministers, parse_speaker, role_of, without_directions
+
+DESCRIPTION = "Akoma Ntoso"
+_IS_DEBATE = re.compile(rb"<(\w+:)?debate[\s>]")
+_SPEECHES = ("speech", "question", "answer")
+_WANTED = anywhere("meta preface heading speech question answer summary scene narrative")
+_NOT_SPEECH = anywhere("from remark scene narrative recordedTime noteRef authorialNote")
+_BLOCKS = anywhere("p tr item li block heading subheading crossHeading longTitle tocItem")
+_SPACED = anywhere("td th br num eol")
+_VOTES = ("division", "ta", "nil", "staon")
+_LATEST_YEAR = 2200
+"""Later years, and those before `_EARLIEST_YEAR`, are placeholders."""
+_EARLIEST_YEAR = 1200
+
+
+@dataclass
+class _Record:
+    """What the head of a debate record says."""
+
+    uri: str = ""
+    day: dt.date | None = None
+    revision: str | None = None
+    language: str | None = None
+    tags: list[str] = field(default_factory=list)
+    references: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For each local id of a person or a role, the id that holds across files, and the name."""
+
+
+def documents(source: Source, context: Context) -> Iterator[Row]:
+    if _IS_DEBATE.search(source.head):
+        yield from debates(transcript(source, context))
+        return
+    root = parse(source.stream)
+    record = _meta(root)
+    _preface(root, record)
+    title = _title(root, record.language)
+    drop(root.iter(*anywhere("meta toc")))
+    lines = paragraphs(root, _BLOCKS, _SPACED)
+    spot, fields = file_document(source, context, lines, title=title, day=record.day)
+    # Every version of a bill is the same work.
+    yield spot, fields | {"id": record.uri or fields["id"], "language": record.language}
+
+
+def transcript(source: Source, context: Context) -> Iterator[Row]:
+    if not _IS_DEBATE.search(source.head):
+        raise Unsuited("an Akoma Ntoso document that is not a debate gives no interventions")
+    record, ministers = _Record(), Ministers()
+    # Holding an element keeps its identity, so open sections can be keys.
+    headings: dict[Element, tuple[int, str]] = {}
+    positions: Counter[int] = Counter()
+    sitting, sections = "", 0
+    for element in elements(source.stream, _WANTED):
+        kind, ancestors = name_of(element), list(element.iterancestors())
+        if any(name_of(ancestor) in (*_SPEECHES, "meta", "preface") for ancestor in ancestors):
+            continue
+        headings = {section: headings[section] for section in reversed(ancestors) if section in headings}
+        if kind == "meta":
+            record = _meta(element)
+        elif kind == "preface":
+            _preface(element, record)
+        elif kind == "heading" and ancestors[0].get("name") not in _VOTES:
+            sections += 1
+            headings[ancestors[0]] = sections, line_of(element)[:1000]
+        elif kind in _SPEECHES and (speech := _speech(element, record, source, context)):
+            number, title = next(reversed(headings.values()), (0, ""))
+            sitting = sitting or _sitting(record, ancestors, title + speech["text"])
+            outer = [f"section:{heading}" for _, heading in list(headings.values())[:-1]]
+            speech |= {
+                "id": f"{sitting}/{number}/{positions[number]}",
+                "role": ministers.role(speech["mp_id"], speech["role"]),
+                "debate_id": f"{sitting}/{number}" if title else None,
+                "position": positions[number],
+                "title": title or None,
+                "tags": record.tags + outer,
+                "date": record.day,
+                "language": record.language,
+                "sitting": sitting,
+                "revision": record.revision,
+            }
+            positions[number] += 1
+            yield element.sourceline, speech
+        discard(element)
+
+
+def _sitting(record: _Record, ancestors: list[Element], opening: str) -> str:
+    """Two Houses may share a day's URI, and then differ in the debate's name."""
+    if not record.uri:
+        return f"{record.day or 'undated'}/{digest(opening[:200])}"
+    name = next((ancestor.get("name", "") for ancestor in ancestors if name_of(ancestor) == "debate"), "")
+    return f"{record.uri}/{slug(name)[:100]}".rstrip("/")
+
+
+def _speech(element: Element, record: _Record, source: Source, context: Context) -> Fields | None:
+    by, office = (element.get(name, "").strip().removeprefix("#") for name in ("by", "as"))
+    known_id, known_name = record.references.get(by, (by.rpartition("/")[2], ""))
+    line = line_of(element.find("{*}from"))
+    speaker = parse_speaker(line or known_name or by)
+    role = role_of(record.references.get(office, ("", office))[1]) or (speaker and speaker.role)
+    drop(element.iterdescendants(*_NOT_SPEECH))
+    text = without_directions("\n".join(paragraphs(element, _BLOCKS, _SPACED)))
+    if not (who := known_id or (speaker and speaker.id)):
+        context.report.skip(source.at(element.sourceline), "the speaker is not identified")
+    if not who or not text:
+        return None
+    role = role or ("government" if name_of(element) == "answer" else None)
+    return {"mp_id": who, "mp_name": known_name or (speaker and speaker.name), "role": role, "text": text}
+
+
+def _meta(root: Element) -> _Record:
+    def value(path: str, attribute: str = "value") -> str:
+        found = root.find(".//{*}" + path.replace("/", "/{*}"))
+        return "" if found is None else found.get(attribute, "").strip()
+
+    uri = re.sub(r"/!?main$", "", value("FRBRWork/FRBRthis") or value("FRBRWork/FRBRuri"))
+    made = _real_date(value("FRBRManifestation/FRBRdate", "date"))
+    record = _Record(
+        uri=uri if re.search(r"\d", uri) else "",
+        day=_real_date(value("FRBRWork/FRBRdate", "date"), uri, value("FRBRExpression/FRBRdate", "date")),
+        revision=f"{value('FRBRversionNumber') or 0} {made or ''}".strip(),
+        language=value("FRBRlanguage", "language").replace("mul", "") or None,
+    )
+    references = list(root.iter(*anywhere("TLCPerson TLCRole")))
+    # Publishers vary the start of a person's address from file to file, and some give everybody the same one.
+    ends = [unquote(reference.get("href", "")).strip("/#").rpartition("/")[2] for reference in references]
+    shared = Counter(ends)
+    for reference, end in zip(references, ends, strict=True):
+        local = reference.get("eId") or reference.get("id") or ""
+        record.references[local] = end if end and shared[end] == 1 else local, reference.get("showAs", "")
+    return record
+
+
+def _preface(root: Element, record: _Record) -> None:
+    printed = (date.get("date", "") for date in root.iter("{*}docDate"))
+    record.day = record.day or _real_date(*printed)
+    record.tags = [f"body:{line_of(committee)}" for committee in root.iter("{*}docCommittee")][-1:]
+
+
+def _real_date(*texts: str) -> dt.date | None:
+    return next((day for day in map(find_date, texts) if day and _EARLIEST_YEAR < day.year < _LATEST_YEAR), None)
+
+
+def _title(root: Element, language: str | None) -> str | None:
+    """A bilingual bill has two titles: take the one whose paragraph is marked with the text's language."""
+    for tag in anywhere("shortTitle docTitle"):
+        if titles := [title for title in root.iter(tag) if line_of(title)]:
+            code = (language or "??")[:2]
+            marked = (t for t in titles if any(code in slug(v).split("-") for v in t.getparent().attrib.values()))
+            return line_of(next(marked, titles[0]))
+    names = (alias.get("value") for alias in root.iter("{*}FRBRalias") if alias.get("name", "title") == "title")
+    return next(names, None) or line_of(root.find(".//{*}longTitle"))[:1000] or None

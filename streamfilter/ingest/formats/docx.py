@@ -1,0 +1,30 @@
+"""Word documents, with tracked changes accepted."""
+
+import zipfile
+from collections.abc import Iterator
+
+from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.identity import file_document
+from streamfilter.ingest.markup import anywhere, drop, line_of, paragraphs, parse
+from streamfilter.ingest.sources import Source
+
+DESCRIPTION = "a Word document"
+_PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")
+# A fallback repeats a text box for older programs, and the others hold codes or deleted text.
+_NOT_TEXT = anywhere("del moveFrom instrText Fallback posOffset align pctWidth pctHeight")
+_TITLE_STYLES = ("title", "titel", "titre", "titulo", "ttulo", "titolo")
+
+
+def documents(source: Source, context: Context) -> Iterator[Row]:
+    lines, title = [], None
+    with zipfile.ZipFile(source.stream) as package:
+        for part in filter(set(package.namelist()).__contains__, _PARTS):
+            with package.open(part) as stream:
+                root = parse(stream)
+            drop(root.iter(*_NOT_TEXT))
+            for hyphen in root.iter("{*}noBreakHyphen"):
+                hyphen.text = "-"
+            styled = (style for style in root.iter("{*}pStyle") if "".join(style.values()).lower() in _TITLE_STYLES)
+            title = title or next(filter(None, (line_of(style.getparent().getparent()) for style in styled)), None)
+            lines += paragraphs(root, anywhere("p br cr"), anywhere("tab"))
+    yield file_document(source, context, lines, title=title)

@@ -1,0 +1,25 @@
+"""OpenDocument texts, with tracked changes accepted."""
+
+import zipfile
+from collections.abc import Iterator
+
+from streamfilter.errors import RecordError
+from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.identity import file_document
+from streamfilter.ingest.markup import anywhere, drop, line_of, paragraphs, parse
+from streamfilter.ingest.sources import Source
+
+DESCRIPTION = "an OpenDocument text"
+_NOT_TEXT = anywhere("tracked-changes annotation note-citation binary-data automatic-styles scripts forms")
+_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}style-name"
+
+
+def documents(source: Source, context: Context) -> Iterator[Row]:
+    with zipfile.ZipFile(source.stream) as package:
+        if "content.xml" not in package.namelist():
+            raise RecordError("it is damaged: it has no content.xml")
+        with package.open("content.xml") as stream:
+            root = parse(stream)
+    drop(root.iter(*_NOT_TEXT))
+    title = next((line_of(line) for line in root.iter("{*}p") if line.get(_STYLE) == "Title"), None)
+    yield file_document(source, context, paragraphs(root, anywhere("p h line-break"), anywhere("s tab")), title=title)

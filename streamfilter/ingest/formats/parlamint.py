@@ -1,0 +1,183 @@
+"""ParlaMint and Parla-CLARIN TEI, plain or linguistically annotated."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from streamfilter.errors import RecordError
+from streamfilter.events import Role
+from streamfilter.ingest.context import Context, Fields, Row
+from streamfilter.ingest.dates import find_date
+from streamfilter.ingest.formats import persons
+from streamfilter.ingest.markup import XML_ID, XML_LANG, Element, anywhere, discard, drop, elements, line_of, name_of
+from streamfilter.ingest.names import digest
+from streamfilter.ingest.report import Skip
+from streamfilter.ingest.sources import Source
+from streamfilter.ingest.speakers import Ministers, parse_speaker
+from streamfilter.ingest.spool import spooling
+
+DESCRIPTION = "a ParlaMint transcript"
+roster = persons.roster
+
+_WANTED = anywhere("teiHeader person head note u div")
+_NOT_SPEECH = anywhere("note kinesic vocal incident gap linkGrp measure")
+_TOKENS = anywhere("w pc")
+_AGENDA_ITEM_CHARACTERS = 70
+_WHOLE_SITTING_SPEAKERS = 30
+"""A sitting with one heading and more speakers than this holds several debates, which it does not mark."""
+
+
+@dataclass
+class _Sitting:
+    id: str
+    shared: Fields
+    ministers: Ministers = field(default_factory=Ministers)
+    speakers: set[str] = field(default_factory=set)
+    debates: int = 0
+    speeches: int = 0
+    position: int = 0
+    title: str | None = None
+    announced: str = ""
+    """The note that introduces the next speaker."""
+
+    def start_debate(self, title: str | None) -> None:
+        """Headings that follow one another make one title."""
+        self.title = f"{self.title}: {title}" if title and self.title and not self.position else title
+        self.position = 0
+
+
+def transcript(source: Source, context: Context) -> Iterator[Row]:
+    sittings: dict[str, _Sitting] = {}
+    with spooling() as spool:
+        span = spool.write(_speeches(source, context, sittings))
+        if not span and any(sitting.shared.get("corpus") for sitting in sittings.values()):
+            raise Skip("the root of a ParlaMint corpus: the speeches are in the files that it lists")
+        for spot, speech in spool.read(span):
+            sitting = sittings[speech["sitting"]]
+            if sitting.debates == 1 and len(sitting.speakers) > _WHOLE_SITTING_SPEAKERS:
+                speech.update(debate_id=None, title=None)
+            yield spot, speech
+
+
+def _speeches(source: Source, context: Context, sittings: dict[str, _Sitting]) -> Iterator[Row]:
+    sitting = _Sitting(source.name.stem, {})
+    for element in elements(source.stream, _WANTED):
+        kind, parent = name_of(element), element.getparent()
+        if kind == "teiHeader":
+            sitting = _header(element, source)
+            sittings[sitting.id] = sitting
+            _find_persons(source, sitting.id, context)
+        elif kind == "person":
+            context.introduce([persons.person(element)])
+            continue
+        elif parent is None or name_of(parent) not in ("div", "body"):
+            continue
+        elif kind == "u":
+            sittings.setdefault(sitting.id, sitting)
+            yield from _utterance(element, sitting, source, context)
+        elif kind == "div":
+            sitting.start_debate(None)
+        elif element.get("type") == "speaker":
+            sitting.announced = line_of(element)
+        elif _is_heading(element, sitting):
+            sitting.start_debate(_text(element).rstrip(" .")[:1000])
+        discard(element)
+
+
+def _header(header: Element, source: Source) -> _Sitting:
+    root = header.getparent()
+    identifier = (root.get(XML_ID) or "").removesuffix(".ana")
+    dates = header.iterfind(".//{*}settingDesc//{*}date")
+    written = [date.get("when") or date.get("from") or line_of(date) for date in dates]
+    written += [meeting.get("n", "") for meeting in header.iter("{*}meeting")]
+    day = find_date(" ".join([*written, identifier, source.name.name]))
+    edition = re.search(r"\d+(\.\d+)*", line_of(header.find(".//{*}edition")))
+    changed = max((change.get("when", "")[:10] for change in header.iter("{*}change")), default="")
+    revision = f"{edition[0] if edition else 0} {changed}".strip()
+    shared = {"date": day, "language": root.get(XML_LANG), "revision": revision, "corpus": name_of(root) != "TEI"}
+    return _Sitting(identifier or f"{day}/{digest(line_of(header.find('.//{*}titleStmt')))}", shared)
+
+
+def _find_persons(source: Source, sitting: str, context: Context) -> None:
+    """A corpus keeps its list of persons beside the sittings, or one folder up."""
+    name = f"{sitting.partition('_')[0]}-listPerson.xml"
+    for folder in source.path.resolve().parents[:2] if source.path and re.fullmatch(r"[\w.-]+", name) else ():
+        if (path := folder / name) not in context.lists_seen:
+            context.lists_seen.add(path)
+            with suppress(OSError, RecordError), path.open("rb") as stream:
+                context.introduce(persons.people(stream))
+
+
+def _is_heading(element: Element, sitting: _Sitting) -> bool:
+    if name_of(element) == "head":
+        return element.get("type") not in ("chairman", "chair", "session", "date")
+    # Before release 3, the Dutch corpus gave a debate's title as its first note.
+    dutch = sitting.id.startswith("ParlaMint-NL") and element.get("type") is None
+    return element.get("type") in ("heading", "title", "agenda") or (
+        dutch and not sitting.speeches and not sitting.title
+    )
+
+
+def _utterance(element: Element, sitting: _Sitting, source: Source, context: Context) -> Iterator[Row]:
+    drop(element.iterdescendants(*_NOT_SPEECH))
+    segments = element.findall("{*}seg") or [element]
+    lines = list(filter(None, map(_text, segments)))
+    labels = {label.removeprefix("#") for label in element.get("ana", "").split()}
+    announced, sitting.announced = parse_speaker(sitting.announced), ""
+    stated: Role | None = "government" if announced and announced.role == "government" else None
+    stated = "chair" if "chair" in labels else stated or ("guest" if "guest" in labels else None)
+    who = element.get("who", "").strip().removeprefix("#") or ("chair" if stated == "chair" else "")
+    sitting.speeches += 1
+    if not who:
+        context.report.skip(source.at(element.sourceline), "the speaker is not identified")
+    if not who or not lines:
+        return
+    item = next(filter(None, map(_agenda_item, reversed(lines))), None)
+    if item and stated == "chair":
+        sitting.start_debate(item)
+    sitting.debates += bool(sitting.title and not sitting.position)
+    sitting.speakers.add(who)
+    shared = sitting.shared
+    yield (
+        element.sourceline,
+        {
+            "id": element.get(XML_ID) or f"{sitting.id}.u{sitting.speeches}",
+            "mp_id": who,
+            "mp_name": announced.name if announced and stated != "chair" else None,
+            "text": "\n".join(lines),
+            "role": sitting.ministers.role(who, stated),
+            # Without a heading, a `div` is usually a whole sitting, so each speech stands alone.
+            "debate_id": f"{sitting.id}.debate{sitting.debates}" if sitting.title else None,
+            "title": sitting.title or None,
+            "position": sitting.position,
+            "date": shared.get("date"),
+            "language": element.get(XML_LANG) or segments[0].get(XML_LANG) or shared.get("language"),
+            "sitting": sitting.id,
+            "revision": shared.get("revision"),
+        },
+    )
+    sitting.position += 1
+    if item and stated != "chair":
+        sitting.start_debate(item)
+
+
+def _agenda_item(line: str) -> str | None:
+    """Some corpora leave the next item of the agenda at the end of a paragraph, in capitals."""
+    if len(line) < _AGENDA_ITEM_CHARACTERS or not line[-_AGENDA_ITEM_CHARACTERS:].isupper():
+        return None
+    words = takewhile(lambda word: word == word.upper(), reversed(line.split()))
+    return " ".join(reversed(list(words))).strip("-—– .")[:1000]
+
+
+def _text(element: Element) -> str:
+    """In an annotated file each word is an element, and says whether a space follows. Nested words are analysis."""
+    parts = []
+    for token in element.iter(*_TOKENS):
+        if word := (token.text or "").strip():
+            join = token.get("join")
+            if parts and join in ("left", "both"):
+                parts[-1] = ""
+            parts += [word, "" if join in ("right", "both") else " "]
+    return "".join(parts).rstrip() or line_of(element)

@@ -1,0 +1,52 @@
+"""CSV and TSV, with a comma, a semicolon, a tab or a bar between the cells."""
+
+import csv
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+
+from streamfilter.events import MAX_RECORD_BYTES
+from streamfilter.ingest import tables
+from streamfilter.ingest.columns import find_separator
+from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.sources import Source
+
+DESCRIPTION = "a table"
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+
+
+def records(source: Source, context: Context) -> Iterator[Row]:
+    return tables.records(_rows(source, context), source, context)
+
+
+documents = interventions = roster = records
+
+
+def _rows(source: Source, context: Context) -> Iterator[tables.Cells]:
+    """A stray quote would swallow the rows after it, so after a fault they are read again."""
+    separator = find_separator(source.head.decode(context.options.encoding or "utf-8", "replace"), context)[0]
+    unread = iter(partial(context.text(source).readline, 2 * MAX_RECORD_BYTES), "")
+    again: deque[str] = deque()
+    taken: list[str] = []
+
+    def take() -> str | None:
+        if line := again.popleft() if again else next(unread, None):
+            taken.append(line)
+        return line
+
+    number = 1
+    while True:
+        try:
+            for cells in csv.reader(iter(take, None), delimiter=separator, skipinitialspace=True, strict=True):
+                yield number, cells
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error as error:
+            if separator == "\t":  # tab-separated files seldom quote, so the quotes are the speaker's
+                yield number, taken[0].rstrip("\r\n").split("\t")
+            else:
+                context.report.refuse(source.at(number), f"the row's quotes or size are wrong: {error}")
+            again.extendleft(reversed(taken[1:]))
+            number += 1
+            taken.clear()

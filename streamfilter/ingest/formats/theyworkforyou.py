@@ -1,0 +1,176 @@
+"""The XML of TheyWorkForYou and OpenAustralia: debates, written answers and statements, and `people.xml`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from streamfilter.ingest.context import Context, Fields, Row
+from streamfilter.ingest.dates import find_date
+from streamfilter.ingest.markup import Element, anywhere, discard, drop, elements, line_of, name_of, paragraphs
+from streamfilter.ingest.names import slug
+from streamfilter.ingest.report import ListOfPersons, Skip
+from streamfilter.ingest.sources import Source
+from streamfilter.ingest.speakers import Ministers, parse_speaker, role_of, without_directions
+from streamfilter.ingest.spool import spooling
+
+DESCRIPTION = "a TheyWorkForYou transcript"
+_WANTED = anywhere("oral-heading major-heading minor-heading speech ques reply gidredirect division person")
+_BLOCKS, _SPACED = anywhere("p tr li dt dd div"), anywhere("td th br")
+_ID = re.compile(r"(?P<day>.*(?P<date>\d{4}-\d\d-\d\d))(?P<letter>[a-z]*)(?P<rest>\..*)")
+_SUPERSEDED = re.compile(rb"<publicwhip[^>]*\slatest\s*=\s*[\"']no")
+_STAGE = re.compile(
+    r"\[|(New )?(Clause|Schedule|Amendment)s? \w|(\w+( \w+)? (Stage|Reading)|Report|Committee)( \(.*)?$", re.IGNORECASE
+)
+_PROCEDURE = re.compile(r"Motion made|Question (put|proposed|agreed)|Amendments? (proposed|made)|Ordered,|Resolved,")
+_IN_THE_CHAIR = re.compile(r"(\w{2,40})[\])]? in the Chair")
+_CHAIRING = re.compile(
+    r"Order[.!,]|(?:[^.]{0,60}\. )?I (?:now )?call (?!on|upon|for|it|th[ai]|them)|The [Qq]uestion is,? [Tt]hat"
+    r"|.{0,120}\bI (?:cannot|shall be unable to) call [Aa]mendment|With this it will be convenient|We (?:now )?come (?:now )?to"
+)
+
+
+@dataclass
+class _Chairs:
+    """The chair often has an ordinary name and id, and shows only by what they say."""
+
+    speeches: Counter[str] = field(default_factory=Counter)
+    rulings: Counter[str] = field(default_factory=Counter)
+    debates: set[tuple[str, str | None]] = field(default_factory=set)
+    typed: set[str] = field(default_factory=set)
+    """Those with a speech marked as a question, an answer or the like, which the chair's never are."""
+    announced: str | None = None
+    """The surname of whoever the record last said was in the chair."""
+
+    def hear(self, speech: Fields) -> None:
+        who = speech["mp_id"]
+        self.speeches[who] += 1
+        speech["announced"] = bool(self.announced and slug(speech["mp_name"] or "").endswith(self.announced))
+        if speech["typed"]:
+            self.typed.add(who)
+        if _CHAIRING.match(speech["text"]):
+            self.rulings[who] += 1
+            self.debates.add((who, speech["debate_id"]))
+
+    def chairs(self, speech: Fields) -> bool:
+        who = speech["mp_id"]
+        never_typed = bool(self.typed) and who not in self.typed
+        presides = self.rulings[who] >= self.speeches[who] / 4 or (never_typed and self.rulings[who] > 0)
+        if not presides and not speech["announced"]:
+            return False
+        # Someone who chairs one debate may argue in another.
+        return never_typed or (who, speech["debate_id"]) in self.debates or len(speech["text"]) < 500
+
+
+def transcript(source: Source, context: Context) -> Iterator[Row]:
+    if _SUPERSEDED.search(source.head):
+        raise Skip('a superseded day (latest="no"): a later file holds the corrected text')
+    chairs = _Chairs()
+    with spooling() as spool:
+        for spot, speech in spool.read(spool.write(_speeches(source, context, chairs))):
+            if speech["role"] == "member" and chairs.chairs(speech):
+                speech["role"] = "chair"
+            yield spot, speech
+
+
+def roster(source: Source, context: Context) -> Iterator[Row]:
+    return map(_person, elements(source.stream, anywhere("person")))
+
+
+def _person(element: Element) -> Row:
+    aliases = [office.get("id") for office in element.iterchildren("office")]
+    return element.sourceline, {"id": element.get("id"), "name": element.get("latestname"), "aliases": aliases}
+
+
+def _speeches(source: Source, context: Context, chairs: _Chairs) -> Iterator[Row]:
+    ministers = Ministers()
+    sitting: Fields = {}
+    debate: Fields = {"debate_id": None}
+    major = subject = ""
+    position = people = 0
+    for element in elements(source.stream, _WANTED):
+        kind = name_of(element)
+        if kind == "person":
+            context.introduce([_person(element)])
+            people += 1
+        elif kind.endswith("heading"):
+            heading = line_of(element)[:1000]
+            if kind != "minor-heading":
+                major, title = heading, heading
+            else:
+                title = f"{subject}: {heading}" if subject and _STAGE.match(heading) else heading
+            subject = subject if title != heading else heading
+            tags = [f"section:{major}"] if major and not title.startswith(major) else []
+            debate, position = {"debate_id": _stable(element), "title": title or None, "tags": tags}, 0
+        elif kind in ("speech", "ques", "reply"):
+            sitting = sitting or _sitting(element, source)
+            if speech := _speech(element, source, context, chairs):
+                speech |= {**sitting, **debate, "position": position}
+                speech["role"] = ministers.role(speech["mp_id"], speech["role"])
+                chairs.hear(speech)
+                position += 1
+                yield element.sourceline, speech
+        if (parent := element.getparent()) is not None and parent.getparent() is None:
+            discard(element)
+        else:
+            drop([element])
+    if people:
+        raise ListOfPersons
+
+
+def _stable(element: Element) -> str | None:
+    """An id without the letter that changes whenever the day is corrected."""
+    given: str | None = element.get("id")
+    return match["day"] + match["rest"] if (match := _ID.fullmatch(given or "")) else given
+
+
+def _sitting(element: Element, source: Source) -> Fields:
+    match = _ID.fullmatch(element.get("id", ""))
+    if match and (match["letter"] or not re.search(r"/(wrans|wms|london[\w-]*)/", match["day"])):
+        # Both Houses' written answers share a prefix, and differ in how they number their columns.
+        house = "/lords" if re.match(r"\.(W[AS]|HL)", match["rest"]) and re.search("/w(rans|ms)/", match[0]) else ""
+        root = element.getroottree().getroot()
+        revision = match["letter"] or root.get("scrapeversion") or root.get("scraperversion")
+        return {"sitting": match["day"] + house, "revision": revision, "date": find_date(match["date"])}
+    # Recent written answers carry the day on which each was asked, so only the file's name tells which file this is.
+    named = re.match(r"([a-z]+\d{4}-\d\d-\d\d)([a-z]?)\b", source.name.name)
+    day = find_date(source.name.name) or (match and find_date(match["date"]))
+    return {"sitting": named and named[1], "revision": named and named[2], "date": day}
+
+
+def _speech(element: Element, source: Source, context: Context, chairs: _Chairs) -> Fields | None:
+    name = element.get("speakername", "")
+    speaker = parse_speaker(name)
+    notes = [inner for inner in element.iterchildren("p") if not name or _is_note(inner)]
+    for note in notes:
+        if match := _IN_THE_CHAIR.search(line_of(note)[:200]):
+            chairs.announced = f"-{slug(match[1])}"
+    who = next((i for i in map(element.get, ("person_id", "speakerid")) if i and not i.endswith("unknown")), None)
+    if not name and not who:
+        return None
+    role = role_of(element.get("speakeroffice", "")) or (speaker and speaker.role)
+    if not role and (name_of(element) == "reply" or element.get("type") == "Start Answer"):
+        role = "government"
+    if not (who := who or ("chair" if role == "chair" else None)):
+        if speaker:
+            context.report.skip(source.at(element.sourceline), "the speaker is not identified")
+        return None
+    drop(filter(_is_note, notes))
+    if not (text := without_directions("\n".join(paragraphs(element, _BLOCKS, _SPACED)))):
+        return None
+    return {
+        "id": _stable(element),
+        "mp_id": who,
+        "mp_name": speaker and speaker.name,
+        "role": role,
+        "text": text,
+        "typed": bool(element.get("type")),
+    }
+
+
+def _is_note(paragraph: Element) -> bool:
+    """Italics mark the record's own remarks, but also quotations and petitions, which are longer."""
+    style = paragraph.get("class", "").lower()
+    if "italic" not in style:
+        return style in ("holdinganswer", "askedtoreply")
+    return len(text := line_of(paragraph)) < 160 or bool(_PROCEDURE.match(text))

@@ -1,0 +1,74 @@
+"""The id, title and date of a document that comes as a file.
+
+A corrected bill must keep its id, and next week's agenda must not. So the id is made of what a correction leaves
+alone: the file's name without marks of version, the title, and the date printed at the top. The folder, the file's
+format and its timestamps play no part.
+"""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from streamfilter.errors import RecordError
+from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.dates import NUMERIC, find_date
+from streamfilter.ingest.names import digest, one_line, slug
+from streamfilter.ingest.sources import Source
+
+_OPENING_LINES, _OPENING_CHARACTERS = 12, 800
+_VERSION = re.compile(
+    r"(?:[\s_.-]+(?:v\d+(?:\.\d+)?|rev\d*|version[\s_-]?\d+|corrected|revised|amended|final|draft|copy)|\s*\(\d+\))+$",
+    re.IGNORECASE,
+)
+_RECURRING = re.compile(
+    r"\b(agenda|order-paper|notice-paper|question-paper|questions|minutes|bulletin|business|orden-del-dia|boletin"
+    r"|ordre-du-jour|tagesordnung|ordine-del-giorno)\b"
+)
+_LEGISLATION = re.compile(r"\b(bill|act|ley|llei|lei|loi|legge|\w*gesetz\w*|wetsvoorstel)\b")
+_NAMELESS = ("", "standard-input", "upload")
+
+
+def file_document(
+    source: Source, context: Context, lines: Sequence[str], *, title: str | None = None, day: dt.date | None = None
+) -> Row:
+    """The document made of these lines. `title` and `day` are given where the format marks them."""
+    if not lines and not title:
+        raise RecordError("it holds no text")
+    stem = _VERSION.sub("", source.name.stem[:200])
+    name, text = slug(stem), "\n".join(lines)
+    opening = "\n".join(lines[:_OPENING_LINES])[:_OPENING_CHARACTERS]
+    title = one_line(title or "")[:1000] or _title(lines)
+    # A date in a sentence is what the text is about. In a heading, it is the document's own.
+    headings = "\n".join(line for line in opening.split("\n") if len(line) < 120)
+    day = day or find_date(f"{title or ''}\n{headings}", context.options.dates) or find_date(stem)
+    unread_date = NUMERIC.search(headings)
+    when = day or (unread_date and unread_date[0])
+    words = f"{name}-{slug(title or '')}"
+    if _LEGISLATION.search(words) and not _RECURRING.search(name) and title and not _RECURRING.match(slug(title)):
+        marks: tuple[object, ...] = (slug(title),)
+    elif _RECURRING.search(words) or (name in _NAMELESS and not title):
+        # Two committees may meet on one day. Without a date, only the text tells one week from the next.
+        marks = (when, slug(" ".join(takewhile(_is_heading, lines[:4])))) if when else ("".join(text.split()),)
+    else:
+        marks = (when, slug(title or ""))
+    fallback = None if name in _NAMELESS else one_line(stem.replace("_", " "))
+    return "", {
+        "id": f"{name[:80] or 'document'}-{digest(*marks)}",
+        "title": title or fallback,
+        "text": text,
+        "date": day,
+    }
+
+
+def _is_heading(line: str) -> bool:
+    return len(line) <= 200 and not line.endswith((".", ",", ";")) and not re.match(r"\d+[.)]\s|[-*•]\s", line)
+
+
+def _title(lines: Sequence[str]) -> str | None:
+    """The first line, passing over a date, a rule or a page number, unless it is the start of a sentence."""
+    for line, following in zip(lines[:4], [*lines[1:5], "a"], strict=False):
+        words = re.findall(r"[^\W\d_]+", line[:300])
+        if words and not (len(words) <= 2 and find_date(line[:300]) and not _RECURRING.search(slug(line[:300]))):
+            return line if _is_heading(line) and not following[0].islower() else None
+    return None

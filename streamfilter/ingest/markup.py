@@ -1,0 +1,101 @@
+"""XML, parsed safely and a piece at a time, and the text of an element."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from lxml import etree
+
+from streamfilter.errors import RecordError
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB
+from streamfilter.ingest.names import one_line
+
+Element = Any
+"""An lxml element. Its stubs allow bytes and None nearly everywhere, which would bury the readers in casts."""
+XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+
+# Entities that the file itself declares are expanded, within libxml2's limit on amplification. Nothing is fetched.
+_SAFE: dict[str, Any] = {
+    "resolve_entities": "internal",
+    "load_dtd": False,
+    "no_network": True,
+    "huge_tree": False,
+    "remove_comments": True,
+    "remove_pis": True,
+    "collect_ids": False,
+}
+_BREAK = "\u2029"
+
+
+def anywhere(names: str) -> tuple[str, ...]:
+    """Tags that match these names in any namespace, or in none."""
+    return tuple("{*}" + name for name in names.split())
+
+
+def name_of(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+@contextmanager
+def _well_formed() -> Iterator[None]:
+    try:
+        yield
+    except etree.XMLSyntaxError as error:
+        hint = " (external entities are never loaded)" if "not defined" in error.msg else ""
+        raise RecordError(f"the XML cannot be read: {error.msg}{hint}") from None
+
+
+def elements(stream: IO[bytes], tags: tuple[str, ...]) -> Iterator[Element]:
+    """Each element with one of these tags, once it is complete. Pass it to `discard` to keep memory flat."""
+    parser = etree.XMLPullParser(["end"], tag=tags, **_SAFE)
+    with _well_formed():
+        chunk = stream.read(MB // 16).lstrip()
+        while chunk:
+            parser.feed(chunk)
+            yield from (element for _, element in parser.read_events())
+            chunk = stream.read(MB // 16)
+        parser.close()
+        yield from (element for _, element in parser.read_events())
+
+
+def discard(element: Element) -> None:
+    """Free an element that has been read, and all that came before it."""
+    element.clear()
+    while (parent := element.getparent()) is not None:
+        while element.getprevious() is not None:
+            del parent[0]
+        element = parent
+
+
+def parse(stream: IO[bytes]) -> Element:
+    """The root of a whole file."""
+    if len(content := stream.read(MAX_MARKUP_BYTES + 1)) > MAX_MARKUP_BYTES:
+        raise RecordError(f"its XML is larger than the limit of {MAX_MARKUP_BYTES // MB} MB")
+    with _well_formed():
+        return etree.parse(io.BytesIO(content.lstrip()), etree.XMLParser(**_SAFE)).getroot()
+
+
+def line_of(element: Element | None) -> str:
+    """All the text in an element, on one line."""
+    return "" if element is None else one_line(etree.tostring(element, method="text", encoding=str, with_tail=False))
+
+
+def drop(unwanted: Iterable[Element]) -> None:
+    """Empty these elements. The text around them stays."""
+    for element in list(unwanted):
+        element.clear(keep_tail=True)
+        element.text = " "
+
+
+def paragraphs(element: Element, blocks: tuple[str, ...], spaced: tuple[str, ...] = ()) -> list[str]:
+    """The element's text, broken at `blocks`, with spaces around `spaced`."""
+    parts: list[str] = []
+    for event, inner in etree.iterwalk(element, events=("start", "end")):
+        tag = "{*}" + name_of(inner)
+        if tag in blocks or tag in spaced:
+            parts.append(_BREAK if tag in blocks else " ")
+        if text := inner.text if event == "start" else inner is not element and inner.tail:
+            parts.append(text)
+    return [line for line in map(one_line, "".join(parts).split(_BREAK)) if line]

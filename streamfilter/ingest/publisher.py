@@ -1,0 +1,96 @@
+"""Records onto the bus."""
+
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from streamfilter.bus import Bus, Outgoing
+from streamfilter.events import Document, Intervention
+from streamfilter.ingest.ledger import Ledger
+from streamfilter.ingest.limits import MB
+from streamfilter.ingest.report import Report
+from streamfilter.ingest.revisions import order_of, superseded
+
+_BATCH_BYTES, _BATCH_MESSAGES = 8 * MB, 10_000
+
+
+@dataclass
+class Published:
+    """What one call did to the topic."""
+
+    published: int = 0
+    unchanged: int = 0
+    """Speeches of a sitting that the topic held already."""
+    deleted: int = 0
+    """Speeches that a corrected sitting no longer has."""
+
+
+class Publisher:
+    """Each call returns only once the bus has every record. Thread-safe."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus, self._ledger, self._lock = bus, Ledger(bus), threading.Lock()
+
+    def documents(self, documents: Iterable[Document]) -> Published:
+        topic = self._bus.topics.documents
+        return Published(self._send(Outgoing(topic, document.id, document.dump()) for document in documents))
+
+    def interventions(self, speeches: Iterable[Intervention], report: Report, erased: Collection[str]) -> Published:
+        """Leaves out the speeches of `erased` members, and those of a revision older than the topic's."""
+        outcome = Published()
+        with self._lock:
+            self._send(self._changes(speeches, report, erased, outcome))
+        return outcome
+
+    def _changes(
+        self, speeches: Iterable[Intervention], report: Report, erased: Collection[str], outcome: Published
+    ) -> Iterator[Outgoing]:
+        topic = self._bus.topics.interventions
+        accepted: dict[tuple[str, str], bool] = {}
+        given: set[str] = set()
+        for speech in speeches:
+            stored = None
+            if (sitting := speech.sitting) and (revision := speech.revision) is not None:
+                if not accepted:
+                    self._ledger.catch_up()
+                if (sitting, revision) not in accepted:
+                    accepted[sitting, revision] = self._is_current(sitting, revision, report)
+                if not accepted[sitting, revision]:
+                    continue
+                stored = self._ledger.speeches(sitting).get(speech.id)
+            if speech.mp_id in erased:
+                report.skip(f"speech {speech.id}", "its speaker was erased")
+                continue
+            value = speech.dump()
+            given.add(speech.id)
+            if stored and stored.checksum == hash(value):
+                outcome.unchanged += 1
+            else:
+                outcome.published += 1
+                yield Outgoing(topic, speech.id, value)
+        # Deletions come last, so stopping half way loses nothing, and publishing again finishes the job.
+        for sitting, revision in filter(accepted.get, accepted):
+            for key, old in self._ledger.speeches(sitting).items():
+                if old.revision != revision and key not in given:
+                    outcome.deleted += 1
+                    yield Outgoing(topic, key, None)
+
+    def _is_current(self, sitting: str, revision: str, report: Report) -> bool:
+        newest = self._ledger.newest(sitting)
+        if older := order_of(revision) < order_of(newest):
+            report.skip(f"sitting {sitting}", f"{superseded(sitting, revision, newest)}, which is already published")
+        return not older
+
+    def _send(self, messages: Iterable[Outgoing]) -> int:
+        """In batches, so that the bus is not held while a file is being read."""
+        batch: list[Outgoing] = []
+        size = count = 0
+        for message in messages:
+            batch.append(message)
+            size, count = size + len(message.value or b""), count + 1
+            if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
+                self._bus.publish(batch)
+                batch, size = [], 0
+        if batch:
+            self._bus.publish(batch)
+        return count

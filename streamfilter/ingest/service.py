@@ -1,0 +1,137 @@
+"""The `ingest` service: publishes what appears in the watched folders and the feeds."""
+
+import logging
+import sqlite3
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prometheus_client import Counter, Gauge
+
+from streamfilter.bus import Bus, open_bus
+from streamfilter.errors import BusError, RecordError, SettingsError, needs_extra
+from streamfilter.ingest.folder import WatchedFolder
+from streamfilter.ingest.memory import Memory, open_memory
+from streamfilter.ingest.names import digest
+from streamfilter.ingest.options import ReadOptions
+from streamfilter.ingest.publisher import Publisher
+from streamfilter.ingest.reading import read_documents, read_interventions
+from streamfilter.ingest.report import Problem, Report
+from streamfilter.members import Directory
+from streamfilter.monitoring import Service
+from streamfilter.settings import Settings
+
+if TYPE_CHECKING:
+    from streamfilter.ingest.feeds import Feed
+
+log = logging.getLogger(__name__)
+_RETRY_SECONDS = 5
+_LONGEST_FILE_SECONDS = 3600
+
+
+class _Metrics:
+    def __init__(self, service: Service) -> None:
+        registry = service.registry
+        self.records = Counter(
+            "streamfilter_ingest_records", "What the folders and feeds gave.", ["source", "outcome"], registry=registry
+        )
+        self.polls = Counter("streamfilter_feed_polls", "Requests to feeds.", ["outcome"], registry=registry)
+        self.failing = Gauge("streamfilter_feeds_failing", "Feeds whose last poll failed.", registry=registry)
+        for source in ("folder", "feed"):
+            for outcome in ("published", "skipped", "refused"):
+                self.records.labels(source, outcome)
+        for outcome in ("changed", "unchanged", "failed"):
+            self.polls.labels(outcome)
+
+
+def serve(settings: Settings, service: Service) -> None:
+    """Run until the service is told to stop. While the bus is away it waits, and nothing is marked as done."""
+    if not settings.ingest_configured:
+        raise SettingsError("there is nothing to ingest: give --watch-documents, --watch-interventions or --feeds")
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log each address, keys and all
+    metrics, path = _Metrics(service), settings.data_dir / "ingest.sqlite"
+    try:
+        with open_memory(path) as memory:
+            while not service.stopping.is_set():
+                try:
+                    with open_bus(settings) as bus:
+                        _Loop(settings, service, bus, memory, metrics).run()
+                except BusError as error:
+                    service.waiting(str(error))
+                    service.beat()
+                    service.stopping.wait(_RETRY_SECONDS)
+    except sqlite3.Error as error:
+        raise SettingsError(f"{path} cannot be used: {error}") from None
+
+
+class _Loop:
+    def __init__(self, settings: Settings, service: Service, bus: Bus, memory: Memory, metrics: _Metrics) -> None:
+        self._settings, self._service, self._bus, self._memory, self._metrics = settings, service, bus, memory, metrics
+        self._publisher = Publisher(bus)
+        self._options = ReadOptions(settings.watch_columns, settings.watch_dates, settings.watch_encoding)
+        self._folders = {}
+        for kind, path in (("documents", settings.watch_documents), ("interventions", settings.watch_interventions)):
+            if path:
+                path.mkdir(parents=True, exist_ok=True)
+                self._folders[kind] = WatchedFolder(path, memory, settings.watch_settle)
+        self._due: dict[Feed, float] = {}
+        self._failing: set[Feed] = set()
+        if settings.feeds:
+            with needs_extra("formats"):
+                from streamfilter.ingest import feeds
+            self._due = {feeds.Feed(url, memory, self._publisher): 0.0 for url in settings.feeds}
+
+    def run(self) -> None:
+        service = self._service
+        while not service.stopping.is_set():
+            errors: list[OSError] = []
+            for kind, folder in self._folders.items():
+                for path in folder.finished_files(errors.append):
+                    if service.stopping.is_set():
+                        return
+                    with service.busy(_LONGEST_FILE_SECONDS):
+                        self._take(kind, path)
+            if errors:
+                service.waiting(f"a watched folder cannot be listed: {errors[0].strerror}")
+            else:
+                service.ready()
+            for feed, due in self._due.items():
+                if time.monotonic() >= due and not service.stopping.is_set():
+                    self._poll(feed)
+                    service.beat()
+            service.beat()
+            service.stopping.wait(min(1.0, self._settings.watch_settle / 2, self._settings.feed_interval))
+
+    def _take(self, kind: str, path: Path) -> None:
+        report = self._report("folder")
+        if kind == "documents":
+            documents = read_documents([path], report, self._options)
+            count = self._memory.publish_changed(documents, "folder", lambda d: digest(d.dump()), self._publisher)
+        else:
+            speeches = read_interventions([path], report, self._options)
+            count = self._publisher.interventions(speeches, report, Directory.read(self._bus).erased).published
+        self._metrics.records.labels("folder", "published").inc(count)
+        log.info("%s: %s, %d published", path, report.summary(), count)
+
+    def _poll(self, feed: "Feed") -> None:
+        try:
+            count = feed.poll(self._report("feed"))
+        except RecordError as error:
+            log.warning("%s: %s", feed.name, error)
+            self._failing.add(feed)
+            self._metrics.polls.labels("failed").inc()
+        else:
+            self._failing.discard(feed)
+            self._metrics.polls.labels("changed" if count else "unchanged").inc()
+            self._metrics.records.labels("feed", "published").inc(count or 0)
+            if count:
+                log.info("%s: %d published", feed.name, count)
+        self._metrics.failing.set(len(self._failing))
+        self._due[feed] = time.monotonic() + self._settings.feed_interval
+
+    def _report(self, source: str) -> Report:
+        def note(problem: Problem) -> None:
+            self._metrics.records.labels(source, problem.outcome).inc()
+            log.log(logging.WARNING if problem.outcome == "refused" else logging.INFO, "%s %s: %s", *problem)
+
+        return Report(on_problem=note)
