@@ -16,6 +16,7 @@ class NotificationData(Record):
     score: float
     """From 0 to 1. With the default method, the probability that the document is relevant to the member."""
     threshold: float
+    """What the score had to reach, at the office's volume."""
     terms: tuple[str, ...]
     """The words that caused the notification, strongest first."""
     model_version: str
@@ -50,6 +51,7 @@ class Routing(Record):
 
     document_id: str
     fingerprint: str
+    """As in the notification."""
     title: str | None = None
     text: str | None = None
     """The start of the text."""
@@ -62,13 +64,18 @@ class Routing(Record):
     scores: dict[str, tuple[float, float]]
     """Score and the model's threshold, for each member whom the most generous volume setting would reach."""
     notified: tuple[str, ...]
+    """The members who were notified, highest score first."""
+    routed_at: float | None = None
+    """Only on a routing that an erasure rewrote: when it was first written, in seconds since the epoch."""
 
 
 class DeadLetter(Record):
     """A message that could not be used."""
 
     reason: str
+    """What is wrong with the message."""
     topic: str
+    """With the partition and the offset, where the whole message is."""
     partition: int
     offset: int
     key: str | None = None

@@ -52,7 +52,7 @@ def filter_documents(
 
 
 def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = dt.date.today) -> None:
-    """Run one filter until `service.stopping`. It joins the group only once it has a model and every member's wishes."""
+    """Run one filter until `service.stopping`. It joins the group once it has a model and every member's wishes."""
     watcher = ModelWatcher(ModelStore(settings.models_location), prepare=_prepare)
     metrics = FilterMetrics(service.registry, watcher)
     with (

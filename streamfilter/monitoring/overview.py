@@ -30,6 +30,7 @@ class _Routing(Record):
 
     document_id: str
     notified: tuple[str, ...]
+    routed_at: float | None = None
 
 
 class Volumes(NamedTuple):
@@ -112,7 +113,8 @@ class Observer:
         for message in self._routings.drain():
             with suppress(RecordError):
                 routing = _Routing.parse(message.value)
-                self._routed[routing.document_id] = message.timestamp, tuple(map(sys.intern, routing.notified))
+                at = routing.routed_at or message.timestamp
+                self._routed[routing.document_id] = at, tuple(map(sys.intern, routing.notified))
         for name in [name for name, (at, _) in self._routed.items() if at < now - WINDOW_DAYS * DAY]:
             del self._routed[name]
         self._dead.extend(message.timestamp for message in self._letters.drain())
