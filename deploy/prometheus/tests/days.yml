@@ -1,0 +1,121 @@
+rule_files: [../rules.yml]
+evaluation_interval: 1h
+tests:
+  - name: silence outlasts a long weekend
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_last_routed_timestamp_seconds', values: 0x120}
+      - {series: 'streamfilter_recess', values: 0x120}
+    alert_rule_test:
+      - {alertname: NoDocuments, eval_time: 90h, exp_alerts: []}
+      - alertname: NoDocuments
+        eval_time: 100h
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No document has been routed for four days, outside recess.
+              runbook: docs/runbook.md#nodocuments
+
+  - name: silence in a recess of five days, and after it
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_last_routed_timestamp_seconds', values: 0x240}
+      - {series: 'streamfilter_recess', values: 1x120 0x120}
+    alert_rule_test:
+      - {alertname: NoDocuments, eval_time: 110h, exp_alerts: []}
+      - {alertname: NoDocuments, eval_time: 200h, exp_alerts: []}
+      - alertname: NoDocuments
+        eval_time: 225h
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No document has been routed for four days, outside recess.
+              runbook: docs/runbook.md#nodocuments
+
+  - name: the model grows old
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_model_age_seconds', values: 1180000+3600x20}
+      - {series: 'streamfilter_recess', values: 0x20}
+    alert_rule_test:
+      - {alertname: ModelStale, eval_time: 5h, exp_alerts: []}
+      - alertname: ModelStale
+        eval_time: 15h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The model in use is more than two weeks old, outside recess.
+              runbook: docs/runbook.md#modelstale
+
+  - name: an old model just after a recess
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_model_age_seconds', values: 3000000+3600x20}
+      - {series: 'streamfilter_recess', values: 1 0x20}
+    alert_rule_test:
+      - {alertname: ModelStale, eval_time: 15h, exp_alerts: []}
+
+  - name: a flooded member
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_members_flooded', values: 0x3 1x5}
+    alert_rule_test:
+      - {alertname: MembersFlooded, eval_time: 3h, exp_alerts: []}
+      - alertname: MembersFlooded
+        eval_time: 7h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Some members get far more notifications than the others.
+              runbook: docs/runbook.md#membersflooded
+
+  - name: four members are always silent, and then nine
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_members_silent', values: 4x100 9x30}
+    alert_rule_test:
+      - {alertname: MembersSilent, eval_time: 100h, exp_alerts: []}
+      - alertname: MembersSilent
+        eval_time: 120h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: More members than usual have had nothing for two weeks.
+              runbook: docs/runbook.md#memberssilent
+
+  - name: the first silent member
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_members_silent', values: 0x60 1x20}
+    alert_rule_test:
+      - {alertname: MembersSilent, eval_time: 60h, exp_alerts: []}
+      - alertname: MembersSilent
+        eval_time: 78h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: More members than usual have had nothing for two weeks.
+              runbook: docs/runbook.md#memberssilent
+
+  - name: precision is unknown, then steady, then halves
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_live_precision', values: NaN NaN NaN 0.5x100 0.25x20}
+      - {series: 'streamfilter_live_linked_documents', values: 500x125}
+    alert_rule_test:
+      - {alertname: PrecisionFalling, eval_time: 100h, exp_alerts: []}
+      - alertname: PrecisionFalling
+        eval_time: 115h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Live precision is a quarter below its four-week average.
+              runbook: docs/runbook.md#precisionfalling
+
+  - name: too few debates to judge precision
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_live_precision', values: 0.5x100 0.25x20}
+      - {series: 'streamfilter_live_linked_documents', values: 20x120}
+    alert_rule_test:
+      - {alertname: PrecisionFalling, eval_time: 115h, exp_alerts: []}
