@@ -57,7 +57,12 @@ class Corpus:
                 # One id may cover a whole sitting, or be used again each day: the title and date tell debates apart.
                 named = speech.debate_id or (speech.title and speech.date)
                 groups[(speech.debate_id, speech.title, speech.date) if named else (speech.id,)].append(speech)
-        return cls(sorted(map(_debate, groups.values()), key=lambda d: (d.date or dt.date.min, d.id, d.speeches[0].id)))
+        return cls.ordered(map(_debate, groups.values()))
+
+    @classmethod
+    def ordered(cls, debates: Iterable[Debate]) -> Self:
+        """From debates in any order."""
+        return cls(sorted(debates, key=lambda debate: (debate.date or dt.date.min, debate.id, debate.speeches[0].id)))
 
     @cached_property
     def ages(self) -> np.ndarray[Any, np.dtype[np.float64]]:

@@ -26,6 +26,7 @@ _COMMANDS = {
     "replay": "replay:replay",
     "dead-letters": "dead_letters:app",
     "filter": "filter:filter_",
+    "monitor": "monitor:monitor",
     "deliver": "deliver:deliver",
     "serve": "serve:serve",
     "ingest": "ingest:ingest",

@@ -34,12 +34,12 @@ def reasons(batch: Batch, documents: Ints, evidence: Sparse) -> list[Reason]:
         documents.tolist(), best.tolist(), forms.tolist(), windows.tolist(), strict=True
     ):
         terms = [spellings[f] if f >= 0 else words[c] for c, f in zip(columns, row, strict=True) if c >= 0]
-        passage = _quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None
+        passage = quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None
         found.append(Reason(tuple(terms), passage))
     return found
 
 
-def _quote(text: bytes, at: int) -> str:
+def quote(text: bytes, at: int) -> str:
     """The text from around byte `at`, cut at sentences where it can be, and at words otherwise."""
     earliest = max(at - _LEAD_BYTES, 0)
     start = max(text.rfind(b". ", earliest, at), text.rfind(b"\n", earliest, at)) + 1

@@ -61,6 +61,13 @@ class Lexicon:
             self._forget()
         return readings - {()}
 
+    def commonest_spellings(self, uses: Ints) -> list[str]:
+        """For each term of an open lexicon, how it is most often written. `uses` counts each of `Tokens.forms`."""
+        best = [""] * len(self.ids)
+        for _, spelling, term in sorted(zip(uses.tolist(), self._spellings, self._form_terms, strict=True)):
+            best[term] = spelling
+        return best
+
     def _forget(self) -> None:
         self._chunks = Table()
         self._first_form = array("i", [0])

@@ -68,7 +68,7 @@ class Vocabulary:
         spelling = {tag_key(tag): tag for document in documents for tag in document.tags}
         tags = Counter(key for document in documents for key in dict.fromkeys(map(tag_key, document.tags)))
         tags = Counter({key: found for key, found in tags.items() if min_documents <= found <= most})
-        names, spellings = list(lexicon.ids), commonest_spellings(tokens, len(lexicon.ids))
+        names, spellings = list(lexicon.ids), lexicon.commonest_spellings(np.bincount(tokens.forms))
         return cls.of(
             analysis,
             {names[stem]: spellings[stem] for stem in stems},
@@ -160,17 +160,6 @@ def renumber(kept: Ints, size: int) -> Ints:
     ids = np.full(size + 1, -1, np.int32)
     ids[kept] = np.arange(len(kept))
     return ids
-
-
-def commonest_spellings(tokens: Tokens, size: int) -> list[str]:
-    """For each term id, how it is most often written."""
-    uses = np.bincount(tokens.forms, minlength=len(tokens.spellings))
-    terms = np.full(len(uses), size)
-    terms[tokens.forms] = tokens.terms
-    order = np.argsort(uses, kind="stable")
-    best = np.zeros(size + 1, np.int64)
-    best[terms[order]] = order
-    return [tokens.spellings[form] for form in best[:size].tolist()]
 
 
 def _segments(documents: Sequence[Document], analysis: Analysis) -> tuple[list[bytes], list[int]]:

@@ -1,0 +1,1 @@
+"""The default method's scorer: a few linear classifiers and the members' habits, under one calibrated combiner."""

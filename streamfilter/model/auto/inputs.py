@@ -1,0 +1,52 @@
+"""Documents as spans of shared arrays, so that training can view one debate in several ways without copying it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from streamfilter.arrays import Ints
+from streamfilter.text import Batch
+
+TITLE_WORDS = 40
+"""A text no longer than this, in a document without a title, serves as its title."""
+NOBODY = -1
+
+
+class Inputs(NamedTuple):
+    """Each span is a start and an end, shaped (documents, 2)."""
+
+    terms: Ints
+    tag_ids: Ints
+    titles: Ints
+    texts: Ints
+    tags: Ints
+    authors: Ints
+    """The column of each document's first known author, or NOBODY."""
+
+    @classmethod
+    def of(cls, batch: Batch, columns: Mapping[str, int]) -> Self:
+        """From a batch and the members' columns."""
+        segments, tags = spans(batch.tokens.indptr), batch.tags.sorted_indices()
+        authors = [next((columns[a] for a in d.authors if a in columns), NOBODY) for d in batch.documents]
+        titles, texts = segments[0::2].copy(), segments[1::2].copy()
+        headline = (lengths(titles) == 0) & (lengths(texts) <= TITLE_WORDS)
+        titles[headline], texts[headline] = texts[headline], 0
+        tag_ids = tags.indices.astype(np.int32)
+        return cls(batch.tokens.terms, tag_ids, titles, texts, spans(tags.indptr), np.array(authors, np.int64))
+
+    def take(self, rows: Ints | slice) -> Self:
+        """Some of the documents."""
+        return self._replace(
+            titles=self.titles[rows], texts=self.texts[rows], tags=self.tags[rows], authors=self.authors[rows]
+        )
+
+
+def spans(indptr: Ints) -> Ints:
+    """Consecutive spans from their boundaries."""
+    return np.stack([indptr[:-1], indptr[1:]], axis=1).astype(np.int64)
+
+
+def lengths(of: Ints) -> Ints:
+    """Of spans."""
+    return np.asarray(of[:, 1] - of[:, 0])

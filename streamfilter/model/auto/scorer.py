@@ -1,0 +1,110 @@
+"""The scorer that `auto` and `timeless` produce."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from streamfilter.arrays import Floats, Ints, Sparse, compiled
+from streamfilter.model.auto.combiner import Combiner
+from streamfilter.model.auto.inputs import Inputs
+from streamfilter.model.auto.signals import DEBATE, ODDS, SPEECH, Signals
+from streamfilter.model.auto.vectors import Rows, key_columns
+from streamfilter.model.kinds import stored
+from streamfilter.text import Batch
+
+_PAIRS_AT_ONCE = 10_000
+"""Their features stay in the processor's cache."""
+
+
+@stored("auto")
+@dataclass(frozen=True)
+class AutoScorer:
+    """Scores are the probability that the member would speak on the document."""
+
+    members: tuple[str, ...]
+    signals: Signals
+    combiner: Combiner
+
+    def score(self, batch: Batch) -> Floats:
+        inputs, step = Inputs.of(batch, self._columns), _PAIRS_AT_ONCE // max(len(self.members), 1) + 1
+        scores = np.empty((len(batch.documents), len(self.members)), np.float32)
+        for start in range(0, len(scores), step):
+            part = inputs.take(slice(start, start + step))
+            scores[start : start + step] = self.combiner.probabilities(self.signals.features(part), part.authors)
+        return scores
+
+    def evidence(self, batch: Batch, documents: Ints, members: Ints) -> Sparse:
+        """Each word's and tag's share in the member's linear classifiers."""
+        signals, tokens = self.signals, batch.tokens
+        title = signals.encoder.title.rows(Inputs.of(batch, {}))
+        rows = _evidence(
+            (documents.astype(np.int64), members.astype(np.int64)),
+            (tokens.terms, tokens.indptr, signals.encoder.idf, signals.words.values, signals.words.scales),
+            (title, self._title_columns, signals.title.values, signals.title.scales),
+            len(batch.vocabulary),
+        )
+        return csr_array(tuple(rows), shape=(len(documents), len(batch.vocabulary)))
+
+    def profile(self, member: int) -> Floats:
+        weights = self.signals.words.at(slice(None), member)
+        return np.asarray(weights[:, DEBATE] + weights[:, SPEECH])
+
+    def keep(self, members: Ints) -> Self:
+        return replace(self, members=tuple(self.members[m] for m in members), signals=self.signals.keep(members))
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {mp_id: column for column, mp_id in enumerate(self.members)}
+
+    @cached_property
+    def _title_columns(self) -> Ints:
+        return key_columns(self.signals.encoder.title.keys, len(self.signals.encoder.idf))
+
+
+@compiled
+def _evidence(
+    pairs: tuple[Ints, Ints],
+    text: tuple[Ints, Ints, Floats, Ints, Floats],
+    title: tuple[Rows, Ints, Ints, Floats],
+    columns: int,
+) -> Rows:
+    (documents, members), (terms, bounds, idf, values, scales) = pairs, text
+    phrases, phrase_columns, title_values, title_scales = title
+    sizes = np.minimum(bounds[2 * documents + 2] - bounds[2 * documents], columns) + np.diff(phrases.indptr)[documents]
+    data, indices = np.empty(sizes.sum() + 1, np.float32), np.empty(sizes.sum() + 1, np.int32)
+    indptr, counts = np.zeros(len(documents) + 1, np.int32), np.zeros(len(idf) + 1, np.int32)
+    distinct, amounts = np.empty(len(idf) + 1, np.uint32), np.empty(len(idf), np.float32)
+    unknown, sums = np.uint32(len(idf)), np.zeros(columns, np.float32)
+    found, end = np.uint64(0), 0
+    for pair, (document, member) in enumerate(zip(documents, members)):  # noqa: B905 (numba has no strict zip)
+        if pair == 0 or document != documents[pair - 1]:
+            found, counts[unknown] = np.uint64(0), 1
+            for word in terms[bounds[2 * document] : bounds[2 * document + 2]]:
+                term = min(np.uint32(word), unknown)
+                distinct[found] = term
+                found += np.uint64(counts[term] == 0)
+                counts[term] += 1
+            for i in range(found):
+                amounts[i], counts[distinct[i]] = np.sqrt(np.float32(counts[distinct[i]])) * idf[distinct[i]], 0
+            amounts[:found] /= np.sqrt(np.sum(amounts[:found] ** 2))
+        own = range(phrases.indptr[document], phrases.indptr[document + 1])
+        for i in own:
+            phrase = phrases.indices[i]
+            sums[phrase_columns[phrase]] += (
+                phrases.data[i] * max(title_values[phrase, 0, member], 0) * title_scales[phrase, 0]
+            )
+        for i in range(found):
+            term, weight = distinct[i], np.float32(0)
+            for classifier, share in ((DEBATE, 1.0), (SPEECH, 1.0), (ODDS, 0.01)):
+                weight += np.float32(share) * max(values[term, classifier, member], 0) * scales[term, classifier]
+            data[end], indices[end], sums[term] = amounts[i] * weight + sums[term], term, 0
+            end += data[end] > 0
+        for i in own:  # what is left are the tags
+            column = phrase_columns[phrases.indices[i]]
+            data[end], indices[end], sums[column] = sums[column], column, 0
+            end += data[end] > 0
+        indptr[pair + 1] = end
+    return Rows(data[:end], indices[:end], indptr)

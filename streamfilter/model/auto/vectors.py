@@ -1,0 +1,153 @@
+"""The sparse vectors that the classifiers read, the same in training and in scoring."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.arrays import Floats, Ints, compiled
+
+STRONGEST_WORDS = 150
+"""A vector keeps this many words. The rest of a long text is read passage by passage."""
+TOPIC_TAGS = 128
+"""The commonest tags join the topics."""
+_WORD, _PAIR, _TAG = 0, 1, 2
+_SHARES = np.array([1.0, 0.6, 0.6], np.float32)
+_DAMPED = np.concatenate([[0], 1 + np.log(np.arange(1, 1024))]).astype(np.float32)
+
+
+class Rows(NamedTuple):
+    """A CSR matrix that compiled loops can take."""
+
+    data: Floats
+    indices: Ints
+    indptr: Ints
+
+
+@compiled
+def word_rows(terms: Ints, titles: Ints, texts: Ints, idf: Floats, title_weight: float) -> Rows:
+    """Tf-idf of title and text, each of unit length before they are added. Unknown words only shorten the vector."""
+    unknown, rarest = np.uint32(len(idf)), idf.max()
+    counts, sums = np.zeros(len(idf) + 1, np.int32), np.zeros(len(idf), np.float32)
+    distinct, used = np.empty(len(idf) + 1, np.uint32), np.empty(len(idf) + 1, np.uint32)
+    data, indices = (
+        np.empty(len(titles) * STRONGEST_WORDS, np.float32),
+        np.empty(len(titles) * STRONGEST_WORDS, np.int32),
+    )
+    indptr = np.zeros(len(titles) + 1, np.int64)
+    for row in range(len(titles)):
+        size, known, total = 0, 0.0, 0.0
+        for span, weight in ((titles[row], title_weight), (texts[row], 1.0)):
+            found, counts[unknown] = np.uint64(0), 1
+            for i in range(np.uint64(span[0]), np.uint64(span[1])):
+                term = min(np.uint32(terms[i]), unknown)
+                distinct[found] = term
+                found += np.uint64(counts[term] == 0)
+                counts[term] += 1
+            energy = 0.0
+            for term in distinct[:found]:
+                energy += (_DAMPED[min(counts[term], 1023)] * idf[term]) ** 2
+            whole = energy + (counts[unknown] - 1) * rarest**2
+            if whole:
+                known, total = known + weight**2 * energy / whole, total + weight**2
+                scale = np.float32(weight / np.sqrt(whole))
+                for term in distinct[:found]:
+                    used[size] = term
+                    size += sums[term] == 0
+                    sums[term] += _DAMPED[min(counts[term], 1023)] * idf[term] * scale
+                    counts[term] = 0
+        values = sums[used[:size]]
+        least = _cut(values) if size > STRONGEST_WORDS else np.float32(0)
+        start = end = indptr[row]
+        for i in range(size):
+            sums[used[i]] = 0
+            if end < start + STRONGEST_WORDS:
+                data[end], indices[end] = values[i], used[i]
+                end += values[i] >= least
+        if end > start:
+            data[start:end] *= np.sqrt(known / total / np.sum(data[start:end] ** 2))
+        indptr[row + 1] = end
+    return Rows(data[: indptr[-1]], indices[: indptr[-1]], indptr)
+
+
+@compiled
+def _cut(values: Floats) -> np.float32:
+    """A value that about STRONGEST_WORDS values reach. Bisection counts without branches, so it beats a partition."""
+    low, high = np.float32(0), np.float32(2)
+    for _ in range(14):
+        middle, above = (low + high) / np.float32(2), np.int32(0)
+        for i in range(len(values)):
+            above += np.int32(values[i] >= middle)
+        low, high = (middle, high) if above >= STRONGEST_WORDS else (low, middle)
+    return low
+
+
+@compiled
+def phrase_keys(terms: Ints, spans: Ints, limit: int, tag_ids: Ints, tags: Ints) -> tuple[Ints, Ints]:
+    """Keys for the first words of each span, their adjacent pairs and the tags, and each row's boundaries."""
+    size = np.sum(2 * np.minimum(spans[:, 1] - spans[:, 0], limit) + tags[:, 1] - tags[:, 0])
+    keys, indptr = np.empty(size, np.int64), np.zeros(len(spans) + 1, np.int64)
+    at = 0
+    for row in range(len(spans)):
+        words = terms[spans[row, 0] : min(spans[row, 1], spans[row, 0] + limit)]
+        for i in range(len(words)):
+            keys[at] = _key(_WORD, 0, words[i])
+            at += 1
+            if i:
+                keys[at] = _key(_PAIR, words[i - 1], words[i])
+                at += 1
+        for tag in tag_ids[tags[row, 0] : tags[row, 1]]:
+            keys[at] = _key(_TAG, 0, tag)
+            at += 1
+        indptr[row + 1] = at
+    return keys[:at], indptr
+
+
+@compiled
+def _key(kind: int, first: int, second: int) -> int:
+    """Negative if a word is unknown."""
+    return np.int64(kind) << 60 | np.int64(first) << 30 | np.int64(second)  # type: ignore[return-value]
+
+
+def key_columns(keys: Ints, stems: int) -> Ints:
+    """The vocabulary column of each word's or tag's key. A pair gives its second word."""
+    return np.asarray((keys & (2**30 - 1)) + np.where(keys >> 60 == _TAG, stems, 0))
+
+
+@compiled
+def phrase_rows(found: Ints, bounds: Ints, keys: Ints, idf: Floats) -> Rows:
+    """Weigh the keys that were found in a table. Words, pairs and tags each get a fixed length."""
+    data, indices = np.empty(len(found), np.float32), np.empty(len(found), np.int32)
+    indptr, energy = np.zeros(len(bounds), np.int64), np.empty(len(_SHARES), np.float32)
+    end = 0
+    for row in range(len(bounds) - 1):
+        energy[:], start = 0, end
+        for column in found[bounds[row] : bounds[row + 1]]:
+            if column >= 0 and column not in indices[start:end]:
+                indices[end] = column
+                energy[keys[column] >> 60] += idf[column] ** 2
+                end += 1
+        for i in range(start, end):
+            kind = keys[indices[i]] >> 60
+            data[i] = idf[indices[i]] * _SHARES[kind] / np.sqrt(energy[kind])
+        indptr[row + 1] = end
+    return Rows(data[:end], indices[:end], indptr)
+
+
+@compiled
+def topic_rows(topics: Floats, tag_ids: Ints, tags: Ints) -> Rows:
+    """Each document's topics at unit length, followed by its common tags."""
+    documents, width = topics.shape
+    size = topics.size + np.sum(tags[:, 1] - tags[:, 0])
+    data, indices, indptr = np.empty(size, np.float32), np.empty(size, np.int32), np.zeros(documents + 1, np.int64)
+    at = 0
+    for row in range(documents):
+        length = np.sqrt(np.sum(topics[row] ** 2)) + 1e-6
+        for topic in range(width):
+            data[at], indices[at] = topics[row, topic] / length, topic
+            at += 1
+        for tag in tag_ids[tags[row, 0] : tags[row, 1]]:
+            if tag < TOPIC_TAGS:
+                data[at], indices[at] = 0.5 / np.sqrt(tags[row, 1] - tags[row, 0]), width + tag
+                at += 1
+        indptr[row + 1] = at
+    return Rows(data[:at], indices[:at], indptr)

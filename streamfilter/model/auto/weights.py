@@ -1,0 +1,122 @@
+"""Weight matrices at one byte a weight, and their products with documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from streamfilter.arrays import Floats, Ints, compiled
+from streamfilter.model.auto.vectors import Rows
+from streamfilter.model.kinds import stored
+
+_BLOCK_WORDS = 32
+_BLOCKS_IN_WINDOW = (2, 8)
+_COMMON_IDF = 2.0
+"""Words in more than about a third of all debates say little about a passage."""
+
+
+@stored("byte-weights")
+@dataclass(frozen=True)
+class Weights:
+    """Several classifiers for each member, over the same terms. A weight is its value times its row's scale."""
+
+    values: Ints
+    """Shaped (terms, classifiers, members)."""
+    scales: Floats
+    """Shaped (terms, classifiers)."""
+
+    @classmethod
+    def of(cls, matrices: Sequence[Floats]) -> Self:
+        """Round float32 matrices, each shaped (terms, members)."""
+        terms, members = matrices[0].shape
+        values, scales = (
+            np.empty((terms, len(matrices), members), np.int8),
+            np.empty((terms, len(matrices)), np.float32),
+        )
+        for index, matrix in enumerate(matrices):
+            scales[:, index] = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / 127
+            _round(np.ascontiguousarray(matrix, np.float32), scales, index, values)
+        return cls(values, scales)
+
+    def times(self, rows: Rows) -> Floats:
+        """Shaped (documents, classifiers, members)."""
+        return _times(rows, self.values, self.scales)
+
+    def best_passages(self, terms: Ints, texts: Ints, idf: Floats, classifiers: int) -> Floats:
+        """The first classifiers' highest scores over short and over long windows of each text."""
+        return _best_passages(terms, texts, idf, self.values, self.scales, classifiers)
+
+    def at(self, terms: Ints | slice, members: Ints | int) -> Floats:
+        """Single weights, shaped (terms, classifiers)."""
+        return np.asarray(self.values[terms, :, members] * self.scales[terms])
+
+    def keep(self, members: Ints) -> Self:
+        return replace(self, values=self.values.take(members, axis=2))
+
+
+@compiled
+def _round(matrix: Floats, scales: Floats, index: int, values: Ints) -> None:
+    for term in range(len(matrix)):
+        inverse, source, target = (
+            np.float32(1) / (scales[term, index] + np.float32(1e-30)),
+            matrix[term],
+            values[term, index],
+        )
+        for member in range(len(source)):
+            target[member] = np.int8(np.rint(source[member] * inverse))
+
+
+@compiled
+def _add(sums: Floats, term: int, amount: np.float32, values: Ints, scales: Floats) -> None:
+    for classifier in range(len(sums)):
+        scale = amount * scales[term, classifier]
+        for member in range(sums.shape[1]):
+            sums[classifier, member] += scale * np.float32(values[term, classifier, member])
+
+
+@compiled
+def _times(rows: Rows, values: Ints, scales: Floats) -> Floats:
+    scores = np.zeros((len(rows.indptr) - 1, values.shape[1], values.shape[2]), np.float32)
+    for row in range(len(scores)):
+        sums = scores[row]
+        for i in range(rows.indptr[row], rows.indptr[row + 1]):
+            _add(sums, rows.indices[i], rows.data[i], values, scales)
+    return scores
+
+
+@compiled
+def _best_passages(terms: Ints, texts: Ints, idf: Floats, values: Ints, scales: Floats, classifiers: int) -> Floats:
+    """Windows are differences of running totals, of which a ring keeps the last few."""
+    members, ring, rarest = values.shape[2], max(_BLOCKS_IN_WINDOW) + 1, idf.max()
+    best = np.zeros((len(texts), len(_BLOCKS_IN_WINDOW), classifiers * members), np.float32)
+    sums, totals = np.empty((classifiers, members), np.float32), np.empty((ring, classifiers * members), np.float32)
+    energies, telling = np.empty(ring), np.empty(_BLOCK_WORDS, np.int32)
+    for row in range(len(texts)):
+        start, end = texts[row]
+        sums[:], totals[0], energies[0], energy = 0, 0, 0, 0.0
+        for block in range(1, (end - start + _BLOCK_WORDS - 1) // _BLOCK_WORDS + 1):
+            stop, count = min(start + block * _BLOCK_WORDS, end), 0
+            for term in terms[start + (block - 1) * _BLOCK_WORDS : stop]:
+                known = 0 <= term < len(idf)
+                weight = idf[term] if known else rarest
+                energy += weight * weight
+                telling[count] = term
+                count += known & (weight > min(_COMMON_IDF, rarest / 3))
+            for term in telling[:count]:
+                _add(sums, term, idf[term], values, scales)
+            now, flat = totals[block % ring], sums.reshape(-1)
+            for i in range(len(now)):
+                now[i] = flat[i]
+            energies[block % ring] = energy
+            for window, blocks in enumerate(_BLOCKS_IN_WINDOW):
+                if block >= blocks or stop == end:
+                    first = max(block - blocks, 0) % ring
+                    scale, then, highest = (
+                        np.float32((energy - energies[first]) ** -0.5),
+                        totals[first],
+                        best[row, window],
+                    )
+                    for i in range(len(now)):
+                        highest[i] = max(highest[i], (now[i] - then[i]) * scale)
+    return best.reshape(len(texts), len(_BLOCKS_IN_WINDOW) * classifiers, members)

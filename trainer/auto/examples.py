@@ -1,0 +1,114 @@
+"""The corpus as arrays: its vocabulary, and each debate's words, tags, speakers and age."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamfilter.arrays import Bools, Floats, Ints
+from streamfilter.errors import TrainingError
+from streamfilter.model.auto.inputs import NOBODY, Inputs, lengths, spans
+from streamfilter.text import Vocabulary
+from streamfilter.text.counting import count
+from streamfilter.text.vocabulary import inverse_frequency, renumber, tag_key
+from trainer.auto.reading import Reading
+from trainer.corpus import Corpus
+
+MAX_STEMS = 40_000
+MAX_TAGS = 4000
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Debates in the order in which they are learnt. A turn is all that one member said in one debate."""
+
+    vocabulary: Vocabulary
+    debates: Inputs
+    """Title, tags and all the speeches."""
+    openings: Inputs
+    """Title, tags and the first speech, with its speaker as the author."""
+    turns: Inputs
+    turn_debates: Ints
+    turn_members: Ints
+    spoke: Bools
+    """Shaped (debates, members)."""
+    governed: Bools
+    """Who spoke for the government, shaped like `spoke`."""
+    ages: Floats
+    """Days before the latest sitting."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, reading: Reading, order: Ints, ages: Floats) -> Self:
+        """Lay out the debates at `order`. `ages` are in the corpus's own order."""
+        debates, columns = [corpus.debates[i] for i in order], {m.id: i for i, m in enumerate(corpus.members)}
+        governed = np.zeros((len(debates), len(columns)), bool)
+        pieces, titles, openings, turns, at = [], [], [], [], 0
+        for row, debate in enumerate(debates):
+            by_member: dict[int, list[Ints]] = {}
+            for speech in debate.speeches:
+                by_member.setdefault(columns[speech.mp_id], []).append(reading.terms[speech.text, speech.language])
+                if speech.role == "government":
+                    governed[row, columns[speech.mp_id]] = True
+            pieces.append(reading.terms[debate.title or "", debate.speeches[0].language])
+            titles.append((at, at := at + len(pieces[-1])))
+            author, speeches = next(iter(by_member.items()))
+            openings.append((at, at + len(speeches[0]), author))
+            for member, speeches in by_member.items():
+                pieces += speeches
+                turns.append((at, at := at + sum(map(len, speeches)), row, member))
+        terms, title, opening, turn = np.concatenate(pieces), np.array(titles), np.array(openings), np.array(turns)
+        bounds = np.append(title[:, 0], at)
+        stems, ids, stem_counts = _stems(reading, terms, bounds, ages[order])
+        tags, tag_ids, tag_spans, tag_counts = _tags([debate.tags for debate in debates])
+        idf = inverse_frequency(np.concatenate([stem_counts, tag_counts]), len(debates))
+        texts = np.stack([title[:, 1], bounds[1:]], axis=1)
+        whole = Inputs(ids[terms], tag_ids, title, texts, tag_spans, np.full(len(debates), NOBODY))
+        return cls(
+            Vocabulary.of(reading.lexicon.analysis, stems, np.empty(0, np.int64), tags, idf),
+            whole,
+            whole._replace(texts=opening[:, :2].copy(), authors=opening[:, 2].copy()),
+            whole.take(turn[:, 2])._replace(texts=turn[:, :2].copy()),
+            turn[:, 2],
+            turn[:, 3],
+            corpus.spoke()[order],
+            governed,
+            ages[order],
+        )
+
+    @property
+    def idf(self) -> Floats:
+        """Of the stems."""
+        return self.vocabulary.idf[: len(self.vocabulary.stems)]
+
+    @property
+    def titled(self) -> Bools:
+        return lengths(self.debates.titles) > 0
+
+    def recency(self, known: int, half_life: float) -> Floats:
+        """The weight of each of the first `known` debates, counting back from the last of them."""
+        return np.asarray(0.5 ** ((self.ages[:known] - self.ages[:known].min()) / half_life), np.float32)
+
+
+def _stems(reading: Reading, terms: Ints, bounds: Ints, ages: Floats) -> tuple[dict[str, str], Ints, Ints]:
+    """The commonest stems, favouring recent ones: their spellings, new ids and document frequencies."""
+    names, spellings = list(reading.lexicon.ids), reading.spellings()
+    counts = count(terms, bounds, len(names))
+    found = np.bincount(counts.indices, minlength=len(names))
+    use = np.bincount(counts.indices, np.repeat(0.5 ** (ages / 730), np.diff(counts.indptr)), len(names)).tolist()
+    kept = sorted(np.flatnonzero(found).tolist(), key=lambda stem: (-use[stem], names[stem]))[:MAX_STEMS]
+    if not kept:
+        raise TrainingError("the speeches hold no word to learn from")
+    return {names[stem]: spellings[stem] for stem in kept}, renumber(np.array(kept), len(names)), found[kept]
+
+
+def _tags(tags: list[tuple[str, ...]]) -> tuple[list[str], Ints, Ints, Ints]:
+    """The commonest tags first: their spellings, each debate's sorted ids and span, and their frequencies."""
+    keys = {tag: tag_key(tag) for tag in dict.fromkeys(tag for group in tags for tag in group)}
+    found = Counter(key for group in tags for key in {keys[tag] for tag in group})
+    ids = {key: i for i, key in enumerate(sorted(found, key=lambda key: (-found[key], key))[:MAX_TAGS])}
+    rows = [sorted({ids[keys[tag]] for tag in group if keys[tag] in ids}) for group in tags]
+    spelling = {key: tag for tag, key in keys.items()}
+    flat = np.array([tag for row in rows for tag in row], np.int32)
+    frequencies = np.array([found[key] for key in ids], np.int64)
+    return [spelling[key] for key in ids], flat, spans(np.cumsum([0, *map(len, rows)])), frequencies

@@ -1,0 +1,61 @@
+"""Fits a few small networks side by side, and merges their average into one."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit
+
+from streamfilter.arrays import Bools, Floats
+
+NETWORKS = 3
+HIDDEN = (32, 16)
+_BATCH, _MOST_STEPS, _MOST_EPOCHS = 512, 2500, 6
+_RATE, _DECAY = 0.01, 0.15
+
+
+def fit_network(inputs: Floats, offsets: Floats, targets: Bools) -> tuple[Floats, ...]:
+    """Layers whose output, added to `offsets`, gives the log-odds of `targets`. AdamW, with a falling rate."""
+    random = np.random.default_rng(0)
+    mean, spread = inputs.mean(axis=0, dtype=np.float64), inputs.std(axis=0, dtype=np.float64) + 1e-3
+    scaled = (inputs - mean.astype(np.float32)) / spread.astype(np.float32)
+    shapes = list(pairwise([inputs.shape[1], *HIDDEN, 1]))
+    weights = [random.normal(0, rows**-0.5, (NETWORKS, rows, columns)).astype(np.float32) for rows, columns in shapes]
+    biases = [np.zeros((NETWORKS, 1, columns), np.float32) for _, columns in shapes]
+    weights[-1] *= 0.1
+    moments = [(np.zeros_like(parameter), np.zeros_like(parameter)) for parameter in (*weights, *biases)]
+    steps = min(_MOST_STEPS, _MOST_EPOCHS * len(inputs) // _BATCH)
+    for step in range(1, steps + 1):
+        batch = random.integers(len(inputs), size=(NETWORKS, _BATCH))
+        gradients = _gradients(weights, biases, scaled.take(batch, axis=0), offsets[batch], targets[batch])
+        rate = _RATE * min(step / 50, 1 - step / steps)
+        for parameter, gradient, (first, second) in zip((*weights, *biases), gradients, moments, strict=True):
+            first += 0.1 * (gradient - first)
+            second += 0.01 * (gradient * gradient - second)
+            parameter -= rate * first / (np.sqrt(second / (1 - 0.99**step)) + 1e-8)
+        for matrix in weights:
+            matrix *= 1 - rate * _DECAY
+    entry = np.hstack(list(weights[0])) / spread[:, None]
+    layers = [
+        (entry, biases[0].reshape(-1) - mean @ entry),
+        (block_diag(*weights[1]), biases[1].reshape(-1)),
+        (np.vstack(list(weights[2])) / NETWORKS, biases[2].mean(axis=0)),
+    ]
+    return tuple(np.vstack(layer).astype(np.float32) for layer in layers)
+
+
+def _gradients(
+    weights: list[Floats], biases: list[Floats], inputs: Floats, offsets: Floats, targets: Bools
+) -> list[Floats]:
+    """Of the log loss: for the weights, then for the biases."""
+    layers = [inputs]
+    for matrix, bias in zip(weights[:-1], biases, strict=False):
+        layers.append(np.maximum(layers[-1] @ matrix + bias, 0))
+    error = (expit(layers[-1] @ weights[-1] + biases[-1] + offsets[..., None]) - targets[..., None]) / _BATCH
+    for_weights, for_biases, ones = [], [], np.ones((1, _BATCH), np.float32)
+    for matrix, layer in zip(weights[::-1], layers[::-1], strict=True):
+        for_weights.append(layer.swapaxes(1, 2) @ error)
+        for_biases.append(ones @ error)
+        if layer is not inputs:
+            error = error @ matrix.swapaxes(1, 2) * (layer > 0)
+    return for_weights[::-1] + for_biases[::-1]

@@ -1,0 +1,93 @@
+"""The documents on which the combiner is fitted: held-out debates, seen in the ways in which documents arrive."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.arrays import Bools, Ints
+from streamfilter.model.auto.inputs import NOBODY, Inputs, lengths, spans
+from streamfilter.model.auto.vectors import word_rows
+from trainer.auto.examples import Examples
+
+_KEYWORDS = 5
+_MOST_CHAPTERS = 12
+_MOST_FILLER = 30_000
+"""Words, about a hundred pages."""
+
+
+class View(NamedTuple):
+    """Documents, and the members to whom each is relevant."""
+
+    name: str
+    inputs: Inputs
+    relevant: Bools
+    writers: Ints
+    """Who wrote each document, whether it says so or not. Nothing is learnt about them."""
+
+
+def views(examples: Examples, rows: Ints, random: np.random.Generator) -> Iterator[View]:
+    """Views of these debates."""
+    debates, openings, spoke = examples.debates.take(rows), examples.openings.take(rows), examples.spoke[rows]
+    # Where speeches come alone, the only one known to care about a text is its speaker.
+    writers = openings.authors if (spoke.sum(axis=1) > 1).mean() > 0.3 else debates.authors
+    titles = _titles(examples, debates)
+
+    def without(spans: Ints, share: float) -> Ints:
+        return np.asarray(spans * (random.random((len(spans), 1)) >= share))
+
+    yield View("title", titles._replace(tags=without(titles.tags, 0.15)), spoke, debates.authors)
+    yield View("opening", openings._replace(authors=writers), spoke, writers)
+    half = random.random(len(rows)) < 0.5
+    partial = openings._replace(
+        titles=without(openings.titles, 0.5),
+        tags=without(openings.tags, 0.7),
+        authors=np.where(random.random(len(rows)) < 0.7, NOBODY, writers),
+    )
+    yield View("partial", partial.take(np.flatnonzero(half)), spoke[half], writers[half])
+    transcripts = debates._replace(titles=without(debates.titles, 0.8), tags=without(debates.tags, 0.8))
+    yield View("transcript", transcripts, spoke, debates.authors)
+    yield _compilations(debates, openings, spoke, random)
+
+
+def _titles(examples: Examples, debates: Inputs) -> Inputs:
+    """Titles without texts. For a debate that has none, a few of its strongest words stand in."""
+    if (lengths(debates.titles) > 0).all():
+        return debates._replace(texts=debates.texts * 0)
+    words = word_rows(debates.terms, debates.titles, debates.texts, examples.idf, 1.0)
+    titles = [
+        debates.terms[start:end]
+        if end > start
+        else words.indices[a:b][np.argsort(-words.data[a:b])[: 3 * _KEYWORDS : 3]]
+        for (start, end), (a, b) in zip(debates.titles, spans(words.indptr), strict=True)
+    ]
+    bounds = spans(np.cumsum([0, *map(len, titles)]))
+    return debates._replace(terms=np.concatenate(titles), titles=bounds, texts=bounds * 0)
+
+
+def _compilations(debates: Inputs, openings: Inputs, spoke: Bools, random: np.random.Generator) -> View:
+    """Long documents: chapters from several debates, amid shuffled words that are about nothing.
+
+    They teach the combiner that one good passage is enough, and that length alone is not.
+    """
+    pool = np.concatenate([debates.terms[start:end] for start, end in debates.texts])
+    heads = random.permutation(len(spoke))[: len(spoke) // 12]
+    texts, relevant = [debates.terms[start:end] for start, end in debates.titles[heads]], spoke[heads].copy()
+    for row, head in enumerate(heads):
+        others = random.integers(len(spoke), size=random.integers(_MOST_CHAPTERS) * random.integers(2))
+        relevant[row] |= spoke[others].any(axis=0)
+        chapters = [debates.terms[start:end] for start, end in (openings.texts[head], *openings.texts[others])]
+        filler = random.choice(pool, min(int(_MOST_FILLER * random.random() ** 2), len(pool)))
+        gaps = np.split(filler, np.sort(random.integers(len(filler) + 1, size=len(chapters))))
+        texts.append(
+            np.concatenate([gaps[0], *(part for pair in zip(chapters, gaps[1:], strict=True) for part in pair)])
+        )
+    bounds, bare = spans(np.cumsum([0, *map(len, texts)])), random.random((len(heads), 1)) < 0.5
+    inputs = debates.take(heads)._replace(
+        terms=np.concatenate([pool[:0], *texts]),
+        titles=bounds[: len(heads)] * ~bare,
+        texts=bounds[len(heads) :],
+        tags=debates.tags[heads] * ~bare,
+        authors=np.where(bare[:, 0], NOBODY, openings.authors[heads]),
+    )
+    return View("compilation", inputs, relevant, inputs.authors)
