@@ -4,14 +4,13 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 from streamfilter.bus.interface import Bus, Message, Outgoing
 from streamfilter.errors import RecordError
 from streamfilter.events import Preferences, RosterEntry
 
 logger = logging.getLogger(__name__)
-_Record = TypeVar("_Record", RosterEntry, Preferences)
 
 
 def roster_key(mp_id: str) -> str:
@@ -42,10 +41,7 @@ class Directory:
         self.revision = 0
         """Rises with every change."""
         for record in records:
-            if isinstance(record, RosterEntry):
-                self.roster[record.id] = record
-            else:
-                self.preferences[record.mp_id] = record
+            self.put(record)
 
     @classmethod
     def read(cls, bus: Bus) -> Self:
@@ -56,23 +52,31 @@ class Directory:
                 directory.apply(message)
         return directory
 
+    def put(self, record: RosterEntry | Preferences) -> None:
+        """Add or replace a record."""
+        if isinstance(record, RosterEntry):
+            self.roster[record.id] = record
+        else:
+            self.preferences[record.mp_id] = record
+        self._changed()
+
     def apply(self, message: Message) -> bool:
         """Take in a message, and say whether it changed anything. A bad one is logged, and the last good one stands."""
-        kind, _, mp_id = (message.key or "").partition("/")
         try:
-            if kind == "roster":
-                changed = _store(self.roster, mp_id, RosterEntry, message)
-                for cached in ("_canonical", "_aliases", "erased") if changed else ():
-                    self.__dict__.pop(cached, None)
-            elif kind == "preferences":
-                changed = _store(self.preferences, mp_id, Preferences, message)
-            else:
-                raise RecordError("the key must be roster/ID or preferences/ID")
+            record = _parse(message)
         except RecordError as error:
             logger.warning("skipped %s[%d] offset %d: %s", message.topic, message.partition, message.offset, error)
             return False
-        self.revision += changed
-        return changed
+        kind, _, mp_id = (message.key or "").partition("/")
+        records = self.roster if kind == "roster" else self.preferences
+        if records.get(mp_id) == record:
+            return False
+        if record is None:
+            del records[mp_id]
+            self._changed()
+        else:
+            self.put(record)
+        return True
 
     def canonical(self, mp_id: str) -> str:
         """The id under which the person is notified."""
@@ -108,6 +112,11 @@ class Directory:
         """Every id, aliases included, of everyone who was erased."""
         return frozenset(known for entry in self.roster.values() if entry.erased for known in self.ids_of(entry.id))
 
+    def _changed(self) -> None:
+        self.revision += 1
+        for cached in ("_canonical", "_aliases", "erased"):
+            self.__dict__.pop(cached, None)
+
     @cached_property
     def _canonical(self) -> dict[str, str]:
         # Sorted, so that filters agree on a contested alias in whatever order they met the claims.
@@ -131,11 +140,13 @@ class Directory:
         return aliases
 
 
-def _store(records: dict[str, _Record], mp_id: str, kind: type[_Record], message: Message) -> bool:
+def _parse(message: Message) -> RosterEntry | Preferences | None:
+    kind = (message.key or "").partition("/")[0]
+    if kind not in ("roster", "preferences"):
+        raise RecordError("the key must be roster/ID or preferences/ID")
     if message.value is None:
-        return records.pop(mp_id, None) is not None
-    record = kind.parse(message.value)
+        return None
+    record = RosterEntry.parse(message.value) if kind == "roster" else Preferences.parse(message.value)
     if _key(record) != message.key:
         raise RecordError("the key and the record name different members")
-    changed, records[mp_id] = records.get(mp_id) != record, record
-    return changed
+    return record

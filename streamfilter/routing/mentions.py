@@ -59,7 +59,7 @@ class Finder:
             rarity = [float(idf[term]) if term < len(idf) else rarest for term in terms]
             whole, left = sum(sorted(rarity)[-_KEY_WORDS:]), sum(rarity)
             weights += [value / whole for value in rarity]
-            for place in sorted(range(len(terms)), key=lambda place: -rarity[place]):  # noqa: B023
+            for place in sorted(range(len(terms)), key=lambda place: -rarity[place]):
                 anchors.append((terms[place], index, place))
                 left -= rarity[place]
                 if kind != INTEREST or left < _LEAST_COVER * whole:

@@ -1,15 +1,17 @@
 """The one place where documents become notifications."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 import numpy as np
+from pydantic import ValidationError
 
-from streamfilter.events import Document
+from streamfilter.errors import RecordError, describe
+from streamfilter.events import Document, Notification
 from streamfilter.members import Directory
 from streamfilter.model.explanation import Reason
-from streamfilter.model.explanation import _quote as quote
+from streamfilter.model.explanation import quote
 from streamfilter.model.model import Model
 from streamfilter.routing.audience import Audience, Claims
 from streamfilter.routing.dial import POINTS
@@ -59,9 +61,16 @@ class Router:
         if batch:
             yield from self._route(batch)
 
-    def why(self, document: Document, mp_id: str) -> Why:
+    def score(self, documents: Iterable[Document | Mapping[str, object]]) -> list[Notification]:
+        """The notifications that the documents give, in order of document and then of score."""
+        if isinstance(documents, Document | Mapping | str):
+            raise TypeError("score() takes several documents: put a single one in a list")
+        checked = (_document(given, f"document {number}") for number, given in enumerate(documents, 1))
+        return [notification for routed in self.stream(checked) for notification in routed.records()]
+
+    def why(self, document: Document | Mapping[str, object], mp_id: str) -> Why:
         """Why the member does or does not get the document."""
-        return why(self.model, self.audience, self._route([document])[0], mp_id)
+        return why(self.model, self.audience, self._route([_document(document, "the document")])[0], mp_id)
 
     def unusable(self, mp_id: str) -> list[str]:
         """The member's interests and rules that can never match, because they hold only stop words."""
@@ -109,3 +118,10 @@ class Router:
             if token >= 0 and token not in passages:
                 passages[token] = quote(batch.segments[2 * row + 1], int(batch.tokens.starts[token]))
             yield "interest" if threshold else "rule", Reason((self.audience.wishes.texts[wish],), passages.get(token))
+
+
+def _document(given: Document | Mapping[str, object], place: str) -> Document:
+    try:
+        return given if isinstance(given, Document) else Document.model_validate(given)
+    except ValidationError as error:
+        raise RecordError(f"{place}: {describe(error)}") from None

@@ -1,0 +1,148 @@
+"""`streamfilter explain`."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamfilter.cli.inputs import SOME_REFUSED, Inputs
+from streamfilter.cli.options import KAFKA, with_settings
+from streamfilter.cli.routing import Format, FormatFlag, RosterFlag, TodayFlag, VersionFlag, read_directory
+from streamfilter.cli.terminal import plain, print_table
+from streamfilter.errors import SettingsError
+
+if TYPE_CHECKING:
+    from streamfilter.bus import Bus
+    from streamfilter.events import Document, Routing
+    from streamfilter.members import Directory
+    from streamfilter.members.standing import Standing
+    from streamfilter.routing import Router
+    from streamfilter.settings import Settings
+
+
+@with_settings(KAFKA)
+def explain(
+    settings: "Settings",
+    mp: Annotated[str, typer.Option(metavar="ID", help="The member.")],
+    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="Documents to explain.")] = None,
+    text: Annotated[str | None, typer.Option(help="A title or a text to explain.")] = None,
+    published: Annotated[str | None, typer.Option("--document", metavar="ID", help="A published document.")] = None,
+    words: Annotated[int, typer.Option(min=1, metavar="N", help="How many words of the profile to show.")] = 20,
+    output: FormatFlag = Format.table,
+    roster: RosterFlag = None,
+    today: TodayFlag = None,
+    version: VersionFlag = None,
+) -> None:
+    """Say why a member does or does not get a document. Without one, show the words that define the member.
+
+    The roster and the office's preferences come from the bus, unless --roster names a file.
+    """
+    from streamfilter.bus import open_bus
+    from streamfilter.events import Document
+    from streamfilter.ingest import ReadOptions
+    from streamfilter.members import Directory
+    from streamfilter.model.store import ModelStore
+    from streamfilter.routing import Router
+
+    model, inputs = ModelStore(settings.models_location).load(version), Inputs(files or [], ReadOptions())
+    directory, past = Directory(), None
+    if published or (not roster and (settings.kafka or any(settings.data_dir.glob("bus.*")))):
+        with open_bus(settings) as bus:
+            directory, past = Directory.read(bus), _look_up(bus, published) if published else None
+    if roster:
+        directory = read_directory(roster, inputs)
+    router = Router(model, directory, today)
+    person = _person(mp, directory, router)
+    if text is not None:
+        if not text.strip():
+            raise SettingsError("--text is empty")
+        one_line = len(text) <= 300 and "\n" not in text
+        _decision(router, Document(id="text", title=text) if one_line else Document(id="text", text=text), mp, output)
+    if past:
+        document, routing = past
+        then = routing and {
+            "notified": not set(routing.notified).isdisjoint(directory.ids_of(mp)),
+            "model_version": routing.model_version,
+        }
+        _decision(router, document, mp, output, then or None)
+    for document in inputs.documents() if files else ():
+        _decision(router, document, mp, output)
+    if inputs.report.refused:
+        raise typer.Exit(SOME_REFUSED if inputs.report.read else 1)
+    if text is None and not published and not files:
+        _profile(router, directory, person, words, output)
+
+
+def _person(mp_id: str, directory: "Directory", router: "Router") -> "Standing":
+    from difflib import get_close_matches
+
+    from streamfilter.members.standing import standings
+
+    people = {person.id: person for person in standings(directory, router.model.members, router.today)}
+    if person := people.get(directory.canonical(mp_id)):
+        return person
+    if mp_id in directory.erased:
+        raise SettingsError(f"member {mp_id} was erased")
+    close = get_close_matches(mp_id, people, 3)
+    advice = f"did you mean {' or '.join(close)}?" if close else "see `streamfilter members list`"
+    raise SettingsError(plain(f"there is no member {mp_id} in the model or the roster: {advice}"))
+
+
+def _look_up(bus: "Bus", document_id: str) -> tuple["Document", "Routing | None"]:
+    from streamfilter.events import Document, Routing
+
+    def latest(topic: str) -> bytes | None:
+        with bus.reader(topic) as reader:
+            values = [message.value for message in reader.drain() if message.key == document_id]
+        return values[-1] if values else None
+
+    if (value := latest(bus.topics.documents)) is None:
+        raise SettingsError(f"{bus.topics.documents} has no document {document_id}: it may have expired. Give its file")
+    routing = latest(bus.topics.routings)
+    return Document.parse(value).model_copy(update={"only_for": None}), Routing.parse(routing) if routing else None
+
+
+def _decision(
+    router: "Router", document: "Document", mp_id: str, output: Format, then: dict[str, object] | None = None
+) -> None:
+    why = router.why(document, mp_id)
+    if output is Format.jsonl:
+        context = {"document_id": document.id, "model_version": router.model.version, "when_published": then}
+        typer.echo(json.dumps(asdict(why) | context, ensure_ascii=False))
+        return
+    typer.echo(plain(f"{document.id}: {document.title}" if document.title else document.id))
+    _lines(
+        Then=then and f"{'Sent' if then['notified'] else 'Not sent'}, by model {then['model_version']}.",
+        **{"Now" if then else "Verdict": why.message},
+        Score=why.score is not None and f"{why.score:.4f}, against a threshold of {why.threshold:.4f}",
+        Words=", ".join(why.terms),
+        Passage=why.passage,
+    )
+
+
+def _profile(router: "Router", directory: "Directory", person: "Standing", size: int, output: Format) -> None:
+    model, chosen = router.model, directory.preferences_of(person.id)
+    learnt = [member for member in model.members if member.id in directory.ids_of(person.id)]
+    words = model.profile(max(learnt, key=lambda member: member.debates).id, size) if learnt else []
+    interests, unusable = directory.interests_of(person.id), router.unusable(person.id)
+    if output is Format.jsonl:
+        wishes = chosen.model_dump(exclude={"mp_id"}) | {"interests": interests, "unusable": unusable}
+        typer.echo(json.dumps(person._asdict() | wishes | {"words": dict(words)}, ensure_ascii=False))
+        return
+    typer.echo(plain(f"{person.id}: {person.name}" if person.name else person.id))
+    _lines(
+        Status=person.status,
+        Model=f"{person.model}, from {person.debates:,} debates ({model.version})" if learnt else "none yet",
+        Volume=chosen.volume and f"{chosen.volume:+d}",
+        Interests="; ".join(interests),
+        Always="; ".join(chosen.always_words + chosen.always_tags),
+        Muted="; ".join(chosen.mute_words + chosen.mute_tags),
+        Ignored=unusable and f"{'; '.join(unusable)} (only stop words)",
+    )
+    if words:
+        print_table(("Word", "Weight"), ((word, f"{weight:.3f}") for word, weight in words))
+
+
+def _lines(**facts: object) -> None:
+    typer.echo("".join(f"  {label:10} {plain(value)}\n" for label, value in facts.items() if value))

@@ -1,0 +1,214 @@
+"""`streamfilter members`."""
+
+import datetime as dt
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamfilter.cli.inputs import SOME_REFUSED, Inputs, with_inputs
+from streamfilter.cli.options import KAFKA, with_settings
+from streamfilter.cli.routing import Format, FormatFlag, TodayFlag
+from streamfilter.cli.terminal import plain, print_table
+from streamfilter.errors import RecordError, SettingsError
+
+if TYPE_CHECKING:
+    from streamfilter.members.standing import Standing
+    from streamfilter.model.model import Member
+    from streamfilter.settings import Settings
+
+app = typer.Typer(help="Import, list, edit and erase members.", no_args_is_help=True, rich_markup_mode=None)
+_Id = Annotated[str, typer.Argument(metavar="ID", help="The member's id, or one of their aliases.")]
+_IDS_SHOWN = 10
+
+
+@app.command("import")
+@with_settings(KAFKA)
+@with_inputs
+def import_(
+    settings: "Settings",
+    inputs: Inputs,
+    complete: Annotated[
+        bool, typer.Option("--complete", help="The files list the whole parliament: everyone else has left.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+) -> None:
+    """Add to the roster, or update it. Members whom the files leave out keep their alerts."""
+    from streamfilter.bus import open_bus
+    from streamfilter.members import Directory, member_message
+    from streamfilter.members.roster import plan_import
+
+    rows, learnt = list(inputs.roster()), _learnt(settings)
+    if complete and (inputs.report.refused or inputs.report.skipped or not rows):
+        raise SettingsError("nothing was imported: with --complete, a row that was not read would end someone's alerts")
+    with open_bus(settings) as bus:
+        directory, speakers = Directory.read(bus), [member.id for member in learnt if not member.dormant]
+        plan = plan_import(rows, directory, speakers, dt.date.today(), complete=complete)
+        for mp_id, reason in plan.refused.items():
+            typer.echo(plain(f"refused {mp_id}: {reason}"), err=True)
+        if complete and speakers and set(map(directory.canonical, speakers)) <= set(plan.unlisted):
+            raise SettingsError(
+                f"nothing was imported: no id in the files is in the model, whose ids look like {plain(speakers[0])}. "
+                "Give those as aliases, or --complete would end everybody's alerts"
+            )
+        if not dry_run:
+            bus.publish(member_message(bus.topics.members, entry) for entry in plan.changed)
+    changed = len(plan.changed) - complete * len(plan.unlisted)
+    typer.echo(f"{'Would add or change' if dry_run else 'Added or changed'}: {changed}. Unchanged: {plan.unchanged}.")
+    if plan.unlisted:
+        fate = "marked as departed" if complete else "still served (--complete marks them as departed)"
+        typer.echo(f"Not in the files, and {'would be ' * dry_run}{fate}: {_some(plan.unlisted)}")
+    if plan.refused:
+        raise typer.Exit(SOME_REFUSED if changed or plan.unchanged else 1)
+
+
+@app.command("list")
+@with_settings(KAFKA)
+def list_(
+    settings: "Settings",
+    weak: Annotated[bool, typer.Option("--weak", help="Only those served with no model or a weak one.")] = False,
+    output: FormatFlag = Format.table,
+    today: TodayFlag = None,
+) -> None:
+    """Show everyone on the roster or in the model, and who has no model or a weak one."""
+    from streamfilter.bus import open_bus
+    from streamfilter.members import Directory
+    from streamfilter.members.standing import standings
+
+    with open_bus(settings) as bus:
+        people = standings(Directory.read(bus), _learnt(settings), today or dt.date.today())
+    served = [person for person in people if person.served]
+    shown = [person for person in served if person.model != "good"] if weak else people
+    if output is Format.jsonl:
+        sys.stdout.writelines(json.dumps(person._asdict(), ensure_ascii=False) + "\n" for person in shown)
+        return
+    if not people:
+        typer.echo("There are no members yet: train a model, or run `streamfilter members import FILE`.")
+        return
+    _show(shown)
+    none, poor = (sum(person.model == kind for person in served) for kind in ("none", "weak"))
+    typer.echo(f"\nServed: {len(served)} of {len(people)}. With no model: {none}. With a weak one: {poor}.")
+    if bare := [person.id for person in served if person.model == "none" and not person.interests]:
+        typer.echo(f"Waiting for a speech or a declared interest: {_some(bare)}")
+
+
+@app.command()
+@with_settings(KAFKA)
+def edit(
+    settings: "Settings",
+    mp_id: _Id,
+    name: Annotated[str | None, typer.Option(help="The name to show.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="DATE", help="The first day in office, or 'none'.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="DATE", help="The last day in office, or 'none'.")] = None,
+    alias: Annotated[list[str] | None, typer.Option(metavar="ID", help="Add another id of this person.")] = None,
+    remove_alias: Annotated[list[str] | None, typer.Option(metavar="ID", help="Remove an alias.")] = None,
+    interest: Annotated[list[str] | None, typer.Option(metavar="TOPIC", help="Add a declared interest.")] = None,
+    remove_interest: Annotated[list[str] | None, typer.Option(metavar="TOPIC", help="Remove an interest.")] = None,
+    role: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE[:START[:END]]", help="Add a role: member, government, chair or guest."),
+    ] = None,
+    clear_roles: Annotated[bool, typer.Option("--clear-roles", help="Remove the roles given before.")] = False,
+) -> None:
+    """Change one roster entry, or make it. With no option, list the member as sitting if they are not listed."""
+    from streamfilter.bus import open_bus
+    from streamfilter.events import RosterEntry
+    from streamfilter.members import Directory, member_message
+    from streamfilter.members.roster import objection, revised
+    from streamfilter.members.standing import standings
+
+    learnt, mp_id = _learnt(settings), _checked(mp_id)
+    with open_bus(settings) as bus:
+        directory = Directory.read(bus)
+        entry = directory.entry(mp_id) or RosterEntry(id=mp_id)
+        days = {field: "" if day.lower() == "none" else day for field, day in (("start", start), ("end", end)) if day}
+        roles = [dict(zip(("role", "start", "end"), given.lower().split(":", 2), strict=False)) for given in role or ()]
+        entry = revised(
+            entry,
+            name=entry.name if name is None else name.strip() or None,
+            aliases=_edited(entry.aliases, alias, remove_alias, "alias"),
+            interests=_edited(entry.interests, interest, remove_interest, "interest"),
+            roles=[*(() if clear_roles else entry.roles), *roles],
+            erased=False,
+            **days,
+        )
+        if reason := objection(entry, directory):
+            raise RecordError(plain(f"member {mp_id} was not changed: {reason}"))
+        bus.publish([member_message(bus.topics.members, entry)])
+    if entry.id not in directory.people(member.id for member in learnt):
+        typer.echo(plain(f"{entry.id} is new: neither the roster nor the model had this id."))
+    directory.put(entry)
+    _show([person for person in standings(directory, learnt, dt.date.today()) if person.id == entry.id])
+    for held in entry.roles:
+        typer.echo(f"Role: {held.role}, from {held.start or 'the beginning'} to {held.end or 'further notice'}")
+    if entry.interests:
+        typer.echo(plain(f"Interests on the roster: {'; '.join(entry.interests)}"))
+
+
+@app.command()
+@with_settings(KAFKA)
+def erase(
+    settings: "Settings",
+    mp_id: _Id,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask, even on a terminal.")] = False,
+) -> None:
+    """Remove a person from the database, the compacted topics and the stored models, and bar their ids for good."""
+    from streamfilter.bus import open_bus
+    from streamfilter.delivery import erase_member
+    from streamfilter.members import Directory
+    from streamfilter.members.erasure import bar, scrub
+    from streamfilter.model.store import ModelStore
+
+    mp_id = _checked(mp_id)
+    with open_bus(settings) as bus:
+        directory = Directory.read(bus)
+        if not yes and sys.stdin.isatty():
+            typer.confirm(plain(f"Erase {', '.join(directory.ids_of(mp_id))}? This cannot be undone."), abort=True)
+        ids = bar(bus, directory, mp_id)
+        typer.echo(plain(f"Barred: {', '.join(ids)}"))
+        counts = scrub(bus, ids)
+    typer.echo(
+        "Deleted {interventions:,} speeches and {feedback:,} marks. Rewrote {routings:,} routings.".format_map(counts)
+    )
+    store = ModelStore(settings.models_location)
+    typer.echo(f"Rewrote {len(store.erase(*ids))} models in {store.location}.")
+    try:
+        removed = sum(erase_member(settings, known) for known in ids)
+        typer.echo(f"Deleted the office and its {removed:,} notifications from the database.")
+    except SettingsError as error:
+        if settings.database_url or not isinstance(error.__cause__, ModuleNotFoundError):
+            raise
+        typer.echo("There is no inbox here: the 'web' extra is not installed.")
+    typer.echo("Replaced records go when the topics are next compacted, and notifications when they expire.")
+
+
+def _learnt(settings: "Settings") -> Sequence["Member"]:
+    from streamfilter.model.store import ModelStore
+
+    store = ModelStore(settings.models_location)
+    return store.describe().members if store.current() else ()
+
+
+def _checked(mp_id: str) -> str:
+    from streamfilter.events import RosterEntry
+
+    return RosterEntry.parse(json.dumps({"id": mp_id}).encode()).id
+
+
+def _edited(values: Sequence[str], add: list[str] | None, remove: list[str] | None, what: str) -> list[str]:
+    if missing := set(remove or ()) - set(values):
+        raise RecordError(plain(f"there is no {what} {min(missing)!r} to remove. The roster has: {list(values)}"))
+    return [value for value in dict.fromkeys([*values, *(add or ())]) if value not in (remove or ())]
+
+
+def _some(ids: Sequence[str]) -> str:
+    return plain(", ".join(ids[:_IDS_SHOWN]) + (f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""))
+
+
+def _show(people: Sequence["Standing"]) -> None:
+    print_table(
+        ("Id", "Name", "Status", "Model", "Debates", "Last spoke", "Interests", "Aliases"),
+        ((*person[:-2], person.interests or None, ", ".join(person.aliases)) for person in people),
+    )

@@ -1,0 +1,53 @@
+"""The flags that `score`, `explain` and `members` share."""
+
+import datetime as dt
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamfilter.cli.inputs import Inputs
+from streamfilter.errors import SettingsError
+
+if TYPE_CHECKING:
+    from streamfilter.members import Directory
+
+
+class Format(StrEnum):
+    """For people, or for programs."""
+
+    table = "table"
+    jsonl = "jsonl"
+
+
+def _day(text: str) -> dt.date:
+    try:
+        return dt.date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"write the date as YYYY-MM-DD, not {text!r}") from None
+
+
+FormatFlag = Annotated[Format, typer.Option("--format", help="A table for people, or one JSON record a line.")]
+RosterFlag = Annotated[
+    Path | None, typer.Option("--roster", metavar="FILE", help="Names, aliases, dates and declared interests.")
+]
+VersionFlag = Annotated[
+    str | None, typer.Option("--model", metavar="VERSION", help="A stored model. [default: the one that filters use]")
+]
+TodayFlag = Annotated[
+    dt.date | None,
+    typer.Option("--today", metavar="DATE", parser=_day, help="The day for the roster's dates. [default: today]"),
+]
+
+
+def read_directory(roster: Path, inputs: Inputs) -> "Directory":
+    """The roster in a file. It must be whole: a row left out would silently change who is notified."""
+    from streamfilter.members import Directory
+    from streamfilter.members.roster import one_each
+
+    own = Inputs([str(roster)], inputs.options)
+    entries = one_each(own.roster([roster]))
+    if own.report.refused or not entries:
+        raise SettingsError(f"cannot use the roster {roster}: {own.report.summary()}")
+    return Directory(entries)

@@ -1,0 +1,77 @@
+"""`streamfilter score`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamfilter.cli.inputs import Inputs, with_inputs
+from streamfilter.cli.options import with_settings
+from streamfilter.cli.routing import Format, FormatFlag, RosterFlag, TodayFlag, VersionFlag, read_directory
+from streamfilter.cli.terminal import plain
+from streamfilter.errors import SettingsError
+
+if TYPE_CHECKING:
+    from streamfilter.routing import Routed
+    from streamfilter.settings import Settings
+
+_CAUSES = {"model": "", "interest": "declared interest: ", "rule": "always-send rule: "}
+_NAME_WIDTH = 40
+
+
+@with_settings()
+@with_inputs
+def score(
+    settings: "Settings",
+    inputs: Inputs,
+    output: FormatFlag = Format.table,
+    mp: Annotated[list[str] | None, typer.Option(metavar="ID", help="Show this member alone. Repeatable.")] = None,
+    roster: RosterFlag = None,
+    today: TodayFlag = None,
+    version: VersionFlag = None,
+) -> None:
+    """Print the notifications that documents would give, without sending them."""
+    import gc
+
+    from streamfilter.members import Directory
+    from streamfilter.members.standing import standings
+    from streamfilter.model.store import ModelStore
+    from streamfilter.routing import Router
+
+    model = ModelStore(settings.models_location).load(version)
+    directory = read_directory(roster, inputs) if roster else Directory()
+    router = Router(model, directory, today)
+    people = standings(directory, model.members, router.today)
+    documents = inputs.documents()
+    if mp:
+        if unknown := set(map(directory.canonical, mp)) - {person.id for person in people}:
+            raise SettingsError(f"--mp {min(unknown)}: there is no such member in the model or the roster")
+        documents = (document.model_copy(update={"only_for": tuple(mp)}) for document in documents)
+    gc.freeze()  # or each collection would walk all that the libraries have loaded
+    if output is Format.jsonl:
+        lines = (
+            b"\n".join(one.notifications.values()) + b"\n" for one in router.stream(documents) if one.notifications
+        )
+        sys.stdout.buffer.writelines(lines)
+    else:
+        names = {p.id: plain(p.id if p.name in (None, p.id) else f"{p.name} ({p.id})") for p in people}
+        sys.stdout.writelines(_table(router.stream(documents), names))
+    sys.stdout.flush()
+
+
+def _table(results: Iterable["Routed"], names: dict[str, str]) -> Iterator[str]:
+    """Laid out here, a document at a time: Rich would hold every row, and take far longer than scoring does."""
+    import orjson
+
+    width = min(max(map(len, ["Member", *names.values()])), _NAME_WIDTH)
+    heading = f"  {'Member':{width}}  Score  Threshold  Why\n"
+    for routed in results:
+        document = routed.document
+        rows = [heading, "\n", plain(f"{document.id}: {document.title}" if document.title else document.id), "\n"]
+        for mp_id, event in routed.notifications.items():
+            data = orjson.loads(event)["data"]
+            why = _CAUSES[data["cause"]] + plain(", ".join(data["terms"]))
+            rows.append(f"  {names[mp_id]:{width}}  {data['score']:5.3f}  {data['threshold']:9.3f}  {why}\n")
+        yield "".join(rows) if routed.notifications else "".join(rows) + "  nobody\n"
+        heading = ""
