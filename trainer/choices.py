@@ -47,7 +47,7 @@ class Choices(BaseModel):
     voters: _Voters = ("svm", "knn", "rocchio")
     vote: Literal["weighted", "majority"] = "weighted"
 
-    validation: Literal["holdout", "latest", "kfold"] = "holdout"
+    validation: Literal["latest", "holdout", "kfold"] = "latest"
     folds: int = Field(5, ge=2, le=20)
     calibration: Literal["sigmoid", "none"] = "sigmoid"
 

@@ -19,6 +19,7 @@ _PAPER = {
     "examples": "speeches",
     "max_share": 0.5,
     "negatives": "reliable",
+    "validation": "holdout",
     "threshold": "scut",
     "tuning": "training",
     "grid": True,

@@ -33,13 +33,16 @@ class Examples:
     """Whether classifiers are fitted on each document."""
     tunes: Bools
     """Whether thresholds are chosen on it."""
+    dated: bool = False
+    """If not, their order means nothing, and there are no latest ones to hold out."""
 
     @classmethod
     def of(cls, corpus: Corpus, kind: str) -> Self:
         found = [(group, *case) for group, debate in enumerate(corpus.debates) for case in _cases(debate, kind)]
         groups, documents, labels, teaches, tunes = zip(*found, strict=True)
         relevant = _matrix(labels, corpus.members)
-        return cls(corpus.members, documents, relevant, np.array(groups), np.array(teaches), np.array(tunes))
+        dated = corpus.debates[len(corpus.debates) // 2].date not in (None, corpus.debates[-1].date)
+        return cls(corpus.members, documents, relevant, np.array(groups), np.array(teaches), np.array(tunes), dated)
 
     @classmethod
     def labelled(cls, documents: Sequence[Document], labels: Sequence[Collection[str]]) -> Self:
@@ -55,7 +58,7 @@ class Examples:
         size = int(self.groups[-1]) + 1
         if size < MIN_GROUPS:
             return []
-        if choices.validation == "latest":
+        if choices.validation == "latest" and self.dated:
             return [self.groups >= round(size * (1 - HELD_OUT))]
         splitter = (
             GroupKFold(choices.folds, shuffle=True, random_state=0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamfilter.cli.inputs import Inputs, with_inputs
-from streamfilter.cli.options import LANGUAGE, METHOD, with_settings
+from streamfilter.cli.options import LANGUAGE, METHOD, flag, with_settings
 from streamfilter.cli.terminal import plain, progress
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Roster = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A roster, whose aliases and roles correct the speakers.")
 ]
-Beta = Annotated[float | None, typer.Option(metavar="X", help="Above 1 favours recall, and below 1 precision.")]
+BETA = flag("beta", float, "Above 1 favours recall, and below 1 precision. [default: 1]", "B")
 _FINDINGS_SHOWN = 10
 
 
@@ -33,12 +33,11 @@ def read_corpus(inputs: Inputs, roster: Path | None) -> "Corpus":
     return Corpus.of(apply_roster(inputs.interventions(), directory))
 
 
-@with_settings(LANGUAGE, METHOD)
+@with_settings(LANGUAGE, METHOD, BETA)
 @with_inputs
 def train(
     inputs: Inputs,
     settings: "Settings",
-    beta: Beta = None,
     roster: Roster = None,
     all_findings: Annotated[
         bool, typer.Option("--all-findings", help=f"List every doubtful speaker, not the first {_FINDINGS_SHOWN}.")
@@ -55,9 +54,7 @@ def train(
     from trainer.methods import make_fitter
     from trainer.roster import findings
 
-    fitter = make_fitter(
-        settings.method, settings.language, beta=getattr(settings, "beta", None) if beta is None else beta
-    )
+    fitter = make_fitter(settings.method, settings.language, beta=settings.beta)
     if rules and getattr(getattr(fitter, "choices", None), "learner", None) != "tree":
         raise SettingsError("--rules prints decision trees: add --method tree")
     store = ModelStore(settings.models_location)

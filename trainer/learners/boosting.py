@@ -29,6 +29,8 @@ def _boost(postings: Sparse, relevant: Bools, example_weights: Floats, rounds: i
     weights, bias = np.zeros(postings.shape[0]), 0.0
     for _ in range(rounds):
         totals = np.array([[mass.sum()] for mass in masses])
+        if totals.sum() < 1:  # the loss bounds the errors, so none is left: more rounds would only inflate the odds
+            break
         present = np.array([terms @ mass for terms, mass in zip(classes, masses, strict=True)])
         absent = np.maximum(totals - present, 0)
         best = np.argmin(np.sqrt(present[0] * present[1]) + np.sqrt(absent[0] * absent[1]))
@@ -37,6 +39,6 @@ def _boost(postings: Sparse, relevant: Bools, example_weights: Floats, rounds: i
         weights[best] += 2 * (with_term - without)
         bias += 2 * without
         for sign, terms, mass in zip((-1, 1), classes, masses, strict=True):
-            mass *= np.exp(-sign * without) / totals.sum()
+            mass *= np.exp(-sign * without)
             mass[terms.indices[terms.indptr[best] : terms.indptr[best + 1]]] *= np.exp(-sign * (with_term - without))
     return weights, bias

@@ -1,0 +1,103 @@
+import csv
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from streamfilter.demo import parliament
+from streamfilter.errors import SettingsError, TrainingError
+from trainer.corpus import Corpus
+from trainer.evaluation.protocols import document, make_plan
+
+SPEECHES = parliament.speeches(100)
+
+
+@pytest.fixture
+def evaluate(run_command, write_records):
+    def run(*flags, speeches=SPEECHES):
+        result = run_command("evaluate", write_records(speeches), "--language", "en", *flags)
+        assert result.exit_code == 0, result.output
+        return result, json.loads(Path("evaluation/results.json").read_bytes())
+
+    return run
+
+
+def rows(name):
+    with Path("evaluation", name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_methods_side_by_side_in_every_output(evaluate):
+    awkward = {"saltmarsh": "=1+1", "ferry-cross": "<b>é</b>"}
+    speeches = [speech.model_copy(update={"mp_id": awkward.get(speech.mp_id, speech.mp_id)}) for speech in SPEECHES]
+    result, saved = evaluate("--method", "svm", "--method", "rocchio,threshold=rcut", speeches=speeches)
+    assert [(one["method"], one["view"]) for one in saved["results"]] == [
+        (method, view) for method in ("svm", "rocchio,threshold=rcut") for view in ("title", "opening")
+    ]
+    page = Path("evaluation/report.html").read_text(encoding="utf-8")
+    for one, row in zip(saved["results"], rows("summary.csv"), strict=True):
+        f, (low, high) = one["summary"]["micro_f"], one["intervals"]["micro_f"]
+        assert low <= f <= high
+        assert float(row["micro_f"]) == pytest.approx(f, abs=1e-5)
+        assert all(f"{f:.3f} ({low:.3f}, {high:.3f})" in text for text in (result.stdout, page))
+    assert {"'=1+1", "<b>é</b>"} <= {row["member"] for row in rows("members.csv")}
+    assert "&lt;b&gt;é" in page
+    assert [link[:18] for link in re.findall(r'(?:src|href)="([^"]*)"', page)] == ["data:image/svg+xml"] * 6
+
+
+def test_it_counts_what_train_and_score_would_send(evaluate, run_command, write_records):
+    # One member falls silent long before the end: `score` then leaves them out, and so must `evaluate`.
+    speeches = [s for s in parliament.speeches(720) if s.mp_id != "saltmarsh" or s.debate_id < "debate-0-0150"]
+    _, saved = evaluate("--method", "rocchio", "--protocol", "holdout", speeches=speeches)
+    plan = make_plan(Corpus.of(speeches), "holdout")
+    ((split,),) = plan.runs
+    training = [speech for debate in plan.corpus(split).debates for speech in debate.speeches]
+    run_command("train", write_records(training), "--method", "rocchio", "--language", "en")
+    tested = {plan.debates[index].id: plan.debates[index] for index in split.test}
+    for result in saved["results"]:
+        documents = write_records([document(debate, result["view"]) for debate in tested.values()], "documents.jsonl")
+        sent = [
+            json.loads(line)["data"]
+            for line in run_command("score", documents, "--format", "jsonl").stdout.splitlines()
+        ]
+        for mp_id, figures in result["members"].items():
+            spoke = [mp_id in tested[one["document_id"]].speakers for one in sent if one["mp_id"] == mp_id]
+            assert (figures["right"], figures["wrong"]) == (spoke.count(True), spoke.count(False))
+        assert result["members"]["saltmarsh"]["right"] == 0 < result["summary"]["micro_f"]
+
+
+def test_the_papers_tables(evaluate):
+    result, saved = evaluate("--paper-tables", "--repeats", "2")
+    f = {one["method"]: one["summary"]["macro_f"] for one in saved["results"]}
+    assert len(f) == 11
+    assert all(f["ideal / combined"] >= other for other in f.values())
+    assert all(
+        f[f"ideal / {kind}"] >= f[f"{rule} / {kind}"] for rule in ("static", "train") for kind in ("none", "smote")
+    )
+    assert len(saved["correlations"]) == 6
+    assert saved["regression"]["none"]["mean_error"] > 0
+    assert all(title in result.stdout for title in ("Tables 1 and 2", "Table 3", "Regression"))
+
+
+def test_without_the_reports_extra_everything_else_is_written(evaluate, monkeypatch):
+    monkeypatch.delitem(sys.modules, "trainer.evaluation.report", raising=False)
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    result, _ = evaluate("--method", "rocchio", "--protocol", "kfold", "--folds", "2")
+    assert "needs the 'reports' extra" in result.stderr
+    assert {path.name for path in Path("evaluation").iterdir()} == {"results.json", "summary.csv", "members.csv"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "error", "reason"),
+    [
+        ("--method svm --method tre", SettingsError, "no method 'tre'"),
+        ("--paper-tables --method svm", SettingsError, "one method: paper"),
+        ("--repeats 3", SettingsError, "live protocol does not use"),
+        ("--min-debates 500", TrainingError, "lower --min-debates"),
+    ],
+)
+def test_what_cannot_be_measured_is_refused(evaluate, flags, error, reason):
+    with pytest.raises(error, match=reason):
+        evaluate(*flags.split())

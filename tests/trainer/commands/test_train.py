@@ -1,0 +1,67 @@
+import pytest
+
+from streamfilter.demo import parliament
+from streamfilter.errors import SettingsError, TrainingError
+from streamfilter.events import RosterEntry
+from streamfilter.model.store import ModelStore
+
+SPEECHES = parliament.speeches(40)
+
+
+@pytest.fixture
+def train(run_command, write_records):
+    def run(*flags, speeches=SPEECHES):
+        return run_command("train", write_records(speeches), "--models", "models", "--language", "en", *flags)
+
+    return run
+
+
+def test_it_publishes_a_model_and_touches_nothing_else(train, tmp_path):
+    result = train()
+    model = ModelStore("models").load()
+    assert result.exit_code == 0
+    assert f"published {model.version} to models: method auto, language en, 40 debates, 12 members" in result.stdout
+    assert {path.name for path in tmp_path.iterdir()} == {"speeches.jsonl", "models"}
+
+
+def test_the_bundle_records_the_method_and_its_overrides(train):
+    train("--method", "rocchio,threshold=rcut", "--beta", "2")
+    info = ModelStore("models").load().info
+    assert (info["method"], info["choices"]) == ("rocchio", {"learner": "rocchio", "threshold": "rcut", "beta": 2})
+
+
+def test_a_misspelt_speaker_is_reported_and_a_roster_merges_them(train, write_records):
+    slip = next(speech for speech in SPEECHES if speech.mp_id == "saltmarsh")
+    speeches = [*SPEECHES, slip.model_copy(update={"id": "slip", "mp_id": "saltmrash", "debate_id": "another"})]
+    assert "probable duplicate: saltmrash" in train("--method", "rocchio", speeches=speeches).stderr
+    roster = write_records([RosterEntry(id="saltmarsh", aliases=["saltmrash"])], "roster.jsonl")
+    assert "probable" not in train("--method", "rocchio", "--roster", roster, speeches=speeches).stderr
+    assert "saltmrash" not in ModelStore("models").load().columns
+
+
+def test_a_bad_line_is_named_and_the_rest_is_learnt(run_command, write_records):
+    with write_records(SPEECHES).open("a") as file:
+        file.write("{broken\n")
+    result = run_command("train", "speeches.jsonl", "--models", "models", "--method", "rocchio")
+    assert result.exit_code == 3
+    assert str(len(SPEECHES) + 1) in result.stderr.split("refused speeches.jsonl")[1].splitlines()[0]
+    assert ModelStore("models").load().info["debates"] == 40
+
+
+def test_a_pin_that_hides_the_new_model_is_pointed_out(train):
+    train("--method", "rocchio")
+    pinned = ModelStore("models").pin(ModelStore("models").current())
+    assert f"{pinned} is pinned" in train("--method", "knn").stderr
+
+
+def test_rules_are_printed_for_trees_only(train):
+    assert "\nsaltmarsh\n  if " in train("--method", "tree", "--rules").stdout
+    with pytest.raises(SettingsError, match="add --method tree"):
+        train("--rules")
+
+
+@pytest.mark.parametrize("method", ["auto", "svm"])
+def test_chairs_alone_teach_nothing(train, method):
+    with pytest.raises(TrainingError, match="no speech by a member"):
+        train("--method", method, speeches=[speech for speech in SPEECHES if speech.role == "chair"])
+    assert ModelStore("models").current() is None

@@ -1,0 +1,108 @@
+"""Tries methods on a plan's splits. Documents go through the same router as in `score` and the filter."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from time import process_time
+
+import numpy as np
+
+from streamfilter.arrays import Floats
+from streamfilter.model.model import Model
+from streamfilter.routing import Router
+from trainer.evaluation.measures import Costs, Outcome, interval, measure, resample
+from trainer.evaluation.protocols import Plan, document
+from trainer.methods import make_fitter
+
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Result:
+    """One method on one view."""
+
+    method: str
+    view: str
+    summary: dict[str, float]
+    """The averages, with `training_seconds` for the median training and `documents_a_second`, both in CPU time."""
+    members: dict[str, Floats]
+    """For each figure, the judged members' values."""
+    draws: dict[str, Floats]
+    """Bootstrap draws of the averages that come from counts."""
+    outcome: Outcome
+    """All runs together."""
+
+    @classmethod
+    def of(cls, method: str, view: str, runs: Sequence[Outcome], plan: Plan, costs: Costs) -> "Result":
+        summaries, members = zip(*(measure(run, costs, plan.weeks(run.debates.tolist())) for run in runs), strict=True)
+        summary = {name: float(np.mean([run[name] for run in summaries])) for name in summaries[0]}
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # undefined in every run stays NaN
+            averaged = {name: np.nanmean([run[name] for run in members], axis=0) for name in members[0]}
+        return cls(method, view, summary, averaged, resample(runs, len(plan.debates), costs), Outcome.pool(runs))
+
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return {name: interval(draws) for name, draws in self.draws.items()}
+
+    def lead(self, other: "Result", name: str) -> tuple[float, float, float]:
+        """By how much a figure exceeds the other's, and that difference's interval."""
+        return self.summary[name] - other.summary[name], *interval(self.draws[name] - other.draws[name])
+
+
+def observe(model: Model, plan: Plan, tested: Sequence[int], view: str) -> tuple[Outcome, float]:
+    """Route these debates. Returns what happened, and the CPU seconds of routing, explanations included."""
+    debates = [plan.debates[index] for index in tested]
+    documents = [document(debate, view) for debate in debates]
+    # Dormant members cannot be notified, and members who first speak in the test debates are unknown: both score zero.
+    known = {member.id: column for column, member in enumerate(model.members) if not member.dormant}
+    columns = np.array([known.get(mp_id, -1) for mp_id in plan.judged])
+    parts = [model.score(documents[start : start + _BATCH]).scores for start in range(0, len(documents), _BATCH)]
+    scores = np.concatenate(parts)[:, columns] * (columns >= 0)
+    router = Router(model)
+    router.route(documents[:20])  # loads the compiled code, which a running filter has long done
+    started = process_time()
+    notified = [set(routed.notifications) for routed in router.stream(documents)]
+    seconds = process_time() - started
+
+    def matrix(groups: Sequence[set[str] | frozenset[str]]) -> np.ndarray:
+        return np.array([[mp_id in group for mp_id in plan.judged] for group in groups])
+
+    government = [{speech.mp_id for speech in debate.speeches if speech.role == "government"} for debate in debates]
+    eligible = ~matrix([set(document.authors) for document in documents])
+    relevant = matrix([debate.speakers for debate in debates])
+    return Outcome(np.array(tested), scores, matrix(notified), relevant, eligible, matrix(government)), seconds
+
+
+def try_method(
+    method: str,
+    plan: Plan,
+    *,
+    language: str | None = None,
+    beta: float | None = None,
+    costs: Costs = Costs(),  # noqa: B008
+    progress: Callable[[float, float], None] = lambda done, total: None,
+) -> list[Result]:
+    """One result for each view of the plan."""
+    runs: dict[str, list[Outcome]] = {view: [] for view in plan.views}
+    routing, training = dict.fromkeys(plan.views, 0.0), []
+    steps, total = count(1), sum(map(len, plan.runs))
+    progress(0, total)
+    for splits in plan.runs:
+        parts: dict[str, list[Outcome]] = {view: [] for view in plan.views}
+        for split in splits:
+            # A fitter may remember its last corpus, which holds this split's test debates.
+            fitter, started = make_fitter(method, language, beta=beta), process_time()
+            model = fitter.fit(plan.corpus(split))
+            training.append(process_time() - started)
+            for view in plan.views:
+                outcome, seconds = observe(model, plan, split.test, view)
+                parts[view].append(outcome)
+                routing[view] += seconds
+            progress(next(steps), total)
+        for view in plan.views:
+            runs[view].append(Outcome.pool(parts[view]))
+    results = [Result.of(method, view, runs[view], plan, costs) for view in plan.views]
+    for result in results:
+        speed = len(result.outcome.debates) / max(routing[result.view], 1e-9)
+        result.summary.update(training_seconds=float(np.median(training)), documents_a_second=speed)
+    return results
