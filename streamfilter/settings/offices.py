@@ -1,7 +1,74 @@
 """The inbox database, email, webhooks and the web pages."""
 
+from typing import TYPE_CHECKING, Annotated, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr
+
 from streamfilter.settings.base import CommonSettings
+
+WEB_PORT = 8000
+
+
+def check_time_zone(name: str) -> str:
+    """The name, if it is that of an IANA time zone."""
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("not a time zone: write one such as Europe/Madrid") from None
+    return name
+
+
+def _check_site(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
+        raise ValueError("write it as https://HOST[:PORT], without a path")
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 class OfficeSettings(CommonSettings):
     """The inbox database, email, webhooks and the web pages."""
+
+    database_url: SecretStr | None = None
+    """The inbox database: `postgresql://USER:PASSWORD@HOST/NAME`. By default, `inbox.db` in the data folder."""
+    public_url: Annotated[str, AfterValidator(_check_site)] | None = None
+    """Where offices reach `serve`, for links in email, feeds and sign-in. With `https`, cookies are marked Secure."""
+    time_zone: Annotated[str, AfterValidator(check_time_zone)] = "UTC"
+    """The parliament's time zone. It groups the inbox by day, and times the digests of offices that choose no other."""
+    session_days: Annotated[int, Field(ge=1)] = 30
+    """How long a browser stays signed in."""
+    backfill_days: Annotated[int, Field(ge=1)] = 14
+    """A document dated longer than this before its notification is filed under its own date, and awaits a digest."""
+    smtp_host: str | None = None
+    """The mail server. Without it, no email is sent."""
+    smtp_port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """By default 587 with `starttls`, 465 with `tls` and 25 with `none`."""
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    """How the connection to the mail server is encrypted. Its certificate is always checked."""
+    smtp_username: str | None = None
+    """The account on the mail server, if it needs one."""
+    smtp_password: SecretStr | None = None
+    """That account's password."""
+    mail_from: Annotated[str, Field(pattern=r"^[^\x00-\x1f]+@[^\x00-\x1f]+$")] = "streamfilter@localhost"
+    """The sender of all email, as `alerts@example.org` or `Library alerts <alerts@example.org>`."""
+    emails_per_hour: Annotated[int, Field(ge=1)] = 10
+    """The most immediate emails to one address, at once or in a steady hour. The rest wait for its digest."""
+    digest_size: Annotated[int, Field(ge=1, le=500)] = 40
+    """The most notifications in one digest. The rest wait for the next."""
+    webhooks_per_minute: Annotated[int, Field(ge=1)] = 60
+    """The most notifications to one endpoint, at once or in a steady minute. The rest queue."""
+    webhook_timeout: Annotated[float, Field(gt=0, le=30)] = 15
+    """The seconds in which an endpoint must answer."""
+    webhook_allowed_networks: tuple[IPvAnyNetwork, ...] = ()
+    """Private or loopback networks that webhooks may reach, such as `["10.20.0.0/16"]`."""
+
+    if TYPE_CHECKING:  # `Settings` takes them from `ServiceSettings`
+        host: str = ""
+        port: int | None = None
+
+    @property
+    def site_url(self) -> str:
+        """The address of the web pages. Without `public_url`, it is right only on this machine."""
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port or WEB_PORT}"
