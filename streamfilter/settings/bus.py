@@ -31,8 +31,8 @@ class BusSettings(CommonSettings):
     """Seconds to wait for the brokers before a command gives up."""
     kafka_session_timeout: Annotated[float, Field(ge=1, le=300)] = 10
     """Seconds of silence after which a filter's partitions pass to the others and its open transaction is aborted."""
-    kafka_tls: bool = False
-    """Connect with TLS. A certificate file, or a user name, turns it on unless this is set to false."""
+    kafka_tls: bool | None = None
+    """Connect with TLS. By default, only if a certificate file or a user name is given."""
     kafka_ca_file: Path | None = None
     """The authorities that sign the brokers' certificates, in PEM. By default, the system's."""
     kafka_cert_file: Path | None = None
@@ -51,7 +51,7 @@ class BusSettings(CommonSettings):
     @property
     def kafka_uses_tls(self) -> bool:
         """A password travels in the clear only if the operator asks for that."""
-        if "kafka_tls" in self.model_fields_set:
+        if self.kafka_tls is not None:
             return self.kafka_tls
         return bool(self.kafka_ca_file or self.kafka_cert_file or self.kafka_username)
 

@@ -1,0 +1,103 @@
+"""The bus interface over Kafka."""
+
+import logging
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
+
+from kafka import errors
+
+from streamfilter.bus.interface import Message, Outgoing, Positions, Reader, Worker
+from streamfilter.bus.kafka.admin import prepare_topics
+from streamfilter.bus.kafka.client import EARLIEST, LATEST, Client
+from streamfilter.bus.kafka.fetcher import Fetcher
+from streamfilter.bus.kafka.reader import KafkaReader
+from streamfilter.bus.kafka.security import connection_options
+from streamfilter.bus.kafka.worker import KafkaWorker
+from streamfilter.bus.kafka.writer import Writer
+from streamfilter.bus.messages import batches, encode
+from streamfilter.bus.topics import Topics
+from streamfilter.settings.bus import BusSettings
+
+# The library logs every reconnection as an error, and whole requests, with their records, when debugging.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+
+class KafkaBus:
+    """See `Bus`."""
+
+    def __init__(self, settings: BusSettings, topics: Topics) -> None:
+        self.topics = topics
+        self.options = connection_options(settings)
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._client = self.new_client()
+        self._writer: Writer | None = None
+        self._prepared: set[str] = set()
+        try:
+            with self._using("prepare the topics", *topics.fixed()):
+                pass
+        except BaseException:
+            self.close()
+            raise
+
+    def publish(self, messages: Iterable[Outgoing]) -> None:
+        for batch in batches(encode(messages, self.topics)):
+            with self._using("publish", *{topic for topic, _, _ in batch}) as client:
+                writer, self._writer = self._writer or client.retry(partial(Writer, client)), None
+                writer.publish(batch)
+                self._writer = writer
+
+    @contextmanager
+    def reader(self, topic: str, *, start: Positions | None = None, since: float | None = None) -> Iterator[Reader]:
+        with closing(self.new_client()) as asking, closing(self.new_client()) as fetching:
+            with asking.explained(f"read {topic}"):
+                self.ensure_topics([topic], asking)
+            yield KafkaReader(asking, fetching, topic, start or {}, since)
+
+    def worker(self, topic: str, *, group: str, instance: str) -> AbstractContextManager[Worker]:
+        with self._using(f"work on {topic}", topic):
+            return closing(KafkaWorker(self, topic, self._settings.topic_prefix + group, instance))
+
+    def fetch(self, topic: str, partition: int, offset: int) -> Message | None:
+        start, end = self.bounds(topic).get(partition, (0, 0))
+        if not start <= offset < end:
+            return None
+        with closing(self.new_client()) as client, client.explained(f"read {topic}"):
+            fetcher = Fetcher(client, topic)
+            fetcher.seek({partition: offset})
+            if not fetcher.wait(client.timeout) and fetcher.positions[partition] == offset:
+                raise errors.KafkaTimeoutError(f"partition {partition}, offset {offset}")
+            return next((message for message in fetcher.take(1) if message.offset == offset), None)
+
+    def bounds(self, topic: str) -> Mapping[int, tuple[int, int]]:
+        with self._using(f"find the ends of {topic}", topic) as client:
+            client.forget_routes()  # partitions may have been added
+            starts, ends = client.retry(lambda: (client.offsets(topic, EARLIEST), client.offsets(topic, LATEST)))
+        return {partition: (starts[partition], end) for partition, end in ends.items()}
+
+    def group_lag(self, topic: str, group: str) -> Mapping[int, int]:
+        group = self._settings.topic_prefix + group
+        bounds = self.bounds(topic)
+        with self._using(f"read the offsets of the group {group}") as client:
+            done = client.retry(partial(client.committed, group, topic, bounds, stable=False))
+        return {partition: max(0, end - max(start, done[partition])) for partition, (start, end) in bounds.items()}
+
+    def close(self) -> None:
+        with self._lock:
+            self._client.close()
+
+    def new_client(self) -> Client:
+        return Client(self.options, self._settings.kafka_timeout)
+
+    def ensure_topics(self, names: Iterable[str], client: Client) -> None:
+        if new := set(names) - self._prepared:
+            prepare_topics(client, self._settings, self.topics, sorted(new))
+            self._prepared |= new
+
+    @contextmanager
+    def _using(self, task: str, *topics: str) -> Iterator[Client]:
+        with self._lock, self._client.explained(task):
+            self.ensure_topics(topics, self._client)
+            yield self._client

@@ -1,0 +1,99 @@
+"""Stay in a consumer group. A `KafkaConsumer` that reads nothing does this, on a thread of its own.
+
+The library restarts a join that ends between two polls, so it is polled without a break. A rebalance then never
+waits for a batch either: the broker refuses the offsets of a batch that it overtook.
+"""
+
+import logging
+import threading
+import time
+from contextlib import ExitStack, closing
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, errors
+from kafka.net.compat import KafkaNetClient
+
+from streamfilter.bus.kafka.writer import Turn
+
+log = logging.getLogger(__name__)
+_HOPELESS = (errors.AuthorizationError, errors.SaslAuthenticationFailedError, errors.InvalidSessionTimeoutError)
+
+
+class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Membership is static, so a restarted instance takes over its own partitions at once."""
+
+    def __init__(self, options: dict[str, Any], topic: str, group: str, instance: str) -> None:
+        self.turn: Turn | None = None
+        """None during a rebalance."""
+        self.member_id: str | None = None
+        self.failure: Exception | None = None
+        self.assigned = threading.Event()
+        self._options, self._topic, self._group, self._instance = options, topic, group, instance
+        self._session = options["request_timeout_ms"] / 1000
+        self._consumer: Any = None
+        self._give_up_at = float("inf")
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="kafka-membership", daemon=True)
+        self._thread.start()
+
+    def doubt(self, turn: Turn) -> None:
+        """The broker has refused this turn. Unless the next heartbeats bring a new one, join afresh."""
+        if turn is self.turn:
+            self._give_up_at = min(self._give_up_at, time.monotonic() + self._session / 2)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(5)
+
+    def on_partitions_assigned(self, assigned: Any) -> None:
+        self._consumer.pause(*assigned)
+        for partition in assigned:
+            self._consumer.seek(partition, 0)  # or it would look up offsets that it never uses
+        joined = self._consumer.group_metadata()
+        if joined.generation_id < 0:  # the broker would accept such offsets from anyone
+            return
+        partitions = tuple(sorted(partition.partition for partition in assigned))
+        self.member_id = joined.member_id
+        self.turn = Turn(self._group, self._instance, joined.generation_id, joined.member_id, self._topic, partitions)
+        self._give_up_at = float("inf")
+        self.assigned.set()
+
+    def on_partitions_revoked(self, revoked: Any) -> None:
+        self.assigned.clear()
+        self.turn = None
+        self._give_up_at = time.monotonic() + 2 * self._session
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._stay()
+            except _HOPELESS as error:
+                self.failure = error
+                return
+            except Exception as error:  # the worker would starve in silence if this thread died
+                log.warning("lost the group %s, and will join it again: %s", self._group, error)
+                self._closing.wait(0.5)
+
+    def _stay(self) -> None:
+        self.on_partitions_revoked(())
+        session_ms = self._options["request_timeout_ms"]
+        with ExitStack() as stack:
+            stack.callback(self.on_partitions_revoked, ())
+            self._consumer = KafkaConsumer(
+                **self._options,
+                # The constructor leaves its network thread running if no broker answers.
+                kafka_client=lambda **config: stack.enter_context(closing(KafkaNetClient(**config))),
+                group_id=self._group,
+                group_instance_id=self._instance,
+                session_timeout_ms=session_ms,
+                max_poll_interval_ms=session_ms,
+                heartbeat_interval_ms=session_ms // 10,
+                bootstrap_timeout_ms=4000,
+                metadata_max_age_ms=30_000,
+                enable_auto_commit=False,
+                metrics_enabled=False,
+            )
+            stack.callback(self._consumer.close, timeout_ms=1000)
+            self._consumer.subscribe([self._topic], listener=self)
+            while not self._closing.is_set() and time.monotonic() < self._give_up_at:
+                self._consumer.poll(timeout_ms=250)

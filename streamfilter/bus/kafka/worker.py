@@ -1,0 +1,177 @@
+"""Exactly-once work on Kafka: outputs and offsets in one transaction."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from kafka import errors
+from kafka.protocol.consumer import LeaveGroupRequest
+from kafka.protocol.metadata import CoordinatorType
+
+from streamfilter.bus.interface import Message, Outgoing
+from streamfilter.bus.kafka.client import PASSING
+from streamfilter.bus.kafka.fetcher import Fetcher, Outage
+from streamfilter.bus.kafka.membership import Membership
+from streamfilter.bus.kafka.reader import Ends
+from streamfilter.bus.kafka.writer import Turn, Writer
+from streamfilter.bus.messages import BATCH_MESSAGES, Encoded, encode
+from streamfilter.errors import BusError
+
+if TYPE_CHECKING:
+    from streamfilter.bus.kafka.bus import KafkaBus
+
+log = logging.getLogger(__name__)
+_FENCINGS = 3
+_TOUCH_SECONDS = 6 * 3600
+_OVERTAKEN = (errors.IllegalGenerationError, errors.UnknownMemberIdError)
+_RECOVERABLE = (
+    *PASSING,
+    *_OVERTAKEN,
+    errors.FencedInstanceIdError,
+    errors.ProducerFencedError,
+    errors.InvalidProducerEpochError,
+    errors.InvalidProducerIdMappingError,
+    errors.InvalidTxnStateError,
+    errors.OutOfOrderSequenceNumberError,
+    errors.RebalanceInProgressError,
+    errors.UnknownProducerIdError,
+    errors.UnknownError,
+)
+
+
+class KafkaWorker:
+    """After anything unexpected it trusts nothing local: it starts a new epoch, and asks the broker where it is."""
+
+    def __init__(self, bus: "KafkaBus", topic: str, group: str, instance: str) -> None:
+        self._bus, self._topic, self._group, self._instance = bus, topic, group, instance
+        self._client, self._fetching = bus.new_client(), bus.new_client()
+        self._fetcher = Fetcher(self._fetching, topic)
+        self._ends = Ends(self._client, topic)
+        self._outage = Outage(self._client, f"work on {topic}")
+        self._membership = Membership(bus.options, topic, group, instance)
+        self._writer: Writer | None = None
+        self._turn: Turn | None = None
+        self._committed: dict[int, int] = {}
+        self._batch_open = False
+        self._limit = BATCH_MESSAGES
+        self._fencings = 0
+        self._touch_at = time.monotonic() + 600
+
+    def poll(self, timeout: float) -> list[Message]:
+        deadline = time.monotonic() + timeout
+        if self._batch_open:
+            self._batch_open = False
+            self._fetcher.seek(self._committed)
+        with self._client.explained(f"work on {self._topic} in the group {self._group}"):
+            while not (messages := self._look(min(0.1, max(0, deadline - time.monotonic())))):
+                if time.monotonic() >= deadline:
+                    return []
+        self._batch_open = True
+        return messages
+
+    def commit(self, outputs: Sequence[Outgoing]) -> bool:
+        if not self._batch_open:
+            return False
+        encoded = list(encode(outputs, self._bus.topics))
+        with self._client.explained(f"commit a batch of {self._topic}"):
+            return self._commit(encoded)
+
+    def lag(self) -> Mapping[int, int]:
+        return self._ends.lag(self._committed) if self._membership.turn else {}
+
+    def close(self) -> None:
+        """Leave the group, so that the others need not wait for our session to time out."""
+        self._membership.close()
+        if member_id := self._membership.member_id:
+            member = LeaveGroupRequest.MemberIdentity(member_id=member_id, group_instance_id=self._instance)
+            with suppress(errors.KafkaError):
+                coordinator = self._client.coordinator(CoordinatorType.GROUP, self._group)
+                self._client.call(LeaveGroupRequest(group_id=self._group, members=[member]), coordinator)
+        self._client.close()
+        self._fetching.close()
+
+    def _look(self, seconds: float) -> list[Message]:
+        if self._membership.failure:
+            raise self._membership.failure
+        if (turn := self._membership.turn) is None:
+            self._membership.assigned.wait(seconds)
+            return []
+        if turn is not self._turn and not self._resume(turn):
+            time.sleep(seconds)
+            return []
+        if self._fetcher.wait(seconds):
+            return self._fetcher.take(self._limit)
+        if self._fetcher.positions != self._committed:
+            self._commit([])  # past other producers' markers, or the lag would never reach zero
+        elif 0 in turn.partitions and time.monotonic() > self._touch_at:
+            self._touch_compacted_topics()
+        return []
+
+    def _resume(self, turn: Turn) -> bool:
+        """The order matters: first settle our own last transaction, then read the offsets that it left."""
+        self._turn = None
+        try:
+            self._new_epoch()
+            ask = partial(self._client.committed, self._group, self._topic, turn.partitions, stable=True)
+            self._committed = self._client.retry(ask, 1) if turn.partitions else {}
+        except _RECOVERABLE as error:
+            self._outage.report(error)
+            return False
+        self._fetcher.seek(self._committed)
+        self._turn = turn
+        return True
+
+    def _new_epoch(self) -> None:
+        if self._writer is None:
+            self._writer = self._client.retry(partial(Writer, self._client, f"{self._group}.{self._instance}"), 1)
+
+    def _commit(self, messages: list[Encoded]) -> bool:
+        self._batch_open = False
+        # Both are given back only on success.
+        (turn, self._turn), (writer, self._writer) = (self._turn, None), (self._writer, None)
+        assert turn is not None and writer is not None
+        positions = dict(self._fetcher.positions)
+        try:
+            self._bus.ensure_topics({topic for topic, _, _ in messages}, self._client)
+            writer.commit(
+                messages, turn, {p: offset for p, offset in positions.items() if offset != self._committed[p]}
+            )
+        except errors.KafkaError as error:
+            with suppress(errors.KafkaError):
+                self._new_epoch()  # now, because an open transaction holds up every reader
+            self._recover_from(error, turn)
+            return False
+        self._turn, self._writer, self._committed = turn, writer, positions
+        self._limit, self._fencings = min(BATCH_MESSAGES, 2 * self._limit), 0
+        return True
+
+    def _recover_from(self, error: Exception, turn: Turn) -> None:
+        if not isinstance(error, _RECOVERABLE):
+            raise error
+        log.warning("a commit was not confirmed, so the batch may be read again: %s", self._client.explain(error))
+        self._limit = max(1, self._limit // 2)  # in case the batch was too large to write in time
+        if isinstance(error, errors.FencedInstanceIdError) and turn is self._membership.turn:
+            self._fencings += 1
+            if self._fencings >= _FENCINGS:
+                raise BusError(
+                    f"another process has joined the group {self._group} as the instance '{self._instance}': "
+                    "give each one its own --instance"
+                )
+        if isinstance(error, _OVERTAKEN):
+            self._membership.doubt(turn)
+        time.sleep(0.1)
+
+    def _touch_compacted_topics(self) -> None:
+        """Kafka compacts only closed segments, and closes one only on a write. Erased data must not wait for that."""
+        self._touch_at = time.monotonic() + _TOUCH_SECONDS
+        for topic in [topic for topic, policy in self._bus.topics.fixed().items() if policy.compacted]:
+            try:
+                self._new_epoch()
+                assert self._writer is not None
+                self._writer.touch(topic)
+            except errors.KafkaError as error:
+                self._turn = self._writer = None
+                log.warning("%s will be compacted only after its next write: %s", topic, self._client.explain(error))

@@ -1,0 +1,188 @@
+"""Write messages once each, in order, and optionally in a transaction with a group's offsets."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from kafka import errors
+from kafka.partitioner import murmur2
+from kafka.protocol.metadata import CoordinatorType
+from kafka.protocol.producer import (
+    AddOffsetsToTxnRequest,
+    AddPartitionsToTxnRequest,
+    EndTxnRequest,
+    InitProducerIdRequest,
+    ProduceRequest,
+    TxnOffsetCommitRequest,
+)
+
+from streamfilter.bus.interface import Positions
+from streamfilter.bus.kafka.client import UNANSWERED, Client, check
+from streamfilter.bus.kafka.records import record_batches
+from streamfilter.bus.messages import Encoded
+
+Partition = tuple[str, int]
+Partitioned = Mapping[Partition, list[tuple[bytes | None, bytes | None]]]
+
+
+class Turn(NamedTuple):
+    """A worker's share of a topic, and the proof that the broker checks before it accepts the worker's offsets."""
+
+    group: str
+    instance: str
+    generation: int
+    member_id: str
+    topic: str
+    partitions: tuple[int, ...]
+
+
+class Writer:
+    """One producer id and epoch. After any error, discard it and make another."""
+
+    def __init__(self, client: Client, transactional_id: str | None = None) -> None:
+        """A transactional id's former producer is fenced, and its open transaction aborted."""
+        self._client, self._id = client, transactional_id
+        self._sequences: dict[Partition, int] = defaultdict(int)
+        request = InitProducerIdRequest(
+            transactional_id=self._id, transaction_timeout_ms=client.request_ms, max_version=4
+        )
+        if self._id is None:
+            client.metadata([])
+        response = client.call(request, self._coordinator() if self._id else None)
+        check(response.error_code, self._id or "producer")
+        self._producer = {"producer_id": response.producer_id, "producer_epoch": response.producer_epoch}
+
+    def publish(self, messages: Iterable[Encoded]) -> None:
+        self._produce(self._partition(messages))
+
+    def commit(self, messages: Iterable[Encoded], turn: Turn, offsets: Positions) -> None:
+        """One transaction. Returns only if the coordinator has answered that it is committed."""
+        partitioned = self._partition(messages)
+        if partitioned:
+            self._retry(partial(self._add_partitions, partitioned))
+            self._produce(partitioned)
+        self._retry(partial(self._tell_coordinator, AddOffsetsToTxnRequest, group_id=turn.group))
+        self._retry(partial(self._commit_offsets, turn, offsets))
+        self._retry(partial(self._tell_coordinator, EndTxnRequest, committed=True))
+
+    def touch(self, topic: str) -> None:
+        """Append a marker that no reader sees, by committing an empty transaction."""
+        partitions = [(topic, partition) for partition in self._client.leaders(topic)]
+        self._retry(partial(self._add_partitions, partitions))
+        self._retry(partial(self._tell_coordinator, EndTxnRequest, committed=True))
+
+    def _retry(self, action: Callable[[], object]) -> None:
+        if self._id is None:
+            self._client.retry(action)  # the broker drops a repeat by its sequence number
+        else:
+            # An unanswered request could still arrive, in the middle of a later transaction. Only a new epoch stops it.
+            self._client.retry(action, self._client.request_ms / 1000, unless=UNANSWERED)
+
+    def _partition(self, messages: Iterable[Encoded]) -> Partitioned:
+        """By Java's rule, which most other producers follow."""
+        counts: dict[str, int] = {}
+        partitioned = defaultdict(list)
+        for topic, key, value in messages:
+            if topic not in counts:
+                self._retry(partial(self._client.leaders, topic))
+                counts[topic] = len(self._client.leaders(topic))
+            if (count := counts[topic]) == 1:
+                partition = 0
+            else:
+                partition = random.randrange(count) if key is None else (murmur2(key) & 0x7FFFFFFF) % count
+            partitioned[topic, partition].append((key, value))
+        return partitioned
+
+    def _produce(self, partitioned: Partitioned) -> None:
+        """In rounds of one batch for each partition, which keeps them in order."""
+        for batches in zip_longest(*map(record_batches, partitioned.values())):
+            pending = {
+                partition: self._seal(partition, *batch)
+                for partition, batch in zip(partitioned, batches, strict=True)
+                if batch
+            }
+            self._retry(partial(self._send, pending))
+
+    def _seal(self, partition: Partition, builder: Any, count: int) -> Any:
+        sequence = self._sequences[partition]
+        self._sequences[partition] = (sequence + count) % 2**31
+        builder.set_producer_state(**self._producer, base_sequence=sequence, is_transactional=self._id is not None)
+        return builder.build()
+
+    def _send(self, pending: dict[Partition, Any]) -> None:
+        """Removes from `pending` what the brokers have stored."""
+        Topic = ProduceRequest.TopicProduceData
+        by_node: dict[int, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        for (topic, partition), records in pending.items():
+            data = Topic.PartitionProduceData(index=partition, records=records)
+            by_node[self._client.leader(topic, partition)][topic].append(data)
+        futures = []
+        for node, topics in by_node.items():
+            request = ProduceRequest(
+                transactional_id=self._id,
+                acks=-1,
+                timeout_ms=self._client.request_ms,
+                topic_data=[Topic(name=topic, partition_data=data) for topic, data in topics.items()],
+                max_version=9,
+            )
+            futures.append(self._client.send(request, node))
+        refusals = []
+        for response in [self._client.result(future) for future in futures]:
+            for answer in response.responses:
+                for part in answer.partition_responses:
+                    if part.error_code in (0, errors.DuplicateSequenceNumberError.errno):
+                        del pending[answer.name, part.index]
+                    else:
+                        refusals.append((part.error_code, f"{answer.name}, partition {part.index}"))
+        for refusal in refusals:
+            check(*refusal)
+
+    def _add_partitions(self, partitions: Iterable[Partition]) -> None:
+        by_topic = defaultdict(list)
+        for topic, partition in partitions:
+            by_topic[topic].append(partition)
+        Topic = AddPartitionsToTxnRequest.AddPartitionsToTxnTopic
+        request = AddPartitionsToTxnRequest(
+            v3_and_below_transactional_id=self._id,
+            v3_and_below_producer_id=self._producer["producer_id"],
+            v3_and_below_producer_epoch=self._producer["producer_epoch"],
+            v3_and_below_topics=[Topic(name=topic, partitions=numbers) for topic, numbers in by_topic.items()],
+            max_version=3,
+        )
+        for topic, results in self._client.call(request, self._coordinator()).results_by_topic_v3_and_below:
+            for _, error_code in results:
+                if error_code != errors.OperationNotAttemptedError.errno:  # another partition has the cause
+                    check(error_code, topic)
+
+    def _commit_offsets(self, turn: Turn, offsets: Positions) -> None:
+        Topic = TxnOffsetCommitRequest.TxnOffsetCommitRequestTopic
+        partitions = [
+            Topic.TxnOffsetCommitRequestPartition(partition_index=partition, committed_offset=offset)
+            for partition, offset in offsets.items()
+        ]
+        request = TxnOffsetCommitRequest(
+            transactional_id=self._id,
+            group_id=turn.group,
+            generation_id=turn.generation,
+            member_id=turn.member_id,
+            group_instance_id=turn.instance,
+            topics=[Topic(name=turn.topic, partitions=partitions)],
+            min_version=3,
+            max_version=3,
+            **self._producer,
+        )
+        for _, results in self._client.call(
+            request, self._client.coordinator(CoordinatorType.GROUP, turn.group)
+        ).topics:
+            for _, error_code in results:
+                check(error_code, turn.group)
+
+    def _tell_coordinator(self, kind: Any, **fields: object) -> None:
+        request = kind(transactional_id=self._id, max_version=3, **self._producer, **fields)
+        check(self._client.call(request, self._coordinator()).error_code, self._id)
+
+    def _coordinator(self) -> int:
+        return self._client.coordinator(CoordinatorType.TRANSACTION, str(self._id))
