@@ -1,0 +1,20 @@
+"""`streamfilter serve`."""
+
+from typing import TYPE_CHECKING
+
+from streamfilter.cli.options import SERVICE, with_settings
+
+if TYPE_CHECKING:
+    from streamfilter.settings import Settings
+
+
+@with_settings(*SERVICE)
+def serve(settings: "Settings") -> None:
+    """Serve the offices' inboxes and the HTTP API, on port 8000 by default."""
+    from streamfilter.errors import needs_extra
+    from streamfilter.monitoring import running
+
+    with running("serve", settings, listen=False) as service:
+        with needs_extra("web"):
+            from streamfilter.web.server import serve as work
+        work(settings, service)

@@ -1,0 +1,67 @@
+"""`streamfilter token`."""
+
+import datetime as dt
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from streamfilter.cli.options import KAFKA, PORT, with_settings
+from streamfilter.cli.terminal import print_table
+
+if TYPE_CHECKING:
+    from streamfilter.settings import Settings
+
+
+@with_settings(KAFKA, PORT)
+def token(
+    settings: "Settings",
+    mp: Annotated[str | None, typer.Option("--mp", metavar="ID", help="The member whose office it is for.")] = None,
+    role: Annotated[Literal["ingest", "operator"] | None, typer.Option(help="A role, in place of a member.")] = None,
+    label: Annotated[str, typer.Option(help="Who holds it, for --list.", show_default=False)] = "",
+    days: Annotated[int | None, typer.Option(min=1, max=36_500, metavar="N", help="Expire after N days.")] = None,
+    link: Annotated[bool, typer.Option("--link", help="Print the sign-in link that holds the token.")] = False,
+    show: Annotated[bool, typer.Option("--list", help="List the tokens, or those of --mp or --role.")] = False,
+    revoke: Annotated[
+        str | None, typer.Option(metavar="ID", help="End a token and its sessions, or `all` of --mp or --role.")
+    ] = None,
+) -> None:
+    """Print a new bearer token, or list or revoke tokens. A member's token also signs in to the inbox."""
+    from streamfilter.errors import SettingsError, needs_extra
+
+    with needs_extra("web"):
+        from streamfilter.delivery import sign_in_link, tokens
+        from streamfilter.delivery.database import Database
+
+    wanted = {name: value for name, value in [("mp_id", mp), ("role", role)] if value}
+    if len(wanted) != 1 and not (show or revoke not in (None, "all")):
+        raise SettingsError("give either --mp ID or --role")
+    if link and not mp:
+        raise SettingsError("only a member's token has a sign-in link: give --mp ID")
+    with Database(settings) as database:
+        if show:
+            rows = [
+                (grant.id, grant.role, grant.mp_id, grant.label, _day(grant.created), _day(grant.expires))
+                for grant in tokens.grants(database, **wanted)
+            ]
+            print_table(["id", "role", "member", "label", "created", "expires"], rows)
+        elif revoke is not None:
+            named = {} if revoke == "all" else {"id": revoke.removeprefix("sf_").partition("_")[0]}
+            if not (count := tokens.revoke(database, **wanted, **named)):
+                raise SettingsError("there is no such token: see --list")
+            typer.echo(f"Revoked {count} token{'s' * (count != 1)}.", err=True)
+        else:
+            issued = tokens.issue(database, role or "member", mp and _sitting(settings, mp), label=label, days=days)
+            typer.echo(sign_in_link(settings, issued) if link else issued)
+
+
+def _sitting(settings: "Settings", mp_id: str) -> str:
+    from streamfilter.bus import open_bus
+    from streamfilter.delivery.roll import admit
+    from streamfilter.members import Directory
+
+    with open_bus(settings) as bus:
+        return admit(Directory.read(bus), mp_id)
+
+
+def _day(instant: float | None) -> dt.date | None:
+    return dt.date.fromtimestamp(instant) if instant else None

@@ -1,0 +1,64 @@
+"""What the pages, the feed and email share: Jinja with escaping on, and the wording of a notification."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable
+
+import jinja2
+from markupsafe import Markup, escape
+
+from streamfilter.delivery import search
+from streamfilter.events import NotificationData
+
+_UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_WORD = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+)")
+
+
+def environment(package: str) -> jinja2.Environment:
+    """The templates of a package. All but `.txt` ones escape their values."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(package),
+        autoescape=lambda name: not str(name).endswith(".txt"),
+        undefined=jinja2.StrictUndefined,
+        finalize=_showable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {"highlight": highlight, "long_date": long_date, "strength": strength, "line": line}
+    templates.globals["because"] = {"model": "Because of", "interest": "Your interest", "rule": "Your always-send rule"}
+    return templates
+
+
+def line(text: str) -> str:
+    """The text on one line, without control characters."""
+    return " ".join(_UNSHOWABLE.sub(" ", text).split())
+
+
+def highlight(text: str, phrases: Iterable[str], query: str = "") -> Markup:
+    """The text as HTML, with the words of these phrases, and those that a search matches, in `mark` elements."""
+    whole = set(search.terms(query))
+    starts = tuple(word for word in whole if len(word) >= search.SHORTEST_PREFIX)
+    spoken = () if whole else [phrase for phrase in phrases if ":" not in phrase]  # a tag is no part of the text
+    for words in map(search.terms, spoken):
+        whole.update(word for word in words if len(words) == 1 or len(word) > 3)
+    pieces = []
+    for place, piece in enumerate(_WORD.split(text)):
+        marked = place % 2 and ((word := search.fold_chunk(piece)) in whole or word.startswith(starts))
+        pieces.append(f"<mark>{piece}</mark>" if marked else piece if place % 2 else escape(piece))
+    return Markup("".join(pieces).replace("</mark> <mark>", " "))
+
+
+def long_date(day: dt.date) -> str:
+    return f"{day.day} {day:%B} {day.year}"
+
+
+def strength(data: NotificationData) -> str:
+    """How far past its threshold a score is, in words: `Possible`, `Good` or `Strong`."""
+    share = (data.score - data.threshold) / max(1 - data.threshold, 1e-9)
+    return "Strong" if share >= 0.5 else "Good" if share >= 0.2 else "Possible"
+
+
+def _showable(value: object) -> object:
+    """XML forbids most control characters, and direction overrides would let a title garble what follows it."""
+    return type(value)(_UNSHOWABLE.sub("", value)) if isinstance(value, str) else value

@@ -1,0 +1,131 @@
+"""The `deliver` service: one thread stores what the bus brings, and another plans and sends."""
+
+import logging
+import threading
+import time
+from contextlib import ExitStack, closing
+
+from prometheus_client import Counter, Gauge
+
+from streamfilter.bus import Bus, Reader, open_bus
+from streamfilter.delivery import intake, offices, positions
+from streamfilter.delivery.courier import Courier
+from streamfilter.delivery.database import Database, DatabaseError
+from streamfilter.delivery.roll import Roll, barred
+from streamfilter.errors import BusError
+from streamfilter.monitoring import Service
+from streamfilter.settings import Settings
+
+log = logging.getLogger(__name__)
+
+BATCH = 5000
+"""The most messages in one transaction, for which every other writer waits."""
+_CATCH_UP_SECONDS = 30
+"""Sending waits this long at most for a backlog to be stored, so that an overdue digest is a full one."""
+_LAG_SECONDS = 2
+
+
+def deliver(settings: Settings, service: Service) -> None:
+    """Work until the service is stopped. Outages of the bus and of the database are waited out."""
+    with Database(settings) as database:
+        Deliverer(database, settings, service).run()
+
+
+class Deliverer:
+    """Reads outside any consumer group, since its positions are in the database. A second process is a hot spare."""
+
+    def __init__(self, database: Database, settings: Settings, service: Service) -> None:
+        self._database, self._settings, self._service = database, settings, service
+        self._roll = Roll()
+        self._caught_up = threading.Event()
+        registry = service.registry
+        self._stored = Counter("streamfilter_inbox_stored_total", "New and amended inbox items.", registry=registry)
+        self._skipped = Counter(
+            "streamfilter_inbox_skipped_total", "Notifications that changed no inbox.", ["reason"], registry=registry
+        )
+        self._lag = Gauge("streamfilter_delivery_lag", "Notifications not yet stored.", registry=registry)
+        self._outages = Counter(
+            "streamfilter_delivery_outages_total", "Failures to reach the bus or the database.", registry=registry
+        )
+
+    def run(self) -> None:
+        service = self._service
+        if not self._settings.smtp_host:
+            log.info("smtp_host is not set, so no email is sent")
+        elif not self._settings.public_url:
+            log.warning("public_url is not set, so links in email lead to %s", self._settings.site_url)
+        sender = threading.Thread(target=self._send, name="courier")
+        sender.start()
+        try:
+            while not service.stopping.is_set():
+                service.beat()
+                try:
+                    with open_bus(self._settings) as bus:
+                        self._follow(bus)
+                except (BusError, DatabaseError) as error:
+                    self._outages.inc()
+                    service.waiting(str(error))
+                    service.stopping.wait(1)
+        finally:
+            service.stopping.set()
+            sender.join()
+
+    def _follow(self, bus: Bus) -> None:
+        """Start from the stored positions. After any fault, that is where reading starts again."""
+        database, settings, service = self._database, self._settings, self._service
+        with ExitStack() as stack:
+
+            def resume(topic: str) -> Reader:
+                start = positions.resume(database, bus, positions.source(settings, topic), topic)
+                return stack.enter_context(bus.reader(topic, start=start))
+
+            notifications, routings = resume(bus.topics.notifications), resume(bus.topics.routings)
+            members = stack.enter_context(bus.reader(bus.topics.members))
+            self._roll.load(members.drain())
+            self._erase()
+            service.ready()
+            started, measured = time.monotonic(), 0.0
+            while not service.stopping.is_set():
+                service.beat()
+                if texts := routings.poll(0):
+                    for start in range(0, len(texts), BATCH):
+                        intake.store_routings(database, settings, texts[start : start + BATCH])
+                messages = notifications.poll(0 if texts else 0.25)
+                if self._roll.apply(members.poll(0)):
+                    self._erase()
+                for start in range(0, len(messages), BATCH):
+                    counts = intake.store_notifications(
+                        database, settings, messages[start : start + BATCH], self._barred
+                    )
+                    self._stored.inc(counts.pop("stored"))
+                    for reason, count in counts.items():
+                        self._skipped.labels(reason).inc(count)
+                if not self._caught_up.is_set() or time.monotonic() - measured > _LAG_SECONDS:
+                    measured, lag = time.monotonic(), sum(notifications.lag().values())
+                    self._lag.set(lag)
+                    with database.reading() as connection:  # so that /readyz shows an outage on a quiet day too
+                        connection.exec_driver_sql("SELECT 1")
+                    if not lag or measured - started > _CATCH_UP_SECONDS:
+                        self._caught_up.set()
+
+    def _barred(self, mp_id: str) -> bool:
+        return barred(self._roll.directory, mp_id)
+
+    def _erase(self) -> None:
+        """Follow the roster, in case `members erase` did not reach this database or it was restored from a backup."""
+        with self._database.reading() as connection:
+            done = offices.erased_ids(connection)
+        for mp_id in self._roll.directory.erased - done:
+            offices.erase(self._database, mp_id)
+
+    def _send(self) -> None:
+        stopping, started = self._service.stopping, time.monotonic()
+        with closing(Courier(self._database, self._settings, self._service, self._roll)) as courier:
+            while not stopping.wait(0.5):
+                if self._roll.loaded and (self._caught_up.is_set() or time.monotonic() - started > _CATCH_UP_SECONDS):
+                    try:
+                        courier.step()
+                    except DatabaseError:
+                        self._outages.inc()
+                    except Exception:  # the outbox keeps everything, so the next step can make up for this one
+                        log.exception("cannot send")

@@ -1,0 +1,149 @@
+"""The inbox database as the code sees it. `migrations/` builds it. Times are seconds since the epoch."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+from sqlalchemy.dialects.postgresql import TSVECTOR
+
+metadata = MetaData()
+_Key = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _parent(name: str, target: str, **options: Any) -> Column[Any]:
+    return Column(name, ForeignKey(target, ondelete="CASCADE"), nullable=False, **options)
+
+
+# One row: the number of the latest change to any item. Writers take turns, so changes commit in this order.
+counter = Table("counter", metadata, _required("change", BigInteger))
+
+positions = Table(
+    "positions",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True),
+    _required("next_offset", BigInteger),
+    _required("published", Double),  # of the message before `next_offset`, to tell when a topic was made anew
+)
+
+# One row for each member and document, holding the last published version.
+items = Table(
+    "items",
+    metadata,
+    Column("id", _Key, primary_key=True, autoincrement=False),
+    _required("document_key", Text),
+    _required("mp_id", Text),
+    _required("change", BigInteger),
+    _required("alert", BigInteger),  # the latest change that brought a version never seen before
+    _required("day", Date),
+    _required("score", Double),
+    _required("unread", Boolean),
+    Column("relevant", Boolean),
+    _required("backfill", Boolean),
+    _required("arrived", Double),  # when the version on show was published
+    _required("last_offset", BigInteger),
+    _required("last_published", Double),
+    _required("versions", Text),  # the notification ids seen, one a line, the one on show last
+    _required("words", Text().with_variant(TSVECTOR, "postgresql")),
+    _required("event", LargeBinary),
+    Index("items_document", "document_key", "mp_id", unique=True),
+    Index("items_rank", "mp_id", "day", "score", "id", "unread"),
+    Index("items_change", "mp_id", "change"),
+)
+
+# The latest change to each member's items.
+inboxes = Table("inboxes", metadata, Column("mp_id", Text, primary_key=True), _required("change", BigInteger))
+
+# The bounded text of notified documents, which goes with feedback. It names no member.
+documents = Table("documents", metadata, Column("document_key", Text, primary_key=True), _required("body", LargeBinary))
+
+offices = Table(
+    "offices",
+    metadata,
+    Column("mp_id", Text, primary_key=True),
+    Column("time_zone", Text),
+    Column("paused_until", Double),
+)
+
+erased = Table("erased", metadata, Column("mp_id", Text, primary_key=True))
+
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    Column("id", _Key, primary_key=True),
+    _parent("mp_id", "offices.mp_id", index=True),
+    _required("channel", Text),
+    _required("target", Text),
+    _required("name", Text),  # the member's, for email, unless the roster gives one
+    Column("secret", Text, nullable=False, unique=True),  # signs webhooks, or unsubscribes an address
+    _required("schedule", Text),
+    _required("hour", Integer),
+    _required("weekday", Integer),
+    _required("cursor", BigInteger),  # changes up to this one are in `waiting` or `outbox`, or were sent
+    Column("next_digest", Double),
+    _required("spent_until", Double),  # the rate limit: when the whole allowance is back
+    _required("not_before", Double),  # a sender's lease, or the end of a backoff
+    _required("failures", Integer),
+    Column("last_error", Text),
+    Column("last_sent", Double),
+    Column("stopped", Text),
+    sqlite_autoincrement=True,
+)
+
+# What an address has not been told yet.
+waiting = Table(
+    "waiting",
+    metadata,
+    _parent("subscription_id", "subscriptions.id", primary_key=True),
+    Column("item_id", BigInteger, primary_key=True),
+)
+
+# Messages are recorded here whole before they are sent, and deleted after.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", _Key, primary_key=True),
+    _parent("subscription_id", "subscriptions.id", index=True),
+    _required("message_id", Text),
+    _required("created", Double),
+    _required("attempts", Integer),
+    _required("not_before", Double),
+    _required("body", LargeBinary),
+    sqlite_autoincrement=True,
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    _required("role", Text),
+    Column("mp_id", Text, index=True),
+    _required("label", Text),
+    _required("created", Double),
+    Column("expires", Double),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _parent("token_id", "tokens.id", index=True),
+    _required("expires", Double),
+)

@@ -1,0 +1,1 @@
+"""The `serve` service: the offices' pages, their feeds and the HTTP API."""

@@ -1,0 +1,99 @@
+"""Who may do what. The API takes bearer tokens only; the pages also take a session cookie, with CSRF protection."""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from streamfilter.delivery import tokens
+from streamfilter.delivery.offices import Ids
+from streamfilter.delivery.roll import barred
+from streamfilter.delivery.tokens import Grant, Role
+from streamfilter.web.state import Shared, State
+
+MAX_BODY = 4 * 2**20
+"""For every request but those that feed documents in. It leaves room for a long pasted text."""
+
+_bearer = HTTPBearer(auto_error=False, description="A token from `streamfilter token`.")
+_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+
+
+class Visitor(NamedTuple):
+    """Someone acting for one member's office."""
+
+    ids: Ids
+    name: str
+    csrf: str = ""
+    """What the forms of this session must carry. Empty for a bearer token, which no browser adds by itself."""
+
+
+def cookie_name(state: Shared) -> str:
+    """Over HTTPS, the prefix stops a sibling domain from planting a session."""
+    return "__Host-streamfilter" if state.settings.site_url.startswith("https:") else "streamfilter"
+
+
+def admitted(state: Shared, grant: Grant | None, *roles: Role) -> Grant:
+    """The grant, if it has one of these roles and its member, if any, still sits."""
+    if grant is None or (grant.mp_id and barred(state.directory, grant.mp_id)):
+        raise HTTPException(401, "this needs a valid token", {"WWW-Authenticate": "Bearer"})
+    if grant.role not in roles:
+        raise HTTPException(403, f"this needs a token with the role {' or '.join(roles)}")
+    return grant
+
+
+def office_of(state: Shared, grant: Grant) -> Visitor:
+    directory = state.directory
+    ids = directory.ids_of(str(grant.mp_id))
+    entry, model = directory.entry(ids[0]), state.watcher.model
+    spoken = model.members[model.columns[ids[0]]].name if model and ids[0] in model.columns else None
+    return Visitor(ids, (entry and entry.name) or spoken or ids[0])
+
+
+def require(*roles: Role) -> Callable[..., Grant]:
+    """A dependency that lets in the bearer tokens of these roles."""
+
+    def grant(state: State, credentials: _Credentials) -> Grant:
+        return admitted(state, credentials and tokens.check(state.database, credentials.credentials), *roles)
+
+    return grant
+
+
+def refuse_other_sites(request: Request) -> None:
+    """Browsers say where a request came from. Other clients say nothing, and carry no one else's cookie."""
+    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
+    own = request.headers.get("host"), request.app.state.shared.settings.site_url.partition("://")[2]
+    if site not in ("same-origin", "none") and (site or (origin and origin.partition("://")[2] not in own)):
+        raise HTTPException(403, "this form was sent from another site")
+
+
+def _member_in_path(mp_id: str, state: State, grant: Annotated[Grant, Depends(require("member"))]) -> Visitor:
+    visitor = office_of(state, grant)
+    if mp_id not in visitor.ids:
+        raise HTTPException(403, "this token is for another member")
+    return visitor
+
+
+def _signed_in(request: Request, state: State, credentials: _Credentials) -> Visitor:
+    if credentials:
+        return office_of(state, require("member")(state, credentials))
+    secret = request.cookies.get(cookie_name(state), "")
+    grant = admitted(state, tokens.check_session(state.database, secret) if secret else None, "member")
+    return office_of(state, grant)._replace(csrf=hmac.new(secret.encode(), b"csrf", hashlib.sha256).hexdigest())
+
+
+async def _checked(request: Request, visitor: Annotated[Visitor, Depends(_signed_in)]) -> Visitor:
+    request.state.visitor = visitor
+    if request.method == "POST" and visitor.csrf:
+        refuse_other_sites(request)
+        if not hmac.compare_digest(str((await request.form()).get("csrf")).encode(), visitor.csrf.encode()):
+            raise HTTPException(403, "this form has expired: go back, reload the page and try again")
+    return visitor
+
+
+Member = Annotated[Visitor, Depends(_member_in_path)]
+"""For the API: the bearer of a token for the member that the path names."""
+SignedIn = Annotated[Visitor, Depends(_checked)]
+"""For the pages. No page's address names a member, so there is none to tamper with."""

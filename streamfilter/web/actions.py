@@ -1,0 +1,99 @@
+"""What an office can do, whether through a page or the API."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import HTTPException, Path
+from pydantic import BaseModel, Field, ValidationError
+
+from streamfilter.bus import Outgoing
+from streamfilter.delivery import inbox, subscriptions, tokens, webhooks
+from streamfilter.delivery.subscriptions import Channel, Schedule, SendError, Subscription
+from streamfilter.errors import RecordError, describe
+from streamfilter.events import Preferences
+from streamfilter.members import member_message
+from streamfilter.web.access import Visitor
+from streamfilter.web.state import Shared
+
+Number = Annotated[int, Path(ge=0, le=inbox.MAX_ID)]
+Operation = Literal["schedule", "resume", "clear", "remove"]
+
+MAX_PREFERENCES_BYTES = 64 * 2**10
+"""Every filter holds every office's words, so one office may not bring too many."""
+
+
+class Timing(BaseModel):
+    """When email is sent. Webhooks are always immediate."""
+
+    schedule: Schedule = "daily"
+    hour: Annotated[int, Field(ge=0, le=23, description="Of the digest, in the office's time zone.")] = 7
+    weekday: Annotated[int, Field(ge=0, le=6, description="Of a weekly digest. Monday is 0.")] = 0
+
+
+def save_preferences(state: Shared, visitor: Visitor, changes: dict[str, Any]) -> Preferences:
+    """Publish the office's preferences with these changes, and wait until this process has read them back."""
+    mp_id = visitor.ids[0]
+    try:
+        wanted = Preferences(**state.directory.preferences_of(mp_id).model_dump() | changes | {"mp_id": mp_id})
+    except ValidationError as error:
+        raise RecordError(describe(error)) from None
+    if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
+        raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
+    state.bus.publish([member_message(state.bus.topics.members, wanted)])
+    state.roll.wait(lambda: state.directory.preferences.get(mp_id) == wanted, 5)
+    return wanted
+
+
+def own_item(state: Shared, visitor: Visitor, which: int | str) -> inbox.Item:
+    if (item := inbox.find(state.database, visitor.ids, which)) is None:
+        raise HTTPException(404, "this inbox has no such document")
+    return item
+
+
+def give_feedback(state: Shared, visitor: Visitor, which: int | str, relevant: bool | None) -> None:
+    """Tell the trainer, and then show the mark: a mark on show has always been published. None withdraws it."""
+    item = own_item(state, visitor, which)
+    feedback = inbox.feedback_on(state.database, item, bool(relevant))
+    state.bus.publish(
+        [Outgoing(state.bus.topics.feedback, feedback.key, None if relevant is None else feedback.dump())]
+    )
+    inbox.set_verdict(state.database, item, relevant)
+
+
+def subscribe(state: Shared, visitor: Visitor, channel: Channel, target: str, timing: Timing) -> Subscription:
+    if channel == "email":
+        if not state.settings.smtp_host:
+            raise RecordError("email is not set up here: the operator must set smtp_host")
+        address, when = subscriptions.email_address(target), timing.model_dump(include=set(Timing.model_fields))
+        return subscriptions.add(state.database, visitor.ids, channel, address, name=visitor.name, **when)
+    try:
+        url, _ = webhooks.check(target.strip(), state.settings.webhook_allowed_networks)
+    except SendError as error:
+        raise RecordError(str(error)) from None
+    return subscriptions.add(state.database, visitor.ids, channel, str(url))
+
+
+def alter(state: Shared, visitor: Visitor, number: int, operation: Operation, timing: Timing | None = None) -> None:
+    """Change one of the office's own subscriptions."""
+    with state.database.writing() as connection:
+        subscription = subscriptions.get(connection, id=number)
+        if subscription is None or subscription.mp_id not in visitor.ids:
+            raise HTTPException(404, "this office has no such subscription")
+        if operation == "remove":
+            subscriptions.remove(connection, subscription)
+        elif operation == "clear":
+            subscriptions.clear(connection, subscription, visitor.ids)
+        elif operation == "resume":
+            subscriptions.resume(connection, subscription, visitor.ids)
+        elif timing and subscription.channel == "email":
+            subscriptions.reschedule(connection, subscription, timing.schedule, timing.hour, timing.weekday)
+
+
+def end_feed(state: Shared, visitor: Visitor) -> None:
+    for mp_id in visitor.ids:
+        tokens.revoke(state.database, role="feed", mp_id=mp_id)
+
+
+def new_feed(state: Shared, visitor: Visitor) -> str:
+    """A new address for the office's Atom feed. The old one stops working."""
+    end_feed(state, visitor)
+    return f"{state.settings.site_url}/feed/{tokens.issue(state.database, 'feed', visitor.ids[0])}"

@@ -1,0 +1,113 @@
+"""Puts the routes together, with the headers, the metrics and the error pages that they share."""
+
+import logging
+import time
+from http import HTTPStatus
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import Counter, Histogram
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from streamfilter.errors import RecordError, StreamfilterError
+from streamfilter.monitoring import PATHS
+from streamfilter.web import doors, inbox_pages, ingest_api, members_api, operator_api, settings_pages
+from streamfilter.web.pages import STATIC, render
+from streamfilter.web.state import Shared, State
+
+log = logging.getLogger(__name__)
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(shared: Shared) -> FastAPI:
+    """The whole site. The interactive API pages are left out, since they load scripts from elsewhere."""
+    app = FastAPI(title="streamfilter", version=version("streamfilter"), docs_url=None, redoc_url=None)
+    app.state.shared = shared
+    for module in (inbox_pages, settings_pages, doors, members_api, operator_api, ingest_api):
+        app.include_router(module.router)
+    for path in PATHS:
+        app.add_api_route(path, _monitoring, methods=["GET", "HEAD"], include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    for kind in (HTTPException, RequestValidationError, StreamfilterError):
+        app.add_exception_handler(kind, _refusal)
+    app.add_middleware(_Envelope, shared=shared)
+    return app
+
+
+def _monitoring(request: Request, state: State) -> Response:
+    status, body, content_type = state.service.answer(request.url.path)
+    return Response(body, status, media_type=content_type)
+
+
+def _refusal(request: Request, error: Exception) -> Response:
+    """`{"detail": message}` for programs, and a page for people."""
+    path, headers = request.url.path, None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):  # FastAPI's own answer would repeat the input, however large
+        problems = [f"{'.'.join(map(str, e['loc'][1:] or e['loc']))}: {e['msg']}" for e in error.errors()[:5]]
+        status, detail = 422, "; ".join(problems).replace("Value error, ", "")
+    elif isinstance(error, RecordError):
+        status, detail = 422, str(error)
+    else:
+        log.warning("a request failed: %s", error)
+        status, detail, headers = 503, f"not available for now, so try again shortly: {error}", {"Retry-After": "5"}
+    if path.startswith(("/v1/", "/feed/")):
+        return JSONResponse({"detail": detail}, status, headers)
+    if status == 401:
+        expired = "that token does not open an inbox" if path == "/sign-in" else None
+        back = path if request.method == "GET" and not expired else "/"
+        response = render(request, "sign_in.html", status, back=back, offer=None, problem=expired)
+    else:
+        detail = "the service is having trouble: try again in a moment" if status == 503 else detail
+        response = render(request, "error.html", status, heading=HTTPStatus(status).phrase.capitalize(), detail=detail)
+    response.headers.update(headers or {})
+    return response
+
+
+class _Envelope:
+    """Adds the security headers to every response, and counts it under its route's pattern, which names no member."""
+
+    def __init__(self, app: ASGIApp, shared: Shared) -> None:
+        self._app = app
+        secure = shared.settings.site_url.startswith("https:")
+        self._headers = _HEADERS | ({"Strict-Transport-Security": "max-age=31536000"} if secure else {})
+        self._count = Counter(
+            "streamfilter_http_requests_total", "Requests.", ["route", "status"], registry=shared.registry
+        )
+        self._seconds = Histogram(
+            "streamfilter_http_request_seconds", "Time to answer a request.", ["route"], registry=shared.registry
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status, static = time.perf_counter(), 500, scope.get("path", "").startswith("/static/")
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                cached = {"Cache-Control": "max-age=86400"} if static and status < 400 else {}
+                MutableHeaders(scope=message).update(self._headers | cached)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_headers)
+        finally:
+            route = getattr(scope.get("route"), "path", "other")
+            self._count.labels(route, status).inc()
+            self._seconds.labels(route).observe(time.perf_counter() - started)

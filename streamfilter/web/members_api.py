@@ -1,0 +1,170 @@
+"""The JSON API for one member's office."""
+
+import datetime as dt
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
+
+from streamfilter.delivery import inbox, offices, subscriptions
+from streamfilter.delivery.subscriptions import Channel, Schedule, Subscription
+from streamfilter.events import Document, Notification, Preferences
+from streamfilter.events.base import Id
+from streamfilter.routing import Why
+from streamfilter.settings.offices import check_time_zone
+from streamfilter.web import actions
+from streamfilter.web.access import MAX_BODY, Member
+from streamfilter.web.actions import Number, Timing
+from streamfilter.web.state import State
+
+# A member's id may hold slashes.
+router = APIRouter(prefix="/v1/members/{mp_id:path}", tags=["offices"], max_body_size=MAX_BODY)
+
+
+class Notifications(BaseModel):
+    """One event for each document, in its last published version."""
+
+    items: list[Notification]
+    next: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
+
+
+class Choices(Preferences):
+    """An office's preferences. A field that is left out takes its default."""
+
+    mp_id: Id | None = None  # type: ignore[assignment]
+
+
+class Verdict(BaseModel):
+    document_id: Id
+    relevant: bool | None = Field(description="Null withdraws an earlier verdict.")
+
+
+class NewSubscription(Timing):
+    channel: Channel
+    target: str = Field(max_length=2000, description="An email address, or an https URL.")
+
+
+class SubscriptionState(BaseModel):
+    id: int
+    channel: Channel
+    target: str
+    schedule: Schedule
+    hour: int
+    weekday: int
+    waiting: int
+    stopped: str | None = Field(description="`unsubscribed`, or `gone` after an endpoint answered 410.")
+    last_error: str | None
+    last_sent: dt.datetime | None
+    secret: str | None = Field(description="A webhook's signing secret, given only when it is created.")
+
+
+class Email(BaseModel):
+    time_zone: Annotated[str, AfterValidator(check_time_zone)] | None = None
+    paused_until: Annotated[AwareDatetime, Field(le=dt.datetime.fromtimestamp(offices.FOR_EVER, dt.UTC))] | None = None
+
+
+@router.get("/notifications", response_model=Notifications)
+def list_notifications(
+    state: State,
+    member: Member,
+    order: Annotated[
+        inbox.Order, Query(description="`changes` is oldest first, and its `next` is never null.")
+    ] = "newest",
+    show: inbox.Show = "all",
+    q: Annotated[str, Query(max_length=500, description="Words that must all occur.")] = "",
+    cursor: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Response:
+    """The office's notifications, as the filter published them."""
+    page = inbox.page(state.database, member.ids, order=order, show=show, query=q, cursor=cursor, limit=limit)
+    body = b'{"items":[%b],"next":%b}' % (b",".join(item.event for item in page.items), json.dumps(page.next).encode())
+    return Response(body, media_type="application/json")
+
+
+@router.put("/feedback", status_code=204)
+def give_feedback(state: State, member: Member, verdict: Verdict) -> None:
+    """Mark a notified document as relevant or not. It adjusts this member's model alone."""
+    actions.give_feedback(state, member, verdict.document_id, verdict.relevant)
+
+
+@router.get("/preferences")
+def get_preferences(state: State, member: Member) -> Preferences:
+    return state.directory.preferences_of(member.ids[0])
+
+
+@router.put("/preferences")
+def set_preferences(state: State, member: Member, choices: Choices) -> Preferences:
+    """Replace the volume, the declared interests and the rules."""
+    return actions.save_preferences(state, member, choices.model_dump())
+
+
+@router.get("/volume-preview")
+def preview_volume(state: State, member: Member) -> dict[int, float]:
+    """Alerts a week at each volume, from recent routings. Empty if there are none."""
+    return state.alerts_a_week(member.ids[0]) or {}
+
+
+@router.post("/explain")
+def explain(state: State, member: Member, document: Document) -> Why:
+    """Why this document would or would not arrive. Nothing is stored."""
+    with state.router() as routing:
+        return routing.why(document, member.ids[0])
+
+
+@router.get("/subscriptions")
+def list_subscriptions(state: State, member: Member) -> list[SubscriptionState]:
+    return [_shown(subscription, waiting) for subscription, waiting in subscriptions.of(state.database, member.ids)]
+
+
+@router.post("/subscriptions", status_code=201)
+def subscribe(state: State, member: Member, wanted: NewSubscription) -> SubscriptionState:
+    """Send notifications to an address or an endpoint, from now on."""
+    subscription = actions.subscribe(state, member, wanted.channel, wanted.target, wanted)
+    return _shown(subscription, 0, subscription.secret if subscription.channel == "webhook" else None)
+
+
+@router.put("/subscriptions/{number}", status_code=204)
+def reschedule(state: State, member: Member, number: Number, timing: Timing) -> None:
+    actions.alter(state, member, number, "schedule", timing)
+
+
+@router.post("/subscriptions/{number}/resume", status_code=204)
+def resume(state: State, member: Member, number: Number) -> None:
+    """Restart a stopped subscription."""
+    actions.alter(state, member, number, "resume")
+
+
+@router.delete("/subscriptions/{number}", status_code=204)
+def unsubscribe(state: State, member: Member, number: Number) -> None:
+    actions.alter(state, member, number, "remove")
+
+
+@router.get("/email")
+def get_email(state: State, member: Member) -> Email:
+    with state.database.reading() as connection:
+        return Email.model_validate(offices.load(connection, member.ids)._asdict())
+
+
+@router.put("/email", status_code=204)
+def set_email(state: State, member: Member, email: Email) -> None:
+    """Set the time zone of digests, and pause or resume all the office's email."""
+    until = email.paused_until.timestamp() if email.paused_until else None
+    if until is not None and until < 10**9:
+        raise HTTPException(422, "paused_until is long past: leave it out to resume")
+    offices.save(state.database, member.ids, time_zone=email.time_zone, paused_until=until)
+
+
+@router.post("/feed", status_code=201)
+def new_feed(state: State, member: Member) -> dict[str, str]:
+    """A new private Atom feed, as `{"url": ...}`. The old address stops working."""
+    return {"url": actions.new_feed(state, member)}
+
+
+@router.delete("/feed", status_code=204)
+def end_feed(state: State, member: Member) -> None:
+    actions.end_feed(state, member)
+
+
+def _shown(subscription: Subscription, waiting: int, secret: str | None = None) -> SubscriptionState:
+    return SubscriptionState.model_validate(subscription._asdict() | {"waiting": waiting, "secret": secret})

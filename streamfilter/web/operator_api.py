@@ -1,0 +1,76 @@
+"""The operator's API: tokens, and deliveries that are failing. It shows no notification and no preference."""
+
+import datetime as dt
+from typing import Annotated, Literal
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Depends, HTTPException, Path
+from pydantic import BaseModel, Field
+
+from streamfilter.delivery import sign_in_link, tokens
+from streamfilter.delivery.roll import admit
+from streamfilter.delivery.tables import subscriptions
+from streamfilter.web.access import MAX_BODY, require
+from streamfilter.web.state import State
+
+router = APIRouter(
+    prefix="/v1", tags=["operators"], dependencies=[Depends(require("operator"))], max_body_size=MAX_BODY
+)
+
+
+class NewToken(BaseModel):
+    role: Literal["member", "ingest", "operator"] = "member"
+    mp_id: str | None = None
+    label: str = ""
+    days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+
+
+class IssuedToken(BaseModel):
+    token: str
+    link: str | None = Field(description="Opens a member's inbox in a browser.")
+
+
+class Token(BaseModel):
+    id: str
+    role: tokens.Role
+    mp_id: str | None
+    label: str
+    created: dt.datetime
+    expires: dt.datetime | None
+
+
+class Failing(BaseModel):
+    id: int = Field(description="The subscription's number, as in the log.")
+    mp_id: str
+    channel: str
+    failures: int
+    last_error: str | None
+    last_sent: dt.datetime | None
+
+
+@router.get("/tokens")
+def list_tokens(state: State) -> list[Token]:
+    return [Token.model_validate(grant._asdict()) for grant in tokens.grants(state.database)]
+
+
+@router.post("/tokens", status_code=201)
+def issue_token(state: State, wanted: NewToken) -> IssuedToken:
+    """The token is given once, and stored only as a hash."""
+    mp_id = wanted.mp_id and admit(state.directory, wanted.mp_id)
+    token = tokens.issue(state.database, wanted.role, mp_id, label=wanted.label, days=wanted.days)
+    return IssuedToken(token=token, link=sign_in_link(state.settings, token) if mp_id else None)
+
+
+@router.delete("/tokens/{token_id}", status_code=204)
+def revoke_token(state: State, token_id: Annotated[str, Path(pattern="^[0-9a-f]+$")]) -> None:
+    """End a token and its browser sessions."""
+    if not tokens.revoke(state.database, id=token_id):
+        raise HTTPException(404, "there is no such token")
+
+
+@router.get("/deliveries/failing")
+def list_failing(state: State) -> list[Failing]:
+    """The subscriptions whose last attempt failed."""
+    failing = sa.select(*subscriptions.c[tuple(Failing.model_fields)]).where(subscriptions.c.failures > 0)
+    with state.database.reading() as connection:
+        return [Failing.model_validate(row) for row in connection.execute(failing.order_by("id")).mappings()]

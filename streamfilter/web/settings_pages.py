@@ -1,0 +1,184 @@
+"""The pages on which an office chooses what it gets, and how."""
+
+import calendar
+import datetime as dt
+import re
+import time
+from contextlib import suppress
+from functools import cache
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from fastapi import Depends, Form, Request, Response
+
+from streamfilter.delivery import offices, subscriptions, tokens
+from streamfilter.delivery.schedule import next_digest
+from streamfilter.delivery.subscriptions import Schedule
+from streamfilter.errors import ModelError, RecordError
+from streamfilter.web import actions
+from streamfilter.web.access import SignedIn, Visitor
+from streamfilter.web.actions import Number, Operation, Timing
+from streamfilter.web.inbox_pages import Text
+from streamfilter.web.pages import page_router, redirect, render
+from streamfilter.web.state import Shared, State
+
+router = page_router()
+_LISTS = "interests", "always_words", "always_tags", "mute_words", "mute_tags"
+
+
+async def _preferences_form(request: Request) -> dict[str, Any]:
+    """Only the fields that the form has, so that the inbox's question changes the interests alone."""
+    form = await request.form()
+    changes: dict[str, Any] = {"volume": form["volume"]} if "volume" in form else {}
+    for name in set(_LISTS) & set(form):
+        # People list words with commas too. A tag may have one of its own.
+        entries = re.split(r"[\r\n,;]" if name.endswith("_words") else r"[\r\n]", str(form[name]))
+        changes[name] = tuple(dict.fromkeys(filter(None, map(str.strip, entries))))
+    return changes
+
+
+def _timing_form(
+    schedule: Annotated[Schedule, Form()] = "daily",
+    hour: Annotated[int, Form(ge=0, le=23)] = 7,
+    weekday: Annotated[int, Form(ge=0, le=6)] = 0,
+) -> Timing:
+    return Timing(schedule=schedule, hour=hour, weekday=weekday)
+
+
+_Timing = Annotated[Timing, Depends(_timing_form)]
+
+
+@router.get("/preferences")
+def show_preferences(request: Request, state: State, visitor: SignedIn) -> Response:
+    return _preferences_page(request, state, visitor, {})
+
+
+@router.post("/preferences")
+def save_preferences(
+    request: Request, state: State, visitor: SignedIn, changes: Annotated[dict[str, Any], Depends(_preferences_form)]
+) -> Response:
+    try:
+        actions.save_preferences(state, visitor, changes)
+    except RecordError as error:
+        return _preferences_page(request, state, visitor, changes, status=422, problem=str(error))
+    return redirect("/preferences?saved=1")
+
+
+@router.get("/delivery")
+def show_delivery(request: Request, state: State, visitor: SignedIn) -> Response:
+    return _delivery_page(request, state, visitor)
+
+
+@router.post("/delivery/email")
+def add_addresses(request: Request, state: State, visitor: SignedIn, timing: _Timing, target: Text = "") -> Response:
+    try:
+        for address in [subscriptions.email_address(part) for part in re.findall(r"[^\s,;]+", target) or [""]]:
+            actions.subscribe(state, visitor, "email", address, timing)
+    except RecordError as error:
+        return _delivery_page(request, state, visitor, status=422, problem=str(error), typed_email=target)
+    return redirect("/delivery?saved=1")
+
+
+@router.post("/delivery/webhooks")
+def add_webhook(request: Request, state: State, visitor: SignedIn, target: Text = "") -> Response:
+    try:
+        secret = actions.subscribe(state, visitor, "webhook", target, Timing()).secret
+    except RecordError as error:
+        return _delivery_page(request, state, visitor, status=422, problem=str(error), typed_url=target)
+    return _delivery_page(request, state, visitor, reveal=("The webhook's signing secret", secret))
+
+
+@router.post("/delivery/subscriptions/{number}")
+def alter_subscription(
+    state: State, visitor: SignedIn, number: Number, operation: Annotated[Operation, Form()], timing: _Timing
+) -> Response:
+    actions.alter(state, visitor, number, operation, timing)
+    return redirect("/delivery?saved=1")
+
+
+@router.post("/delivery/time-zone")
+def set_time_zone(state: State, visitor: SignedIn, time_zone: Text) -> Response:
+    if time_zone not in _time_zones(state.settings.time_zone):
+        raise RecordError("choose a time zone from the list")
+    offices.save(state.database, visitor.ids, time_zone=time_zone)
+    return redirect("/delivery?saved=1")
+
+
+@router.post("/delivery/pause")
+def pause(
+    request: Request,
+    state: State,
+    visitor: SignedIn,
+    paused: Annotated[bool, Form()],
+    until: Annotated[dt.date | None, Form(le=dt.date(9000, 1, 1))] = None,
+) -> Response:
+    with state.database.reading() as connection:
+        zone = ZoneInfo(offices.load(connection, visitor.ids).time_zone or state.settings.time_zone)
+    end = dt.datetime.combine(until, dt.time(), zone).timestamp() if until else offices.FOR_EVER
+    if paused and end <= time.time():
+        return _delivery_page(request, state, visitor, status=422, problem="choose a day after today, or none")
+    offices.save(state.database, visitor.ids, paused_until=end if paused else None)
+    return redirect("/delivery?saved=1")
+
+
+@router.post("/delivery/feed")
+def set_feed(request: Request, state: State, visitor: SignedIn, wanted: Annotated[bool, Form()]) -> Response:
+    if wanted:
+        return _delivery_page(request, state, visitor, reveal=("The feed's address", actions.new_feed(state, visitor)))
+    actions.end_feed(state, visitor)
+    return redirect("/delivery?saved=1")
+
+
+def _preferences_page(
+    request: Request, state: Shared, visitor: Visitor, typed: dict[str, Any], **more: Any
+) -> Response:
+    mp_id, directory = visitor.ids[0], state.directory
+    chosen = directory.preferences_of(mp_id).model_dump()
+    profile: list[tuple[str, float]] = []
+    unusable: list[str] = []
+    with suppress(ModelError), state.router() as routing:
+        profile = routing.model.profile(mp_id, 24) if mp_id in routing.model.columns else []
+        unusable = routing.unusable(mp_id)
+    return render(
+        request,
+        "preferences.html",
+        chosen=chosen | typed,
+        preview=state.alerts_a_week(mp_id),
+        profile=[word for word, _ in profile],
+        listed=[phrase for phrase in directory.interests_of(mp_id) if phrase not in chosen["interests"]],
+        unusable=unusable,
+        **more,
+    )
+
+
+def _delivery_page(request: Request, state: Shared, visitor: Visitor, **more: Any) -> Response:
+    with state.database.reading() as connection:
+        office = offices.load(connection, visitor.ids)
+    zone, now = ZoneInfo(office.time_zone or state.settings.time_zone), time.time()
+
+    def digest_time(address: subscriptions.Subscription) -> float:
+        weekday = address.weekday if address.schedule == "weekly" else None
+        return address.next_digest or next_digest(now, zone, address.hour, weekday)
+
+    values = {
+        "subscriptions": subscriptions.of(state.database, visitor.ids),
+        "email_set_up": bool(state.settings.smtp_host),
+        "emails_per_hour": state.settings.emails_per_hour,
+        "paused_until": office.paused_until if (office.paused_until or 0) > now else None,
+        "for_ever": offices.FOR_EVER,
+        "zone": zone.key,
+        "zones": sorted({zone.key, *_time_zones(state.settings.time_zone)}),
+        "weekdays": list(calendar.day_name),
+        "local": lambda instant: dt.datetime.fromtimestamp(instant, zone),
+        "digest_time": digest_time,
+        "has_feed": any(tokens.grants(state.database, role="feed", mp_id=mp_id) for mp_id in visitor.ids),
+        "reveal": None,
+        "typed_email": "",
+        "typed_url": "",
+    }
+    return render(request, "delivery.html", **values | more)
+
+
+@cache
+def _time_zones(default: str) -> set[str]:
+    return {"UTC", default} | {name for name in available_timezones() if "/" in name and not name.startswith("Etc/")}

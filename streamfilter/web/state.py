@@ -1,0 +1,138 @@
+"""What all requests share: the database, the bus, the members topic and the current model."""
+
+import datetime as dt
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Annotated, Self
+
+from fastapi import Depends, Request
+
+from streamfilter.bus import Bus, Message, open_bus
+from streamfilter.delivery.database import Database, DatabaseError
+from streamfilter.delivery.roll import Roll
+from streamfilter.errors import BusError, ModelError, RecordError
+from streamfilter.events import Routing
+from streamfilter.members import Directory
+from streamfilter.model.store import ModelStore
+from streamfilter.model.watcher import ModelWatcher
+from streamfilter.monitoring import Service
+from streamfilter.routing import Preview, Router
+from streamfilter.settings import Settings
+
+_LOOK_BACK_DAYS = 120
+"""How much of the routings topic the dial's preview reads at start-up: enough to see past a summer recess."""
+_START_SECONDS = 10
+"""A request that comes while the service is starting waits this long for it."""
+
+
+class Shared:
+    """As a context manager, it follows the bus and the model store on threads of its own.
+
+    Once the members topic has been read, the inbox stays readable through an outage of the bus.
+    """
+
+    def __init__(self, settings: Settings, service: Service) -> None:
+        self.settings, self.service, self.registry = settings, service, service.registry
+        self.database = Database(settings)
+        self.roll = Roll()
+        self.store = ModelStore(settings.models_location)
+        self.watcher = ModelWatcher(self.store)
+        self.failure: Exception | None = None
+        """What stopped the service, if waiting could not mend it."""
+        self._bus: Bus | None = None
+        self._router: Router | None = None
+        self._preview = Preview()
+        self._scoring, self._previewing = threading.Lock(), threading.Lock()
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._stack.enter_context(self.database)
+        self._stack.enter_context(self.watcher)
+        follower = threading.Thread(target=self._follow, name="bus-follower", daemon=True)
+        follower.start()
+        self._stack.callback(follower.join, 10)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.service.stopping.set()
+        self._stack.close()
+
+    @property
+    def directory(self) -> Directory:
+        """A snapshot. Nobody is let in before it is read, since it says who has left."""
+        if not self.roll.loaded and not self.roll.wait(lambda: self.roll.loaded, _START_SECONDS):
+            raise BusError("the members topic has not been read yet")
+        return self.roll.directory
+
+    @property
+    def bus(self) -> Bus:
+        if self._bus is None and not self.roll.wait(lambda: self._bus is not None, _START_SECONDS):
+            raise BusError("the bus cannot be reached")
+        assert self._bus is not None
+        return self._bus
+
+    @contextmanager
+    def router(self) -> Iterator[Router]:
+        """The current router, for this thread alone."""
+        model = self.watcher.model or (self.store.current() and self.watcher.wait(_START_SECONDS))
+        if not model:
+            raise ModelError("there is no model yet")
+        arguments = model, self.directory, dt.date.today()
+        with self._scoring:
+            self._router = self._router.refreshed(*arguments) if self._router else Router(*arguments)
+            yield self._router
+
+    def alerts_a_week(self, mp_id: str) -> dict[int, float] | None:
+        """At each volume, or None if nothing was routed lately."""
+        with self._previewing:
+            return self._preview.per_week(mp_id)
+
+    def _count(self, messages: list[Message]) -> None:
+        for message in messages:
+            with suppress(RecordError), self._previewing:  # `deliver` reports bad routings
+                routing = Routing.parse(message.value)
+                self._preview.add(routing, routing.routed_at or message.timestamp)
+
+    def _follow(self) -> None:
+        with ExitStack() as stack:
+            while not self.service.stopping.is_set():
+                self.service.beat()
+                try:
+                    self._bus = self._bus or stack.enter_context(open_bus(self.settings))
+                    self._read(self._bus)
+                except BusError as error:
+                    self.service.waiting(str(error))
+                    self.service.stopping.wait(1)
+                except Exception as error:
+                    self.failure = error
+                    self.service.stopping.set()
+
+    def _read(self, bus: Bus) -> None:
+        since, checked = time.time() - _LOOK_BACK_DAYS * 86_400, 0.0
+        with bus.reader(bus.topics.members) as members, bus.reader(bus.topics.routings, since=since) as routings:
+            self.roll.load(members.drain())
+            while not self.service.stopping.is_set():
+                self.service.beat()
+                if time.monotonic() - checked > 2:
+                    self._check_database()
+                    checked = time.monotonic()
+                self._count(scored := routings.poll(0))
+                self.roll.apply(members.poll(0 if scored else 0.25))
+
+    def _check_database(self) -> None:
+        try:
+            with self.database.reading() as connection:
+                connection.exec_driver_sql("SELECT 1")
+            self.service.ready()
+        except DatabaseError as error:
+            self.service.waiting(str(error))
+
+
+async def _shared(request: Request) -> Shared:
+    shared: Shared = request.app.state.shared
+    return shared
+
+
+State = Annotated[Shared, Depends(_shared)]

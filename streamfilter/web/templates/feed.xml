@@ -1,0 +1,28 @@
+<?xml version="1.0" encoding="utf-8"?>
+<feed xmlns="http://www.w3.org/2005/Atom">
+  <id>{{ urn("") }}</id>
+  <title>Documents for {{ name }}</title>
+  <updated>{{ instant(updated) }}</updated>
+  <author><name>streamfilter</name></author>
+  <link rel="self" href="{{ site }}/feed/{{ token }}"/>
+  <link rel="alternate" type="text/html" href="{{ site }}/"/>
+  {% for item in items %}
+  {% set data = item.data %}
+  <entry>
+    <id>{{ urn(data.document_id) }}</id>
+    <title type="text">{{ item.title }}</title>
+    <updated>{{ instant(item.arrived) }}</updated>
+    <link rel="alternate" href="{{ item.link or site ~ '/items/' ~ item.id }}"/>
+    <link rel="related" href="{{ site }}/items/{{ item.id }}"/>
+    {% for term in data.terms %}
+    <category term="{{ term }}"/>
+    {% endfor %}
+    <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">
+      {% if data.passage %}
+      <blockquote>{{ data.passage }}</blockquote>
+      {% endif %}
+      <p>{{ "Updated. " if item.updated }}{{ because[data.cause] ~ ": " ~ data.terms|join(", ") if data.terms }}</p>
+    </div></content>
+  </entry>
+  {% endfor %}
+</feed>
