@@ -33,7 +33,7 @@ _INLINE_WORDS = 64
 """Longer tuples of strings become blocks, so that listing a store reads no vocabulary."""
 
 
-class DamagedBundleError(ModelError):
+class DamagedError(ModelError):
     """The bytes are not the ones that were written."""
 
 
@@ -112,7 +112,7 @@ class Bundle:
         self._arrays: dict[tuple[object, ...], Any] = {}
         with self._checked():
             header = json.loads(first := self._read_line(0, _MAX_HEADER_BYTES))
-            if header["bundle"] != "streamfilter":
+            if header["bundle"] != "streamfilter" or header["format"] < 1:
                 raise ValueError("it is not a bundle")
             if header["format"] > FORMAT:
                 raise self._newer(f"has format {header['format']}, and this release reads up to {FORMAT}")
@@ -203,7 +203,7 @@ class Bundle:
             yield
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             cause = error if type(error) is ValueError else "its header or manifest is malformed"
-            raise DamagedBundleError(
+            raise DamagedError(
                 f"model {self.version} is damaged ({cause}): train again, or run `streamfilter models rollback`"
             ) from error
 

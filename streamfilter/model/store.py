@@ -8,15 +8,15 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from streamfilter.errors import ModelError
-from streamfilter.model.bundle import Bundle, DamagedBundleError, Packed
+from streamfilter.model.bundle import Bundle, DamagedError, Packed
 from streamfilter.model.model import Member, Model
 from streamfilter.model.places import PARTIAL, place_at, without_secrets
 from streamfilter.model.training import TrainerState, Training
 
-KEEP = 10
 _VERSION = re.compile(r"v(\d+)-[0-9a-f]{8}")
 _SUFFIX = ".bundle"
 _LATEST, _PIN, _STATE = "latest", "pin", "trainer.json"
+_OURS = re.compile(rf"({_LATEST}|{_PIN}|{_STATE}|{_VERSION.pattern}{_SUFFIX})\.")
 
 
 class Summary(NamedTuple):
@@ -57,8 +57,8 @@ class ModelStore:
         wanted = self.latest() if name == _LATEST else name
         found = [v for v in self.versions() if wanted in (v, f"v{serial(v)}", str(serial(v)))]
         if len(found) != 1:
-            problem = f"could be {' or '.join(found)}" if found else "is not"
-            raise ModelError(f"model {name!r} {problem} in {self.location}: see `streamfilter models list`")
+            problem = f"could be {' or '.join(found)}" if found else f"is not in {self.location}"
+            raise ModelError(f"model {name!r} {problem}: see `streamfilter models list`")
         return found[0]
 
     def load(self, version: str | None = None) -> Model:
@@ -79,16 +79,16 @@ class ModelStore:
             self._point(_LATEST, version)
         return version
 
-    def pin(self, version: str | None) -> str | None:
-        """Serve this version, whatever is trained later, once it is known to load. None removes the pin."""
+    def pin(self, version: str) -> str:
+        """Serve this version, whatever is trained later. It must load. Returns its full name."""
+        version = self.resolve(version)
         with self._place.locked():
-            version = version and self.load(version).version
-            self._point(_PIN, version)
+            self._point(_PIN, self.load(version).version)
         return version
 
     def unpin(self) -> None:
         """Serve `latest` again."""
-        self.pin(None)
+        self._point(_PIN, None)
 
     def before(self, version: str) -> Iterator[str]:
         """The versions older than this one, newest first."""
@@ -98,15 +98,19 @@ class ModelStore:
         """Pin the newest sound version that is older than the current one."""
         current = self._require_current()
         for version in self.before(current):
-            with suppress(DamagedBundleError):
-                self.pin(version)
-                return version
+            with suppress(DamagedError):
+                return self.pin(version)
         raise ModelError(f"{self.location} has no sound model older than {current} to roll back to")
 
-    def prune(self, keep: int = KEEP) -> list[str]:
-        """Delete all but the newest `keep` versions and those that a pointer names. Returns the deleted ones."""
+    def prune(self, keep: int, days: int = 0) -> list[str]:
+        """Delete old versions, and return them. The newest `keep` stay, and those that a pointer names.
+
+        So does the last of each of the latest `days` days that have one: a busy hour must not leave no way back.
+        """
+        if not self._place.names():
+            return []
         with self._place.locked():
-            needed = {self.latest(), self.pinned()}
+            needed = {self.latest(), self.pinned(), *self._last_of_days(days)}
             doomed = [version for version in self.versions()[::-1][keep:] if version not in needed]
             for version in doomed:
                 self._place.remove(version + _SUFFIX)
@@ -124,7 +128,7 @@ class ModelStore:
         removed, sound = [], None
         with self._place.locked():
             for version in self.versions():
-                with suppress(DamagedBundleError):
+                with suppress(DamagedError):
                     sound = self._without(version, frozenset(mp_ids))
                 if sound != version:
                     for pointer in (_LATEST, _PIN):
@@ -148,6 +152,13 @@ class ModelStore:
         with self._place.locked():
             self._place.write(_STATE, [state.dump()])
 
+    def _last_of_days(self, days: int) -> list[str]:
+        last: dict[float, str] = {}
+        for version in self.versions() if days else ():
+            with suppress(DamagedError), self._open(version) as (bundle, _):
+                last[bundle.published_at // 86_400] = version
+        return [last[day] for day in sorted(last)[::-1][:days]]
+
     def _without(self, version: str, mp_ids: frozenset[str]) -> str:
         with self._open(version) as (bundle, _):
             if mp_ids.isdisjoint(member.id for member in bundle.members()):
@@ -163,7 +174,7 @@ class ModelStore:
     def _sweep(self) -> None:
         """Remove what killed writers left."""
         for name in self._place.names():
-            if name.endswith(PARTIAL) and name.startswith((_LATEST, _PIN, _STATE, "v")):
+            if name.endswith(PARTIAL) and _OURS.match(name):
                 self._place.remove(name)
 
     def _require_current(self) -> str:
@@ -192,7 +203,7 @@ class ModelStore:
             return None
         if not _VERSION.fullmatch(version := content.decode(errors="replace").strip()):
             cure = "run `streamfilter models unpin`" if name == _PIN else "train again, or pin a version"
-            raise ModelError(f"the pointer {self.location}/{name} does not name a version: {cure}")
+            raise DamagedError(f"the pointer {self.location}/{name} does not name a version: {cure}")
         return version
 
     def _point(self, name: str, version: str | None) -> None:

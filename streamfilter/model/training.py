@@ -23,11 +23,26 @@ class Training(Record):
     """A digest of what it was given."""
 
 
+class LiveFigures(Record):
+    """Who was notified of documents, against who later spoke on them."""
+
+    routed: int = 0
+    linked: int = 0
+    """How many of the routed documents were found again as debates."""
+    precision: float | None = None
+    recall: float | None = None
+
+    @property
+    def linked_share(self) -> float | None:
+        return self.linked / self.routed if self.routed else None
+
+
 class TrainerState(Record):
-    """Losing it costs nothing but the last outcome."""
+    """Nothing here is needed to rebuild a model."""
 
     format: int = _FORMAT
     training: Training | None = None
+    live: LiveFigures = LiveFigures()
     reported: dict[str, tuple[int, float]] = {}  # noqa: RUF012 - pydantic copies defaults
     """For each `topic/partition`, the highest offset and timestamp of the records sent to the dead letters."""
 

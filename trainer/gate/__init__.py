@@ -1,0 +1,5 @@
+"""Builds a model, and refuses one that would make things worse."""
+
+from trainer.gate.gate import Gate, RefusedError
+
+__all__ = ["Gate", "RefusedError"]

@@ -1,0 +1,123 @@
+"""From the inputs as they stand to a published model, or to the reason why not."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from streamfilter.bus import Bus
+from streamfilter.errors import BusError, ModelError, TrainingError
+from streamfilter.model.bundle import DamagedError
+from streamfilter.model.model import Model
+from streamfilter.model.store import ModelStore
+from streamfilter.model.training import Training
+from streamfilter.model.watcher import warm_up
+from streamfilter.settings import Settings
+from trainer.corpus import Corpus
+from trainer.feedback import adjust
+from trainer.gate import Gate, RefusedError
+from trainer.methods import make_fitter
+from trainer.service.history import lost_history
+from trainer.service.inputs import Inputs
+from trainer.service.journal import Journal
+
+log = logging.getLogger(__name__)
+
+Fit = Callable[[Gate, Corpus, Model | None], Model | None]
+"""Runs `Gate.build` in the loop's own way. None means that the result is not wanted after all."""
+
+
+class Builder:
+    """Each model's `info["inputs"]` holds digests of what made it, so "nothing changed" holds across restarts."""
+
+    def __init__(self, settings: Settings, bus: Bus, store: ModelStore, inputs: Inputs, journal: Journal) -> None:
+        self._settings, self._bus, self._store, self._inputs, self._journal = settings, bus, store, inputs, journal
+        new_fitter = partial(make_fitter, settings.method, settings.language, beta=settings.beta)
+        self._gate = Gate(new_fitter, strict=settings.gate)
+        self._recipe = f"{settings.method}\t{settings.language}\t{settings.beta}"
+        self._cached: Model | None = None
+        self._erased: frozenset[str] = frozenset()
+
+    def latest(self) -> Model | None:
+        """None if it is missing or damaged, which the next training mends."""
+        return self._load(self._store.latest)
+
+    def retrain(self, position: int, fit: Fit) -> Training | None:
+        """Train if the corpus is not the one last tried. Returns the outcome that now stands, if there is one."""
+        started, attempt = time.monotonic(), ""
+
+        def outcome(kind: str, reason: object, version: str | None = None) -> Training:
+            fields = {"outcome": kind, "reason": str(reason), "version": version, "inputs": attempt}
+            return Training.model_validate(fields | {"at": time.time(), "seconds": time.monotonic() - started})
+
+        try:
+            self.erase()
+            corpus, latest, last = self._inputs.corpus, self.latest(), self._journal.state.training
+            digest = self._inputs.corpus_digest(self._recipe)
+            attempt = f"{digest} gate={self._settings.gate} history={self._settings.history_start}"
+            if latest and latest.info.get("inputs", {}).get("corpus") == digest:
+                if not last or last.outcome != "published" or last.inputs != attempt:
+                    reason = "the latest model has learnt the corpus as it stands"
+                    self._journal.update(training=outcome("published", reason, latest.version))
+                return self._journal.state.training
+            if last and last.inputs == attempt and (last.outcome == "refused" or (last.version and latest)):
+                return last
+            if lost := lost_history(self._bus, self._settings, corpus, latest):
+                raise RefusedError(lost)
+            if not corpus.debates and latest is None:
+                return None
+            log.info("training on %d debates", len(corpus.debates))
+            if (model := fit(self._gate, corpus, self._load(self._store.current))) is None:
+                return None
+            version = self._publish(model, {"corpus": digest, "position": position})
+            training = outcome("published", model.info["gate"]["reason"], version)
+        except RefusedError as error:
+            training = outcome("refused", error)
+        except (TrainingError, ModelError, BusError, OSError) as error:
+            training = outcome("failed", error)
+        except Exception as error:  # a fault in one fit must not end the service: the next corpus may be fine
+            log.exception("the training raised an unexpected error")
+            training = outcome("failed", f"unexpected {type(error).__name__}: see the trainer's log")
+        self._journal.trained(training)
+        return training
+
+    def apply_feedback(self) -> None:
+        """Adjust the latest model, without a refit, if the feedback is not what it has."""
+        if (latest := self.latest()) is not None:
+            made_of = latest.info.get("inputs", {})
+            if made_of.get("feedback", "") != self._inputs.feedback_digest():
+                log.info("published %s, with the offices' feedback", self._publish(latest, made_of))
+
+    def erase(self) -> None:
+        """Repeat what `members` does on an erasure: a training may have been under way, or the command cut short."""
+        if (erased := self._inputs.directory.erased) - self._erased:
+            self._gate.forget()
+            self._store.erase(*erased)
+        self._erased = erased
+
+    def _publish(self, model: Model, made_of: dict[str, object]) -> str:
+        inputs = self._inputs
+        if not inputs.directory.erased.isdisjoint(model.columns):
+            model = model.without(inputs.directory.erased)
+        model = adjust(model, inputs.marks(), inputs.directory)
+        model = replace(model, info=model.info | {"inputs": made_of | {"feedback": inputs.feedback_digest()}})
+        warm_up(model)
+        version = self._store.publish(model)
+        self._cached = replace(model, version=version)
+        try:
+            if pinned := self._store.pinned():
+                log.warning("filters stay on the pinned %s until `streamfilter models unpin`", pinned)
+            self._store.prune(self._settings.keep_models, self._settings.keep_model_days)
+        except (ModelError, OSError) as error:
+            log.warning("cannot prune old models: %s", error)
+        return version
+
+    def _load(self, pointer: Callable[[], str | None]) -> Model | None:
+        with suppress(DamagedError):
+            if (version := pointer()) in self._store.versions():
+                if self._cached is None or self._cached.version != version:
+                    self._cached = self._store.load(version)
+                return self._cached
+        return None

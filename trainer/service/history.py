@@ -1,0 +1,26 @@
+"""A model of what is left of a damaged topic would quietly forget members, so the trainer checks first."""
+
+from streamfilter.bus import Bus
+from streamfilter.model.model import Model
+from streamfilter.settings import Settings
+from trainer.corpus import Corpus
+
+
+def lost_history(bus: Bus, settings: Settings, corpus: Corpus, latest: Model | None) -> str | None:
+    """Why the interventions topic cannot be the whole history, if it cannot."""
+    topic = bus.topics.interventions
+    start, end = max(bus.bounds(topic).values(), default=(0, 0))
+    cure = "Publish the whole history again"
+    if start > settings.history_start:
+        return (
+            f"the topic {topic} has lost history: its records before offset {start} are gone. {cure}, "
+            f"then set history_start to {start}"
+        )
+    if latest is not None and settings.gate and end < latest.info.get("inputs", {}).get("position", 0):
+        held, learnt = corpus.summary()["interventions"], latest.info.get("interventions", 0)
+        if held < learnt:
+            return (
+                f"the topic {topic} has lost history: it was replaced or cut short, and holds {held:,} speeches where "
+                f"model {latest.version} learnt from {learnt:,}. {cure}"
+            )
+    return None

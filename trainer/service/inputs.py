@@ -1,0 +1,95 @@
+"""What the trainer learns from. It is rebuilt from the topics at each start, so a kill loses nothing."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from streamfilter.bus import Message
+from streamfilter.events import Feedback, Intervention, Record
+from streamfilter.members import Directory
+from trainer.corpus import Corpus, Debate
+from trainer.roster import apply_roster
+
+_Record = TypeVar("_Record", bound=Record)
+
+
+class _Stamp(NamedTuple):
+    digest: bytes
+    arrived: float
+    """When its key was first published. A correction is not a new arrival."""
+
+
+class Table(Generic[_Record]):
+    """The state of a compacted topic, the most recently changed record last."""
+
+    def __init__(self, kind: type[_Record], key: Callable[[_Record], str]) -> None:
+        self._kind, self._key = kind, key
+        self.records: dict[str, _Record] = {}
+        self.stamps: dict[str, _Stamp] = {}
+
+    def apply(self, message: Message) -> bool:
+        """Whether the message changed anything. A bad one raises `RecordError`, and the last good one stands."""
+        if message.value is None and message.key is not None:
+            self.stamps.pop(message.key, None)
+            return self.records.pop(message.key, None) is not None
+        record = self._kind.parse(message.value)
+        key, earlier = self._key(record), self.records.get(self._key(record))
+        if record == earlier:
+            return False
+        self.records.pop(key, None)
+        self.records[key] = record
+        # Of the values rather than the bytes: how the JSON was spelt, and fields that a release adds, do not count.
+        values = record.__pydantic_serializer__.to_json(record, exclude_defaults=True)
+        arrived = self.stamps[key].arrived if earlier else message.timestamp
+        self.stamps[key] = _Stamp(hashlib.sha256(values).digest()[:16], arrived)
+        return True
+
+
+class Inputs:
+    """Interventions, the roster and feedback, with digests that are equal whenever their effect would be."""
+
+    def __init__(self) -> None:
+        self.interventions = Table(Intervention, lambda speech: speech.id)
+        self.feedback = Table(Feedback, lambda mark: mark.key)
+        self.directory = Directory()
+
+    def take_intervention(self, message: Message) -> bool:
+        return self._invalidate(self.interventions.apply(message))
+
+    def take_member(self, message: Message) -> bool:
+        """An office's preferences play no part in training."""
+        return self._invalidate(self.directory.apply(message) and (message.key or "").startswith("roster/"))
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus.of(apply_roster(self.interventions.records.values(), self.directory))
+
+    def corpus_digest(self, recipe: str) -> str:
+        stamps = self.interventions.stamps
+        speeches = (speech for debate in self.corpus.debates for speech in debate.speeches)
+        parts = [stamps[s.id].digest + f"{s.mp_id}\t{s.role}\t{s.mp_name}\n".encode() for s in speeches]
+        return _digest([recipe.encode(), *sorted(parts)])
+
+    def marks(self) -> list[Feedback]:
+        """Oldest first."""
+        return [mark for mark in self.feedback.records.values() if mark.mp_id not in self.directory.erased]
+
+    def feedback_digest(self) -> str:
+        """Empty if there is no feedback."""
+        stamps, person = self.feedback.stamps, self.directory.canonical
+        parts = sorted(stamps[mark.key].digest + person(mark.mp_id).encode() for mark in self.marks())
+        return _digest(parts) if parts else ""
+
+    def arrival(self, debate: Debate) -> float:
+        """When the first of the debate's speeches was published."""
+        return min(self.interventions.stamps[speech.id].arrived for speech in debate.speeches)
+
+    def _invalidate(self, changed: bool) -> bool:
+        if changed:
+            self.__dict__.pop("corpus", None)
+        return changed
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:32]

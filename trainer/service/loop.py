@@ -1,0 +1,195 @@
+"""The trainer's loop: read, and when something is due, rebuild, adjust or measure."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, suppress
+from typing import Self
+
+from streamfilter.bus import Bus, Message, open_bus
+from streamfilter.errors import BusError, ModelError, RecordError
+from streamfilter.model.model import Model
+from streamfilter.model.store import ModelStore
+from streamfilter.monitoring import Service
+from streamfilter.settings import Settings
+from trainer.corpus import Corpus
+from trainer.gate import Gate
+from trainer.live import Routings
+from trainer.service.builder import Builder
+from trainer.service.inputs import Inputs
+from trainer.service.journal import Journal
+from trainer.service.metrics import Metrics
+from trainer.service.schedule import Schedule
+
+log = logging.getLogger(__name__)
+
+_LONGEST_SILENT_FIT = 3600
+"""Seconds without progress after which a fit counts as stuck, and `/healthz` fails."""
+_LIGHT_WORK_SECONDS = 30
+"""Feedback and measuring need no fit, so they wait no longer than this."""
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 15, 3600
+
+
+class _Stopped(BaseException):
+    """Unwinds a fit. It is no `Exception`, so that nothing on the way takes it for a failure."""
+
+
+def serve(settings: Settings, service: Service) -> None:
+    """Train until `service.stopping` is set."""
+    with open_bus(settings) as bus, Trainer(settings, bus, service) as trainer, suppress(_Stopped):
+        while not service.stopping.is_set():
+            service.beat()
+            try:
+                trainer.step(timeout=0.2)
+            except (BusError, ModelError, OSError) as error:
+                service.waiting(str(error))
+                service.stopping.wait(2)
+
+
+class Trainer:
+    """As a context manager, it holds a reader for each topic."""
+
+    def __init__(
+        self, settings: Settings, bus: Bus, service: Service, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._settings, self._bus, self._service, self._clock = settings, bus, service, clock
+        store = ModelStore(settings.models_location)
+        self._inputs, self._routings, self._metrics = Inputs(), Routings(), Metrics(service.registry)
+        self._journal = Journal(store, self._metrics)
+        self._builder = Builder(settings, bus, store, self._inputs, self._journal)
+        quiet, soon = settings.retrain_quiet, min(settings.retrain_interval, _LIGHT_WORK_SECONDS)
+        self._retraining = Schedule(wait=settings.retrain_interval, count=settings.retrain_after, quiet=quiet)
+        self._adjusting, self._measuring = Schedule(wait=soon, quiet=0), Schedule(wait=soon, quiet=0)
+        self._bad: list[tuple[Message, RecordError]] = []
+        self._caught_up = False
+        self._retry_seconds = _FIRST_RETRY_SECONDS
+        latest = self._builder.latest()
+        self._has_model = latest is not None
+        self._trained_up_to: int = latest.info.get("inputs", {}).get("position", 0) if latest else 0
+
+    def __enter__(self) -> Self:
+        topics = self._bus.topics
+        with ExitStack() as stack:
+            self._speeches, self._members, self._feedback, self._routed = (
+                stack.enter_context(self._bus.reader(topic))
+                for topic in (topics.interventions, topics.members, topics.feedback, topics.routings)
+            )
+            self._readers = stack.pop_all()
+        self._service.waiting("reading the interventions")
+        for schedule in (self._retraining, self._adjusting):
+            schedule.note(self._clock(), 1, urgent=True)  # the topics or the settings may have changed meanwhile
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._readers.close()
+
+    def step(self, timeout: float = 0) -> None:
+        """Read a batch of each topic, and do what is due."""
+        self._take_members(self._members.poll(0))
+        if marks := self._feedback.poll(0):
+            self._adjusting.note(self._clock(), len(self._take(marks, self._inputs.feedback.apply)))
+        if routings := self._routed.poll(0):
+            for message in routings:
+                self._routings.apply(message)
+            self._measuring.note(self._clock(), 1)
+        self._take_speeches(self._speeches.poll(0 if routings or marks else timeout))
+        self._journal.reject(self._bus, self._bad)
+        self._bad.clear()
+
+        if (not self._caught_up or self._retraining.is_due(self._clock())) and not self._behind():
+            self._caught_up = True
+            self._service.ready()
+            if self._retraining.is_due(self._clock()):
+                self._retrain()
+        if self._caught_up:
+            self._service.ready()
+            if self._adjusting.is_due(self._clock()):
+                self._builder.apply_feedback()
+                self._adjusting.clear()
+            now = self._clock()
+            if self._measuring.is_due(now) and self._retraining.is_quiet(now) and not any(self._routed.lag().values()):
+                self._measure()
+
+    def _take(self, messages: Iterable[Message], apply: Callable[[Message], bool]) -> list[Message]:
+        """The messages that changed something."""
+        changed = []
+        for message in messages:
+            try:
+                if apply(message):
+                    changed.append(message)
+            except RecordError as error:
+                self._bad.append((message, error.with_traceback(None)))
+        return changed
+
+    def _take_speeches(self, messages: list[Message]) -> int:
+        changed = self._take(messages, self._inputs.take_intervention)
+        if messages:
+            self._retraining.note(self._clock(), len(changed), urgent=not self._has_model)
+            self._measuring.note(self._clock(), len(changed))
+            self._metrics.corpus.set(len(self._inputs.interventions.records))
+            self._metrics.untrained.inc(sum(message.offset >= self._trained_up_to for message in changed))
+        return len(changed)
+
+    def _take_members(self, messages: Iterable[Message]) -> None:
+        if self._take(messages, self._inputs.take_member):
+            for schedule in (self._retraining, self._measuring):
+                schedule.note(self._clock(), 1, urgent=True)
+
+    def _behind(self) -> bool:
+        return any(any(reader.lag().values()) for reader in (self._speeches, self._members, self._feedback))
+
+    def _retrain(self) -> None:
+        self._retraining.clear()  # first, so that what is read during the fit makes it due again
+        position = max(self._speeches.positions().values(), default=0)
+        with self._service.busy(_LONGEST_SILENT_FIT):
+            training = self._builder.retrain(position, self._fit)
+        if training and training.outcome == "failed":
+            self._retraining.retry(self._clock() + self._retry_seconds)
+            self._retry_seconds = min(2 * self._retry_seconds, _LAST_RETRY_SECONDS)
+            return
+        self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._adjusting.note(self._clock(), 1, urgent=True)  # feedback applies even if the corpus was refused
+        if training and training.outcome == "published":
+            self._has_model, self._trained_up_to = True, position
+            self._metrics.untrained.set(self._retraining.changes)
+
+    def _fit(self, gate: Gate, corpus: Corpus, serving: Model | None) -> Model | None:
+        model = self._in_background(lambda: gate.build(corpus, serving, self._progress))
+        self._take_members(self._members.drain())  # someone may have been erased meanwhile
+        if not self._has_model:
+            held = len(self._inputs.interventions.records)
+            if self._take_speeches(self._speeches.poll(0.2)) > held / 100 or self._behind():
+                log.info("the import has gone on, so the first model will wait for the rest")
+                self._retraining.note(self._clock(), 1, urgent=True)
+                return None
+        return model
+
+    def _in_background(self, build: Callable[[], Model]) -> Model:
+        """On another thread, so that a signal is obeyed even by a fit that reports no progress."""
+        result: Future[Model] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(build())
+            except BaseException as error:
+                result.set_exception(error)
+
+        threading.Thread(target=run, name="fit", daemon=True).start()
+        while not wait([result], timeout=0.2).done:
+            if self._service.stopping.is_set() and not wait([result], timeout=2).done:
+                raise _Stopped
+        return result.result()
+
+    def _progress(self, done: float, total: float) -> None:
+        self._service.beat()
+        if self._service.stopping.is_set():
+            raise _Stopped
+
+    def _measure(self) -> None:
+        inputs = self._inputs
+        debates = inputs.corpus.debates if len(self._routings) else ()
+        live = self._routings.measure(debates, inputs.arrival, inputs.directory.canonical, self._settings.live_window)
+        self._journal.update(live=live)
+        self._measuring.clear()

@@ -1,0 +1,35 @@
+"""When changes are due to be acted on."""
+
+PATIENCE_SECONDS = 1800
+"""A stream that never pauses is not an import, and must not hold back training for ever."""
+
+
+class Schedule:
+    """Due after `count` changes or `wait` seconds, whichever comes first, once the stream has been quiet."""
+
+    def __init__(self, *, wait: float, quiet: float, count: float = float("inf")) -> None:
+        self._wait, self._quiet, self._count = wait, quiet, count
+        self.changes = 0
+        self._due_at = float("inf")
+        self._heard_at = self._not_before = float("-inf")
+
+    def note(self, now: float, changes: int, *, urgent: bool = False) -> None:
+        """Messages arrived. Even those that changed nothing show that an import is under way."""
+        self._heard_at = now
+        if changes:
+            self.changes += changes
+            self._due_at = min(self._due_at, now if urgent or self.changes >= self._count else now + self._wait)
+
+    def is_quiet(self, now: float) -> bool:
+        return now - self._heard_at >= self._quiet
+
+    def is_due(self, now: float) -> bool:
+        overdue = now - self._due_at
+        return overdue >= 0 and now >= self._not_before and (self.is_quiet(now) or overdue >= PATIENCE_SECONDS)
+
+    def retry(self, at: float) -> None:
+        """Be due again then, and no sooner."""
+        self._due_at = self._not_before = at
+
+    def clear(self) -> None:
+        self.changes, self._due_at, self._not_before = 0, float("inf"), float("-inf")
