@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from streamfilter.arrays import Ints, Sparse
 from streamfilter.events import Document, Feedback
 from streamfilter.members import Directory
 from streamfilter.model.adjustment import Adjusted, openings
@@ -13,9 +15,11 @@ from streamfilter.model.model import Model
 
 MAX_MARKS = 200
 """Only a member's latest marks count: interests move on, and each mark costs scoring time."""
-_FLOOR = 0.1
-_DOWN, _UP = 6.0, 2.0
+_FLOOR = 0.15
+_DOWN, _UP = 5.0, 4.0
 _MOST_DOWN, _MOST_UP = 6.0, 1.5
+"""In log-odds. Praise is bounded more tightly, so that it cannot flood an office."""
+_NEIGHBOURS, _RELATED = 5, 0.05
 
 
 def adjust(model: Model, feedback: Iterable[Feedback], directory: Directory | None = None) -> Model:
@@ -35,7 +39,23 @@ def adjust(model: Model, feedback: Iterable[Feedback], directory: Directory | No
     if not marks:
         return model if base is model.scorer else replace(model, scorer=base)
     documents = [Document.model_construct(id=m.document_id, title=m.title, text=m.text, tags=m.tags) for _, m in marks]
-    rows = openings(model.vocabulary.read(documents))
     members = np.array([column for column, _ in marks], np.int64)
     weights = np.array([_UP if mark.relevant else -_DOWN for _, mark in marks], np.float32)
+    rows = _sharpened(openings(model.vocabulary.read(documents)), 2 * members + (weights > 0))
     return replace(model, scorer=Adjusted(base, rows, members, weights, _FLOOR, _MOST_DOWN, _MOST_UP))
+
+
+def _sharpened(rows: Sparse, groups: Ints) -> Sparse:
+    """Stress the words that a mark shares with the nearest marks of its group: they are the topic that was meant."""
+    links = []
+    for group in np.unique(groups):
+        own = np.flatnonzero(groups == group)
+        cosines = (rows[own] @ rows[own].T).toarray()
+        nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :_NEIGHBOURS]
+        marks, ranks = np.nonzero(np.take_along_axis(cosines, nearest, axis=1) >= _RELATED)
+        links.append((own[marks], own[nearest[marks, ranks]]))
+    pairs = np.hstack(links)
+    near = csr_array((np.ones(pairs.shape[1], np.float32), tuple(pairs)), shape=(len(groups), len(groups)))
+    sharp = rows.multiply((near @ rows.sign()).power(2)).tocsr()
+    sharp.data /= np.repeat(np.sqrt(sharp.power(2).sum(axis=1)), np.diff(sharp.indptr))
+    return sharp

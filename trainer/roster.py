@@ -13,8 +13,8 @@ from streamfilter.text import fold
 from streamfilter.text.analysis import words
 from trainer.corpus import Corpus
 
-_SIMILAR = 0.9
-_CHAIR_DEBATES, _CHAIR_TURNS, _CHAIR_SHARE = 5, 3, 0.5
+_SIMILAR_NAMES, _SIMILAR_WORDS = 0.9, 0.7
+_CHAIR_DEBATES, _CHAIR_SHARE, _SHORT_TURN = 5, 0.3, 1 / 6
 
 
 class Finding(NamedTuple):
@@ -54,20 +54,18 @@ def findings(corpus: Corpus) -> list[Finding]:
 
 
 def _chairs(corpus: Corpus) -> Iterator[Finding]:
-    """A chair speaks again and again, briefly, and hands the floor to someone else each time."""
+    """A chair speaks more than once in a debate among others, and nearly always far more briefly than they do."""
     chaired: Counter[str] = Counter()
     for debate in corpus.debates:
         turns: defaultdict[str, list[int]] = defaultdict(list)
-        for place, speech in enumerate(debate.speeches):
-            turns[speech.mp_id].append(place)
+        for speech in debate.speeches:
+            turns[speech.mp_id].append(len(speech.text))
         sizes = [len(speech.text) for speech in debate.speeches]
-        for mp_id, places in turns.items():
-            own = sorted(sizes[place] for place in places)
+        for mp_id, own in turns.items():
             others = (sum(sizes) - sum(own)) / max(len(sizes) - len(own), 1)
-            between_all = len(turns) > 2 and len(places) >= max(_CHAIR_TURNS, len(sizes) / 3)
-            chaired[mp_id] += between_all and own[len(own) // 2] < others / 4
+            chaired[mp_id] += len(turns) > 2 and len(own) > 1 and sorted(own)[len(own) * 2 // 3] < others * _SHORT_TURN
     for member in corpus.members:
-        if chaired[member.id] >= max(_CHAIR_DEBATES, member.debates * _CHAIR_SHARE / 2):
+        if chaired[member.id] >= max(_CHAIR_DEBATES, member.debates * _CHAIR_SHARE):
             yield Finding(
                 "chair",
                 (member.id,),
@@ -111,5 +109,10 @@ def _alike(one: list[str], other: list[str]) -> bool:
     fewer, more = sorted((set(one), set(other)), key=len)
     if fewer == more or (len(fewer) > 1 and fewer < more):
         return True
-    matcher = SequenceMatcher(None, first, second)
-    return matcher.quick_ratio() >= _SIMILAR and matcher.ratio() >= _SIMILAR
+    odd = ["".join(word for word in name if word not in fewer & more) for name in (one, other)]
+    return _similar(first, second, _SIMILAR_NAMES) and _similar(odd[0], odd[1], _SIMILAR_WORDS)
+
+
+def _similar(one: str, other: str, least: float) -> bool:
+    matcher = SequenceMatcher(None, one, other)
+    return matcher.quick_ratio() >= least and matcher.ratio() >= least

@@ -119,10 +119,9 @@ class Directory:
 
     @cached_property
     def _canonical(self) -> dict[str, str]:
-        # Sorted, so that filters agree on a contested alias in whatever order they met the claims.
-        claims = {
-            alias: owner for owner, entry in sorted(self.roster.items()) for alias in entry.aliases if alias != owner
-        }
+        # Sorted, so that filters agree on a contested alias in whatever order they met the claims. An erasure wins.
+        entries = sorted(self.roster.values(), key=lambda entry: (entry.erased, entry.id))
+        claims = {alias: entry.id for entry in entries for alias in entry.aliases if alias != entry.id}
         canonical = {}
         for alias in claims:
             chain = [alias]

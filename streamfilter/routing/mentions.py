@@ -25,7 +25,9 @@ _FADE = 200
 _SHORT = 100
 """One mention is enough in a text of up to this many terms."""
 _PER_DOUBLING = 0.6
-"""The further mentions needed each time that the text's length doubles."""
+"""The further mentions of a rare phrase that are needed each time that the text's length doubles."""
+_RARE, _MOST_DILUTED = 6.0, 4.0
+"""A phrase whose idf is under `_RARE` turns up by chance, and needs up to this many times as many."""
 _MUTE_SPAN = 500
 """A phrase mutes a text that has it once in this many terms."""
 
@@ -54,10 +56,12 @@ class Finder:
         """`idf` covers the model's stems. Any other term counts as the rarest."""
         rarest = float(idf.max(initial=1))
         weights: list[float] = []
+        growth: list[float] = []
         anchors: list[tuple[int, int, int]] = []
         for index, (kind, terms) in enumerate(phrases):
             rarity = [float(idf[term]) if term < len(idf) else rarest for term in terms]
             whole, left = sum(sorted(rarity)[-_KEY_WORDS:]), sum(rarity)
+            growth.append(_PER_DOUBLING * min(max(min(_RARE, rarest) / whole, 1) ** 2, _MOST_DILUTED))
             weights += [value / whole for value in rarity]
             for place in sorted(range(len(terms)), key=lambda place: -rarity[place]):
                 anchors.append((terms[place], index, place))
@@ -73,6 +77,7 @@ class Finder:
             np.cumsum([0, *(len(phrase.terms) for phrase in phrases)]),
             np.array([term for phrase in phrases for term in phrase.terms], np.int32),
             np.array(weights, np.float64),
+            np.array(growth, np.float64),
         )
 
     def find(self, terms: Ints, indptr: Ints, least: float) -> Mentions:
@@ -93,6 +98,7 @@ def _find(
     first_word: Ints,
     words: Ints,
     weights: Floats,
+    growth: Floats,
 ) -> Floats:
     state = np.zeros((len(kinds), 7))
     seen, last, in_title, level, run, peak, peak_run = 0, 1, 2, 3, 4, 5, 6
@@ -138,12 +144,12 @@ def _find(
                         state[phrase, level], state[phrase, last] = left + weight, i
                         if left + weight > state[phrase, peak]:
                             state[phrase, peak], state[phrase, peak_run] = left + weight, state[phrase, run]
-        needed = 1 + _PER_DOUBLING * np.log2(max((end - start) / _SHORT, 1))
+        doublings = np.log2(max((end - start) / _SHORT, 1))
         if size + count > len(found):
             found = np.concatenate((found, np.empty((size + count, 4))))
         for phrase in touched[:count]:
             if kinds[phrase] == INTEREST:
-                strength = _TITLE * state[phrase, in_title] + state[phrase, peak] / needed
+                strength = _TITLE * state[phrase, in_title] + state[phrase, peak] / (1 + growth[phrase] * doublings)
             elif kinds[phrase] == ALWAYS or state[phrase, in_title] or state[phrase, peak] * _MUTE_SPAN >= end - start:
                 strength = 1.0
             else:

@@ -1,7 +1,7 @@
 """About how many alerts a week each setting of the dial would bring, judging by recent routings."""
 
 import datetime as dt
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -9,15 +9,16 @@ import numpy as np
 from streamfilter.events import Routing
 from streamfilter.routing.dial import DIAL, VOLUMES, to_points
 
-WINDOW_DAYS = 56
+WINDOW_DAYS = 182
+"""A member's business comes in bursts, and a shorter window foretold it worse."""
 _WEEK = 7
 
 
 class _Day:
     def __init__(self) -> None:
         self.documents: set[str] = set()
-        self.steps: Counter[tuple[str, int]] = Counter()
-        """By member and step of the dial, the documents that first arrive at that step."""
+        self.steps: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (len(VOLUMES) + 1))
+        """By member and step of the dial, the documents that first arrive at that step. The last is for never."""
 
 
 class Preview:
@@ -28,14 +29,16 @@ class Preview:
 
     def add(self, routing: Routing, timestamp: float) -> None:
         """Count a document once, on its own date, so that a backfill does not look like one very busy day."""
-        published = dt.datetime.fromtimestamp(timestamp, dt.UTC).date()
+        published = dt.datetime.fromtimestamp(routing.routed_at or timestamp, dt.UTC).date()
         date = min(routing.date or published, published)
         if any(routing.document_id in day.documents for day in self._days.values()):
             return
         is_new, day = date not in self._days, self._days[date]
         day.documents.add(routing.document_id)
         points = to_points(np.array(list(routing.scores.values()), float).reshape(-1, 2))
-        day.steps.update(zip(routing.scores, (points[:, 0] < DIAL[:, points[:, 1]]).sum(axis=0).tolist(), strict=True))
+        steps = (points[:, 0] < DIAL[:, points[:, 1]]).sum(axis=0).tolist()
+        for mp_id, step in zip(routing.scores, steps, strict=True):
+            day.steps[mp_id][step] += 1
         if is_new:
             for old in [old for old, age in self._ages().items() if age >= WINDOW_DAYS]:
                 del self._days[old]
@@ -46,7 +49,8 @@ class Preview:
             return None
         oldest, days = max(self._ages().values()), len(self._days)
         span = oldest * days / max(days - 1, 1)  # n days with business have only n - 1 gaps between them
-        counts = accumulate(sum(day.steps[mp_id, step] for day in self._days.values()) for step in range(len(VOLUMES)))
+        own = [day.steps[mp_id] for day in self._days.values() if mp_id in day.steps]
+        counts = accumulate(sum(steps[step] for steps in own) for step in range(len(VOLUMES)))
         return {volume: count * _WEEK / max(span, _WEEK) for volume, count in zip(VOLUMES, counts, strict=True)}
 
     def _ages(self) -> dict[dt.date, int]:

@@ -1,0 +1,200 @@
+"""`score`, `explain` and `members`, as an operator runs them."""
+
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from streamfilter.bus import Outgoing, open_bus
+from streamfilter.cli.main import app
+from streamfilter.demo import parliament
+from streamfilter.errors import StreamfilterError
+from streamfilter.events import Preferences
+from streamfilter.members import member_message
+from streamfilter.model.store import ModelStore
+from streamfilter.routing import Router
+from streamfilter.settings import Settings
+
+DOCUMENTS = [*parliament.documents(3), parliament.new_document()]
+COD = DOCUMENTS[0]
+
+
+@pytest.fixture(autouse=True)
+def store(parliament_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("STREAMFILTER_MODELS", "models")
+    monkeypatch.delenv("STREAMFILTER_KAFKA", raising=False)
+    Path("documents.jsonl").write_bytes(b"".join(document.dump() + b"\n" for document in DOCUMENTS))
+    Path("roster.csv").write_text(
+        "id,name,interests,end\nnewtown,Member for Newtown,tidal lagoons,\ngullhaven,,,2025-01-31\n"
+    )
+    store = ModelStore("models")
+    store.publish(parliament_model)
+    return store
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def records(*arguments):
+    return [json.loads(line) for line in run(*arguments, "--format", "jsonl").stdout.splitlines()]
+
+
+def listed(*flags):
+    return {person["id"]: person for person in records("members", "list", *flags)}
+
+
+class TestScore:
+    def test_prints_exactly_what_the_router_gives_and_touches_nothing(self, store):
+        expected = [
+            event for routed in Router(store.load()).route(DOCUMENTS) for event in routed.notifications.values()
+        ]
+        assert run("score", "documents.jsonl", "--format", "jsonl").stdout_bytes.splitlines() == expected != []
+        assert not Path(".streamfilter").exists()
+
+    def test_the_table_shows_each_document_and_obeys_no_escape(self):
+        Path("odd.jsonl").write_text(json.dumps({"id": "odd", "title": "Zzz\x1b[2J"}))
+        table = run("score", "documents.jsonl", "odd.jsonl").stdout
+        assert f"{COD.id}: {COD.title}\n" in table
+        assert "Member for Saltmarsh (saltmarsh)" in table
+        assert table.endswith("odd: Zzz [2J\n  nobody\n")
+
+    def test_a_roster_applies_on_the_day_given(self):
+        def subjects(*flags):
+            return {event["subject"] for event in records("score", "documents.jsonl", "--roster", "roster.csv", *flags)}
+
+        assert subjects("--today", "2025-01-31") - subjects() == {"gullhaven"}
+        assert subjects("--mp", "newtown") == {"newtown"}
+
+    def test_a_bad_line_is_named_and_the_rest_is_scored(self):
+        Path("bad.jsonl").write_bytes(b'{"id": "empty"}\n' + COD.dump())
+        result = run("score", "bad.jsonl", status=3)
+        assert "bad.jsonl" in result.stderr
+        assert "saltmarsh" in result.stdout
+
+    @pytest.mark.parametrize(
+        ("flags", "says"),
+        [
+            (["--models", "nowhere"], "no model in"),
+            (["--mp", "nobody"], "no such member"),
+            (["--roster", "bad.jsonl"], "cannot use the roster"),
+        ],
+    )
+    def test_mistakes_are_named(self, flags, says):
+        Path("bad.jsonl").write_text('{"id": "a"}\n{"id": "b", "end": "soon"}\n')
+        with pytest.raises(StreamfilterError, match=says):
+            run("score", "documents.jsonl", *flags)
+
+
+class TestExplain:
+    def test_a_profile_has_the_members_words(self):
+        (profile,) = records("explain", "--mp", "saltmarsh", "--words", "5")
+        assert (len(profile["words"]), profile["model"]) == (5, "good")
+        assert next(iter(profile["words"])) in run("explain", "--mp", "saltmarsh").stdout
+        assert not Path(".streamfilter").exists()
+
+    def test_each_document_gets_a_verdict(self):
+        verdicts = records("explain", "--mp", "saltmarsh", "documents.jsonl")
+        assert [one["notified"] for one in verdicts[:3]] == [True, False, False]
+        assert (
+            "declared interest"
+            in run("explain", "--mp", "newtown", "--roster", "roster.csv", "--text", "Tidal lagoon").stdout
+        )
+
+    def test_a_published_document_shows_then_and_now(self, store):
+        with open_bus(Settings()) as bus:
+            bus.publish(
+                [
+                    Outgoing(bus.topics.documents, COD.id, COD.dump()),
+                    Outgoing(bus.topics.routings, COD.id, Router(store.load()).route([COD])[0].routing),
+                    member_message(bus.topics.members, Preferences(mp_id="saltmarsh", mute_words=["cod"])),
+                ]
+            )
+        shown = run("explain", "--mp", "saltmarsh", "--document", COD.id).stdout
+        assert f"Sent, by model {store.current()}" in shown
+        assert "muted by “cod”" in shown
+
+    @pytest.mark.parametrize(
+        ("flags", "says"),
+        [(["--mp", "saltmash"], "did you mean saltmarsh"), (["--mp", "saltmarsh", "--document", "x"], "no document x")],
+    )
+    def test_mistakes_are_named(self, flags, says):
+        with pytest.raises(StreamfilterError, match=says):
+            run("explain", *flags)
+
+
+class TestMembers:
+    def test_import_then_list(self):
+        assert "Would add or change: 2" in run("members", "import", "roster.csv", "--dry-run").stdout
+        assert "still served" in run("members", "import", "roster.csv").stdout
+        assert "Added or changed: 0. Unchanged: 2" in run("members", "import", "roster.csv").stdout
+        people = listed()
+        assert [people[m]["status"] for m in ("newtown", "gullhaven", "saltmarsh")] == [
+            "sitting",
+            "left on 2025-01-31",
+            "unlisted",
+        ]
+        assert {mp_id: person["model"] for mp_id, person in listed("--weak").items()} == {"newtown": "none"}
+        assert "With no model: 1" in run("members", "list").stdout
+
+    def test_a_complete_import_ends_the_others(self):
+        run("members", "import", "roster.csv", "--complete")
+        assert [m for m, person in listed().items() if not person["status"].startswith("left")] == ["newtown"]
+
+    @pytest.mark.parametrize("rows", ['{"id": "12"}', '{"id": "saltmarsh"}\n{"id": "gullhaven", "end": "soon"}'])
+    def test_a_doubtful_complete_import_changes_nothing(self, rows):
+        Path("doubtful.jsonl").write_text(rows)
+        with pytest.raises(StreamfilterError, match="nothing was imported"):
+            run("members", "import", "doubtful.jsonl", "--complete")
+        assert {person["status"] for person in listed().values()} == {"unlisted"}
+
+    def test_edits_add_up_and_can_be_undone(self):
+        before = listed()
+        run("members", "edit", "saltmarsh", "--alias", "gullhaven", "--end", "2020-01-01", "--interest", "eels")
+        shown = run("members", "edit", "gullhaven", "--end", "none", "--role", "Chair:2019-01-01").stdout
+        assert "chair, from 2019-01-01" in shown
+        merged = listed()["saltmarsh"]
+        assert (merged["status"], merged["aliases"], merged["interests"]) == ("sitting", ["gullhaven"], 1)
+        assert merged["debates"] == before["saltmarsh"]["debates"] + before["gullhaven"]["debates"]
+        run("members", "edit", "saltmarsh", "--remove-alias", "gullhaven")
+        assert listed()["gullhaven"] == before["gullhaven"]
+        assert "is new" in run("members", "edit", "saltmash").stdout
+
+    @pytest.mark.parametrize(
+        ("flags", "says"),
+        [
+            (["--role", "king"], "role"),
+            (["--end", "31/01/2020"], "end"),
+            (["--start", "2021-01-01", "--end", "2020-01-01"], "before the start"),
+            (["--remove-alias", "x"], "no alias 'x'"),
+        ],
+    )
+    def test_a_wrong_edit_is_refused(self, flags, says):
+        with pytest.raises(StreamfilterError, match=says):
+            run("members", "edit", "saltmarsh", *flags)
+
+    def test_erase_reaches_every_store_and_blocks_each_way_back(self, store, parliament_model):
+        from streamfilter.delivery import issue_token
+
+        store.publish(parliament_model.without(["northgate"]))
+        run("members", "edit", "seat-9", "--alias", "gullhaven")
+        Path("speeches.jsonl").write_bytes(b"".join(speech.dump() + b"\n" for speech in parliament.speeches(12)))
+        run("publish", "interventions", "speeches.jsonl")
+        issue_token(Settings(), "seat-9")
+        spoken = sum(speech.mp_id == "gullhaven" for speech in parliament.speeches(12))
+
+        assert f"Deleted {spoken} speeches" in run("members", "erase", "gullhaven").stdout
+        assert spoken
+        assert [b"gullhaven" in path.read_bytes() for path in Path("models").glob("*.bundle")] == [False, False]
+        assert {"gullhaven", "seat-9"}.isdisjoint(listed())
+        assert "gullhaven was erased" in run("members", "import", "roster.csv", status=3).stderr
+        with pytest.raises(StreamfilterError, match="was erased"):
+            run("members", "edit", "seat-9", "--name", "Back")
+        with pytest.raises(StreamfilterError, match="erased"):
+            issue_token(Settings(), "seat-9")
+        run("publish", "interventions", "speeches.jsonl")
+        assert "Deleted 0 speeches" in run("members", "erase", "seat-9").stdout

@@ -1,0 +1,43 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import streamfilter
+from streamfilter.model.store import ModelStore
+from tests.routing.keywords import keyword_model
+
+
+def test_the_documented_examples_run(parliament_model, tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    ModelStore("models").publish(parliament_model)
+    Path("papers").mkdir()
+    Path("papers/quota.txt").write_text("The cod quota\n\nThe fishing fleet needs a larger cod quota.")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    printed = capsys.readouterr().out
+    assert re.search(r"^saltmarsh 0\.\d+ .*cod", printed, re.MULTILINE)
+    assert "Sent: it is about the declared interest “rural broadband”." in printed
+    assert "quota" in printed.splitlines()[-1]
+
+
+def test_importing_the_package_loads_no_library():
+    check = "import sys, streamfilter; sys.exit(bool({'numpy', 'pydantic'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_every_public_name_resolves():
+    assert [getattr(streamfilter, name).__name__ for name in streamfilter.__all__] == streamfilter.__all__
+    assert not hasattr(streamfilter, "nothing")
+
+
+def test_mistakes_are_named(tmp_path):
+    router = streamfilter.Router(keyword_model())
+    with pytest.raises(streamfilter.StreamfilterError, match="document 2: the document is empty"):
+        router.score([{"id": "a", "title": "fishing"}, {"id": "b"}])
+    with pytest.raises(TypeError, match="in a list"):
+        router.score({"id": "a", "title": "fishing"})
+    with pytest.raises(streamfilter.StreamfilterError, match="no model in"):
+        streamfilter.load(tmp_path)
