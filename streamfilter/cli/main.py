@@ -25,6 +25,8 @@ _COMMANDS = {
     "token": "token:token",
     "replay": "replay:replay",
     "dead-letters": "dead_letters:app",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
     "filter": "filter:filter_",
     "monitor": "monitor:monitor",
     "deliver": "deliver:deliver",

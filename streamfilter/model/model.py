@@ -52,6 +52,8 @@ class Model:
     info: dict[str, Any] = field(default_factory=dict)
     """How it was made: `method`, `debates`, `interventions`, `latest_sitting`, and whatever the trainer adds."""
     version: str = "unpublished"
+    title_rule: Rule | None = None
+    """Replaces `rule` for a document that is only a title. Less is known of it, so the best cut is lower."""
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -63,7 +65,10 @@ class Model:
         batch = self.vocabulary.read(documents)
         known = batch.known
         scores = self.scorer.score(batch) * known[:, None]
-        return Scored(batch, scores, np.broadcast_to(self.rule.thresholds(scores), scores.shape), known)
+        thresholds = self.rule.thresholds(scores)
+        if self.title_rule:
+            thresholds = np.where(batch.only_title[:, None], self.title_rule.thresholds(scores), thresholds)
+        return Scored(batch, scores, np.broadcast_to(thresholds, scores.shape), known)
 
     def explain(self, batch: Batch, documents: Ints, members: Ints) -> list[Reason]:
         """The words and the passage behind the score of each (document, member) pair."""
@@ -79,4 +84,5 @@ class Model:
         """The same model with no trace of these members."""
         kept = np.flatnonzero([member.id not in mp_ids for member in self.members])
         members = tuple(self.members[column] for column in kept)
-        return replace(self, members=members, scorer=self.scorer.keep(kept), rule=self.rule.keep(kept))
+        rule, title_rule = self.rule.keep(kept), self.title_rule and self.title_rule.keep(kept)
+        return replace(self, members=members, scorer=self.scorer.keep(kept), rule=rule, title_rule=title_rule)

@@ -16,7 +16,7 @@ from streamfilter.settings.services import ServiceSettings
 from streamfilter.settings.trainer import TrainerSettings
 
 
-class Settings(BaseSettings, BusSettings, ServiceSettings, TrainerSettings, IngestSettings, OfficeSettings):
+class Settings(BaseSettings, OfficeSettings, IngestSettings, TrainerSettings, ServiceSettings, BusSettings):
     """Every setting, in one flat namespace."""
 
     model_config = SettingsConfigDict(env_prefix="STREAMFILTER_", env_ignore_empty=True, extra="forbid")

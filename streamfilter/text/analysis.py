@@ -10,6 +10,7 @@ from typing import Any
 
 import Stemmer
 
+from streamfilter.text.languages import language_code
 from streamfilter.text.stop_words import STOP_WORDS
 
 MAX_WORD = 64
@@ -21,7 +22,6 @@ _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae"
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufeff"))
 _IDEOGRAPH = re.compile("([\u3040-\u30ff\u3400-\u9fff])")
 _PLAIN = re.compile("[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131]+")
-_SNOWBALL_NAMES = {"nb": "no", "nn": "no"}
 
 
 def words(text: str) -> list[str]:
@@ -41,11 +41,6 @@ def fold(text: str) -> str:
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed.translate(_STROKES)))
-
-
-def language_code(tag: str) -> str:
-    """`es` for `ES`, `es-AR` or `es_ES`."""
-    return re.split("[-_]", tag.strip().lower())[0]
 
 
 @cache
@@ -94,7 +89,7 @@ class Analysis:
 
 def _stemmer(language: str) -> Callable[[str], str]:
     try:
-        stem: Callable[[str], str] = Stemmer.Stemmer(_SNOWBALL_NAMES.get(language, language), 0).stemWord
+        stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
     except KeyError:
         return str
     return stem

@@ -17,6 +17,8 @@ from streamfilter.text.fingerprint import fingerprint
 from streamfilter.text.lexicon import Lexicon, Tokens
 from streamfilter.text.table import Table
 
+HEADLINE_WORDS = 15
+
 
 def tag_key(tag: str) -> str:
     """Tags match whatever their letter case, accents and spacing."""
@@ -144,6 +146,12 @@ class Batch:
         indptr = self.tokens.indptr[::2]
         has_stem = np.logical_or.reduceat(is_stem, indptr[:-1]) & (np.diff(indptr) > 0)
         return np.asarray(has_stem | (np.diff(self.tags.indptr) > 0))
+
+    @cached_property
+    def only_title(self) -> Bools:
+        """For each document, whether it is a title without a text, or an untitled text as short as a title."""
+        title, text = np.diff(self.tokens.indptr).reshape(-1, 2).T
+        return np.asarray(text <= np.where(title > 0, 0, HEADLINE_WORDS))
 
     def fingerprint(self, document: int) -> str:
         """Identifies this version of the document."""

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from streamfilter.arrays import Floats
 from streamfilter.model.auto.combiner import Combiner, first_estimate, shortlist
-from streamfilter.model.auto.signals import DEBATE, PASSAGES, SPEECH
+from streamfilter.model.auto.signals import DEBATE, FEATURES, PASSAGES, SPEECH
 from trainer.auto.network import fit_network
 from trainer.auto.trials import Trial
 
@@ -17,9 +17,9 @@ _NEGATIVES = 150_000
 _PRIOR_STRENGTH = 10.0
 
 
-def fit_combiner(trials: Sequence[Trial], width: int) -> Combiner:
+def fit_combiner(trials: Sequence[Trial]) -> Combiner:
     """With little data the combiner stays close to a plain reading of the classifiers, and with none it is that."""
-    prior = np.zeros(width + 1, np.float32)
+    prior = np.zeros(FEATURES + 1, np.float32)
     prior[[DEBATE, SPEECH, PASSAGES, PASSAGES + 1, -1]] = 10, 10, 3, 3, -3.5
     positives = sum(int((trial.relevant & trial.counted).sum()) for trial in trials)
     negatives = sum(int((~trial.relevant & trial.counted).sum()) for trial in trials)
@@ -37,7 +37,7 @@ def fit_combiner(trials: Sequence[Trial], width: int) -> Combiner:
     if min(relevant.sum(), (~relevant).sum()) < _FEWEST_FOR_NETWORK:
         return Combiner(linear, (), no_ranges)
     ranges = np.array([inputs.min(axis=0), inputs.max(axis=0)])
-    return Combiner(linear, fit_network(inputs, inputs[:, width], relevant), ranges)
+    return Combiner(linear, fit_network(inputs, inputs[:, FEATURES], relevant), ranges)
 
 
 def _regression(trials: Sequence[Trial], prior: Floats, sampled: float) -> Floats:

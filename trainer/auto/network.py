@@ -10,8 +10,8 @@ from streamfilter.arrays import Bools, Floats
 
 NETWORKS = 3
 HIDDEN = (32, 16)
-_BATCH, _MOST_STEPS, _MOST_EPOCHS = 512, 2500, 6
-_RATE, _DECAY = 0.01, 0.15
+_BATCH, _MOST_STEPS, _MOST_EPOCHS = 512, 4000, 10
+_RATE, _DECAY = 0.01, 0.1
 
 
 def fit_network(inputs: Floats, offsets: Floats, targets: Bools) -> tuple[Floats, ...]:

@@ -46,7 +46,7 @@ def views(examples: Examples, rows: Ints, random: np.random.Generator) -> Iterat
     )
     yield View("partial", partial.take(np.flatnonzero(half)), spoke[half], writers[half])
     transcripts = debates._replace(titles=without(debates.titles, 0.8), tags=without(debates.tags, 0.8))
-    yield View("transcript", transcripts, spoke, debates.authors)
+    yield View("transcript", transcripts.take(np.flatnonzero(~half)), spoke[~half], debates.authors[~half])
     yield _compilations(debates, openings, spoke, random)
 
 

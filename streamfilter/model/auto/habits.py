@@ -29,13 +29,8 @@ class Habits:
     company: Floats
     """How much likelier each member is to speak after each author, shaped (authors, features, members)."""
 
-    @property
-    def width(self) -> int:
-        """The number of features."""
-        return int(len(self.activity) + 3 * self.tag_rates.shape[2] + self.company.shape[1] + 1)
-
     def write(self, inputs: Inputs, features: Floats, first: int) -> None:
-        """Fill `width` features, from `first` on."""
+        """Fill the features from `first` on."""
         sets = self._table.find(tag_set_keys(inputs.tag_ids, inputs.tags))
         _write(inputs, sets, len(self.tag_sets), self.activity, self.tag_rates, self.company, features, first)
 

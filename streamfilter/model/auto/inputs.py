@@ -8,8 +8,6 @@ import numpy as np
 from streamfilter.arrays import Ints
 from streamfilter.text import Batch
 
-TITLE_WORDS = 40
-"""A text no longer than this, in a document without a title, serves as its title."""
 NOBODY = -1
 
 
@@ -30,7 +28,7 @@ class Inputs(NamedTuple):
         segments, tags = spans(batch.tokens.indptr), batch.tags.sorted_indices()
         authors = [next((columns[a] for a in d.authors if a in columns), NOBODY) for d in batch.documents]
         titles, texts = segments[0::2].copy(), segments[1::2].copy()
-        headline = (lengths(titles) == 0) & (lengths(texts) <= TITLE_WORDS)
+        headline = batch.only_title & (lengths(titles) == 0)
         titles[headline], texts[headline] = texts[headline], 0
         tag_ids = tags.indices.astype(np.int32)
         return cls(batch.tokens.terms, tag_ids, titles, texts, spans(tags.indptr), np.array(authors, np.int64))

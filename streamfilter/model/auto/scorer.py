@@ -26,14 +26,17 @@ class AutoScorer:
 
     members: tuple[str, ...]
     signals: Signals
-    combiner: Combiner
+    for_titles: Combiner
+    for_texts: Combiner
 
     def score(self, batch: Batch) -> Floats:
         inputs, step = Inputs.of(batch, self._columns), _PAIRS_AT_ONCE // max(len(self.members), 1) + 1
         scores = np.empty((len(batch.documents), len(self.members)), np.float32)
-        for start in range(0, len(scores), step):
-            part = inputs.take(slice(start, start + step))
-            scores[start : start + step] = self.combiner.probabilities(self.signals.features(part), part.authors)
+        for combiner, chosen in (self.for_titles, batch.only_title), (self.for_texts, ~batch.only_title):
+            rows = np.flatnonzero(chosen)
+            for start in range(0, len(rows), step):
+                part = inputs.take(rows[start : start + step])
+                scores[rows[start : start + step]] = combiner.probabilities(self.signals.features(part), part.authors)
         return scores
 
     def evidence(self, batch: Batch, documents: Ints, members: Ints) -> Sparse:

@@ -8,17 +8,19 @@ import numpy as np
 
 from streamfilter.arrays import Floats, Ints
 from streamfilter.model.auto.habits import Habits
-from streamfilter.model.auto.inputs import TITLE_WORDS, Inputs, lengths
+from streamfilter.model.auto.inputs import Inputs, lengths
 from streamfilter.model.auto.vectors import Rows, phrase_keys, phrase_rows, topic_rows, word_rows
 from streamfilter.model.auto.weights import Weights
 from streamfilter.model.kinds import stored
 from streamfilter.text.table import Table
 
-LEAD_WORDS = 8
+TITLE_WORDS, LEAD_WORDS = 40, 8
 DEBATE, SPEECH, ODDS, TITLE, LEAD = range(5)
 """The first features. The first three are also the order of the classifiers over words."""
 PASSAGES = 7
 GOVERNMENT = 17
+"""The first of the habits."""
+FEATURES = 35
 
 
 @stored("phrases")
@@ -77,9 +79,7 @@ class Signals:
     def features(self, inputs: Inputs) -> Floats:
         """Shaped (documents, features, members)."""
         encoder, words = self.encoder, self.encoder.words(inputs)
-        features = np.empty(
-            (len(inputs.titles), GOVERNMENT + self.habits.width, self.words.values.shape[2]), np.float32
-        )
+        features = np.empty((len(inputs.titles), FEATURES, self.words.values.shape[2]), np.float32)
         features[:, :TITLE] = self.words.times(words)
         features[:, TITLE:LEAD] = self.title.times(encoder.title.rows(inputs))
         features[:, LEAD : LEAD + 1] = self.lead.times(encoder.lead.rows(inputs))

@@ -6,8 +6,6 @@ import numpy as np
 
 from streamfilter.arrays import Floats, Ints, compiled
 
-STRONGEST_WORDS = 150
-"""A vector keeps this many words. The rest of a long text is read passage by passage."""
 TOPIC_TAGS = 128
 """The commonest tags join the topics."""
 _WORD, _PAIR, _TAG = 0, 1, 2
@@ -27,16 +25,14 @@ class Rows(NamedTuple):
 def word_rows(terms: Ints, titles: Ints, texts: Ints, idf: Floats, title_weight: float) -> Rows:
     """Tf-idf of title and text, each of unit length before they are added. Unknown words only shorten the vector."""
     unknown, rarest = np.uint32(len(idf)), idf.max()
+    room = np.minimum(titles[:, 1] - titles[:, 0] + texts[:, 1] - texts[:, 0], len(idf)).sum() + 1
+    data, indices, indptr = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(len(titles) + 1, np.int64)
     counts, sums = np.zeros(len(idf) + 1, np.int32), np.zeros(len(idf), np.float32)
-    distinct, used = np.empty(len(idf) + 1, np.uint32), np.empty(len(idf) + 1, np.uint32)
-    data, indices = (
-        np.empty(len(titles) * STRONGEST_WORDS, np.float32),
-        np.empty(len(titles) * STRONGEST_WORDS, np.int32),
-    )
-    indptr = np.zeros(len(titles) + 1, np.int64)
+    distinct, weights = np.empty(len(idf) + 1, np.uint32), np.empty(len(idf), np.float32)
+    end = np.uint64(0)
     for row in range(len(titles)):
-        size, known, total = 0, 0.0, 0.0
-        for span, weight in ((titles[row], title_weight), (texts[row], 1.0)):
+        start, known, total = end, 0.0, 0.0
+        for span, share in ((titles[row], title_weight), (texts[row], 1.0)):
             found, counts[unknown] = np.uint64(0), 1
             for i in range(np.uint64(span[0]), np.uint64(span[1])):
                 term = min(np.uint32(terms[i]), unknown)
@@ -44,41 +40,27 @@ def word_rows(terms: Ints, titles: Ints, texts: Ints, idf: Floats, title_weight:
                 found += np.uint64(counts[term] == 0)
                 counts[term] += 1
             energy = 0.0
-            for term in distinct[:found]:
-                energy += (_DAMPED[min(counts[term], 1023)] * idf[term]) ** 2
+            for i in range(found):
+                weights[i], counts[distinct[i]] = _DAMPED[min(counts[distinct[i]], 1023)] * idf[distinct[i]], 0
+                energy += weights[i] * weights[i]
             whole = energy + (counts[unknown] - 1) * rarest**2
-            if whole:
-                known, total = known + weight**2 * energy / whole, total + weight**2
-                scale = np.float32(weight / np.sqrt(whole))
-                for term in distinct[:found]:
-                    used[size] = term
-                    size += sums[term] == 0
-                    sums[term] += _DAMPED[min(counts[term], 1023)] * idf[term] * scale
-                    counts[term] = 0
-        values = sums[used[:size]]
-        least = _cut(values) if size > STRONGEST_WORDS else np.float32(0)
-        start = end = indptr[row]
-        for i in range(size):
-            sums[used[i]] = 0
-            if end < start + STRONGEST_WORDS:
-                data[end], indices[end] = values[i], used[i]
-                end += values[i] >= least
-        if end > start:
-            data[start:end] *= np.sqrt(known / total / np.sum(data[start:end] ** 2))
+            if whole > 0:
+                known += share**2 * energy / whole
+                total += share**2
+                scale = np.float32(share / np.sqrt(whole))
+                for i in range(found):
+                    indices[end] = distinct[i]
+                    end += np.uint64(sums[distinct[i]] == 0)
+                    sums[distinct[i]] += weights[i] * scale
+        length = 0.0
+        for j in range(start, end):
+            data[j], sums[indices[j]] = sums[indices[j]], 0
+            length += data[j] * data[j]
+        shrink = np.float32(np.sqrt(known / total / length))
+        for j in range(start, end):
+            data[j] *= shrink
         indptr[row + 1] = end
-    return Rows(data[: indptr[-1]], indices[: indptr[-1]], indptr)
-
-
-@compiled
-def _cut(values: Floats) -> np.float32:
-    """A value that about STRONGEST_WORDS values reach. Bisection counts without branches, so it beats a partition."""
-    low, high = np.float32(0), np.float32(2)
-    for _ in range(14):
-        middle, above = (low + high) / np.float32(2), np.int32(0)
-        for i in range(len(values)):
-            above += np.int32(values[i] >= middle)
-        low, high = (middle, high) if above >= STRONGEST_WORDS else (low, middle)
-    return low
+    return Rows(data[:end], indices[:end], indptr)
 
 
 @compiled
