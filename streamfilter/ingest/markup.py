@@ -27,6 +27,7 @@ _SAFE: dict[str, Any] = {
     "collect_ids": False,
 }
 _BREAK = "\u2029"
+_TAGS_REMEMBERED = 1000
 
 
 def anywhere(names: str) -> tuple[str, ...]:
@@ -89,13 +90,21 @@ def drop(unwanted: Iterable[Element]) -> None:
         element.text = " "
 
 
-def paragraphs(element: Element, blocks: tuple[str, ...], spaced: tuple[str, ...] = ()) -> list[str]:
-    """The element's text, broken at `blocks`, with spaces around `spaced`."""
-    parts: list[str] = []
-    for event, inner in etree.iterwalk(element, events=("start", "end")):
-        tag = "{*}" + name_of(inner)
-        if tag in blocks or tag in spaced:
-            parts.append(_BREAK if tag in blocks else " ")
-        if text := inner.text if event == "start" else inner is not element and inner.tail:
-            parts.append(text)
-    return [line for line in map(one_line, "".join(parts).split(_BREAK)) if line]
+class Layout(dict[str, str]):
+    """A format's tags that start a new line, and those that only part words. Maps a full tag to its gap."""
+
+    def __init__(self, *, blocks: str, spaced: str) -> None:
+        self._gaps = dict.fromkeys(blocks.split(), _BREAK) | dict.fromkeys(spaced.split(), " ")
+
+    def __missing__(self, tag: str) -> str:
+        gap = self._gaps.get(str(tag).rpartition("}")[2], "")
+        return self.setdefault(tag, gap) if len(self) < _TAGS_REMEMBERED else gap
+
+    def lines(self, element: Element) -> list[str]:
+        """The element's text, a paragraph a line."""
+        parts: list[str] = []
+        for event, inner in etree.iterwalk(element, events=("start", "end")):
+            parts.append(self[inner.tag])
+            if text := inner.text if event == "start" else inner is not element and inner.tail:
+                parts.append(text)
+        return [line for line in map(one_line, "".join(parts).split(_BREAK)) if line]

@@ -26,7 +26,10 @@ def digest(*parts: object) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())
+    """With single spaces for line ends, tabs and runs of space. Most text has none, and looking is far quicker."""
+    text = text.strip()
+    untidy = "\n" in text or "\xa0" in text or "\t" in text or "\r" in text or "  " in text
+    return " ".join(text.split()) if untidy else text
 
 
 def lines_of(text: str) -> list[str]:

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
-from streamfilter.errors import RecordError
+from streamfilter.errors import RecordError, StreamfilterError
 from streamfilter.ingest import limits
 from streamfilter.ingest.report import Report, Skip, Unsuited
 
@@ -89,6 +89,11 @@ def reporting(report: Report, place: str, named: bool = True) -> Iterator[None]:
         report.refuse(place, f"it is not {wrong}: save it as UTF-8, or name its encoding, as in --encoding cp1252")
     except _DAMAGE as error:
         report.refuse(place, f"it is damaged or cut short: {error}")
+    except (StreamfilterError, OSError):
+        raise  # a missing extra or a full disk is not the file's fault
+    except Exception as error:
+        # Parsers fail in undocumented ways on damaged files. One such file must not stop an import or a service.
+        report.refuse(place, f"it could not be read, and may be damaged ({type(error).__name__}: {error})")
 
 
 class _Stream(io.RawIOBase):
@@ -131,6 +136,7 @@ class _Unpacker:
     def open(
         self, inner: Any, place: str, name: str, named: bool, path: Path | None = None, depth: int = 0
     ) -> Iterator[Source]:
+        place, name = (text.encode(errors="replace").decode() for text in (place, name))  # names need not be UTF-8
         with reporting(self._report, place, named):
             if depth > limits.MAX_LAYERS:
                 self._give_up(f"it lies under more than {limits.MAX_LAYERS} layers of archives and compression")
@@ -168,18 +174,15 @@ class _Unpacker:
             self._check_expansion(self._unpacked + sum(member.file_size for member in members))
             if locked := next((member for member in members if member.flag_bits & 1), None):
                 raise RecordError(f"{locked.filename} in it needs a password")
-            try:
-                if package := _package(archive):
-                    copy.seek(0)
-                    yield Source(source.place, source.name, copy, source.head, source.named, source.path, package)
-                    return
-                for member in members:
-                    if not self._given_up and self._wanted(member.filename) and not member.is_dir():
-                        place = f"{source.place}/{member.filename}"
-                        with reporting(self._report, place), archive.open(member) as inner:
-                            yield from self.open(inner, place, member.filename, False, None, depth + 1)
-            except NotImplementedError as error:
-                raise RecordError(f"unpack it first: {error}") from None
+            if package := _package(archive):
+                copy.seek(0)
+                yield Source(source.place, source.name, copy, source.head, source.named, source.path, package)
+                return
+            for member in members:
+                if not self._given_up and self._wanted(member.filename) and not member.is_dir():
+                    place = f"{source.place}/{member.filename}"
+                    with reporting(self._report, place), archive.open(member) as inner:
+                        yield from self.open(inner, place, member.filename, False, None, depth + 1)
 
     def _wanted(self, name: str) -> bool:
         self._members += 1

@@ -18,7 +18,8 @@ _OFFICES: list[tuple[Role, re.Pattern[str]]] = [
         "member": r"\bshadow\b|\bopposition\b|\bchair\w* of the committee (for|on)\b"
         r"|^(member|regular|mp|diputad[oa]|representant|senator|nominated member)$",
         "guest": r"^(guest|witness|invitad[oa]|(the )?clerk.*)$|^consejer[oa] (mayor|delegad[oa]|del consejo)",
-        "government": r"\b(?:\w*minist(?:er|re|ro|ra|eren|erin)|government$|secretary of state|secretary to the treasury"
+        "government": r"\b(?:\w*minist(?:er|re|ro|ra|eren|erin)|government$|secretary of state"
+        r"|secretary to the treasury"
         r"|parliamentary secretary|(?:cabinet|home|foreign|chief|financial) secretary|(?:attorney|solicitor|advocate"
         r"|paymaster) general|chancellor|bundeskanzler(?:in)?|leader of the house|taoiseach|tanaiste|premier|treasurer$"
         r"|statsrad(?:et)?|staatssecretaris|staatssekretar(?:in)?|secretari[oa] de estado|secretaire detat"

@@ -22,6 +22,7 @@ _TAG = re.compile(
     r"</?(?:p|br|b|i|u|em|strong|span|div|a|ul|ol|li|sup|sub|table|h[1-6])(?:\s+\w+\s*=[^<>]*)?\s*/?>", re.I
 )
 _ENTITY = re.compile(r"&(?:#\d+|#x[\da-fA-F]+|[a-zA-Z]{2,8});")
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0")  # how pandas writes a column of ids that has a gap
 _YES = ("true", "1", "yes", "y", "x")
 
 
@@ -64,6 +65,9 @@ def _fields(
         for name in ("tags", "authors", "aliases", "interests"):
             if name in fields:
                 fields[name] = _several(fields[name])
+        for name in ("mp_id", "debate_id") if context.record is Intervention else ("id",):
+            if whole := _WHOLE_NUMBER.fullmatch(fields.get(name, "")):
+                fields[name] = whole[1]
         if "title" in fields:
             fields["title"] = one_line(fields["title"])
         yield spot, fields
@@ -76,7 +80,7 @@ def _plain(cell: str) -> str:
         return text_of(cell)
     if "&" in cell:
         cell = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell)
-    return cell.replace("\r\n", "\n").replace("\r", "\n")
+    return cell.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def _several(cell: str) -> list[str]:
@@ -120,9 +124,17 @@ def _speeches(rows: Iterable[Row], columns: Columns, source: Source, context: Co
                 fields.setdefault("mp_id", speaker.id)
                 fields["mp_name"] = speaker.name
             fields["role"] = ministers.role(fields["mp_id"], stated or (speaker.role if speaker else None))
-            position = re.fullmatch(r"(\d{1,18})(?:[.,]0+)?", fields.get("position", ""))
-            fields["position"] = position and int(position[1])
+            fields["position"] = _number(fields.get("position", ""))
             yield spot, fields
+
+
+def _number(cell: str) -> int | None:
+    """A whole number however a spreadsheet spelt it: 1200, 1,200, 1200.0 or 1.2E+03."""
+    bare = re.sub(r"(?<=\d)[,.'\s](?=\d{3}(?![\dEe]))", "", cell).replace(",", ".")
+    try:
+        return int(number) if abs(number := float(bare)) < 1e15 else None
+    except ValueError:
+        return None
 
 
 def _merged(rows: Iterable[Row]) -> Iterator[Row]:
@@ -139,7 +151,9 @@ def _merged(rows: Iterable[Row]) -> Iterator[Row]:
             position = position + 1 if debate == (debate := _debate(speech)) else 0
             speech["text"] = "\n".join(texts)
             speech.setdefault("id", digest(*debate, speech["mp_id"], one_line(speech["text"])))
-            if speech["position"] is None and any(debate[1:]):
+            if speech["position"] is not None:
+                position = speech["position"]
+            elif any(debate[1:]):
                 speech["position"] = position
             yield held
         held, texts = row, [row[1]["text"]] if row else []

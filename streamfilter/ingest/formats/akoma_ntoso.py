@@ -12,13 +12,13 @@ from streamfilter.ingest.dates import find_date
 from streamfilter.ingest.identity import file_document
 from streamfilter.ingest.markup import (
     Element,
+    Layout,
     anywhere,
     discard,
     drop,
     elements,
     line_of,
     name_of,
-    paragraphs,
     parse,
 )
 from streamfilter.ingest.names import digest, slug
@@ -31,9 +31,9 @@ DESCRIPTION = "Akoma Ntoso"
 _IS_DEBATE = re.compile(rb"<(\w+:)?debate[\s>]")
 _SPEECHES = ("speech", "question", "answer")
 _WANTED = anywhere("meta preface heading speech question answer summary scene narrative")
+_READ_WHOLE = anywhere("meta preface speech question answer")
 _NOT_SPEECH = anywhere("from remark scene narrative recordedTime noteRef authorialNote")
-_BLOCKS = anywhere("p tr item li block heading subheading crossHeading longTitle tocItem")
-_SPACED = anywhere("td th br num eol")
+_LAYOUT = Layout(blocks="p tr item li block heading subheading crossHeading longTitle", spaced="td th br num eol")
 _VOTES = ("division", "ta", "nil", "staon")
 _LATEST_YEAR = 2200
 """Later years, and those before `_EARLIEST_YEAR`, are placeholders."""
@@ -62,7 +62,7 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
     _preface(root, record)
     title = _title(root, record.language)
     drop(root.iter(*anywhere("meta toc")))
-    lines = paragraphs(root, _BLOCKS, _SPACED)
+    lines = _LAYOUT.lines(root)
     spot, fields = file_document(source, context, lines, title=title, day=record.day)
     # Every version of a bill is the same work.
     yield spot, fields | {"id": record.uri or fields["id"], "language": record.language}
@@ -77,9 +77,9 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
     positions: Counter[int] = Counter()
     sitting, sections = "", 0
     for element in elements(source.stream, _WANTED):
-        kind, ancestors = name_of(element), list(element.iterancestors())
-        if any(name_of(ancestor) in (*_SPEECHES, "meta", "preface") for ancestor in ancestors):
+        if next(element.iterancestors(*_READ_WHOLE), None) is not None:
             continue
+        kind, ancestors = name_of(element), list(element.iterancestors())
         headings = {section: headings[section] for section in reversed(ancestors) if section in headings}
         if kind == "meta":
             record = _meta(element)
@@ -124,7 +124,7 @@ def _speech(element: Element, record: _Record, source: Source, context: Context)
     speaker = parse_speaker(line or known_name or by)
     role = role_of(record.references.get(office, ("", office))[1]) or (speaker and speaker.role)
     drop(element.iterdescendants(*_NOT_SPEECH))
-    text = without_directions("\n".join(paragraphs(element, _BLOCKS, _SPACED)))
+    text = without_directions("\n".join(_LAYOUT.lines(element)))
     if not (who := known_id or (speaker and speaker.id)):
         context.report.skip(source.at(element.sourceline), "the speaker is not identified")
     if not who or not text:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.identity import file_document
-from streamfilter.ingest.markup import anywhere, drop, line_of, paragraphs, parse
+from streamfilter.ingest.markup import Layout, anywhere, drop, line_of, parse
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "a Word document"
+_LAYOUT = Layout(blocks="p br cr", spaced="tab")
 _PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")
 # A fallback repeats a text box for older programs, and the others hold codes or deleted text.
 _NOT_TEXT = anywhere("del moveFrom instrText Fallback posOffset align pctWidth pctHeight")
@@ -26,5 +27,5 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
                 hyphen.text = "-"
             styled = (style for style in root.iter("{*}pStyle") if "".join(style.values()).lower() in _TITLE_STYLES)
             title = title or next(filter(None, (line_of(style.getparent().getparent()) for style in styled)), None)
-            lines += paragraphs(root, anywhere("p br cr"), anywhere("tab"))
+            lines += _LAYOUT.lines(root)
     yield file_document(source, context, lines, title=title)

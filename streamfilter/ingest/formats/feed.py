@@ -56,4 +56,5 @@ def _document(entry: Any, feed: Any) -> Fields:
 def _text(detail: Any) -> str:
     if not detail:
         return ""
-    return text_of(detail.value) if "html" in detail.get("type", "") else str(detail.value).strip()
+    text: str = detail.value.encode(errors="replace").decode()  # a character reference may name half a character
+    return text_of(text) if "html" in detail.get("type", "") else text.strip()

@@ -10,12 +10,14 @@ from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.dates import find_date
 from streamfilter.ingest.identity import file_document
 from streamfilter.ingest.limits import MAX_MARKUP_BYTES
-from streamfilter.ingest.markup import Element, anywhere, drop, line_of, paragraphs
+from streamfilter.ingest.markup import Element, Layout, drop, line_of
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "a web page"
-_BLOCKS = anywhere("p div br li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article caption figcaption header")
-_SPACED = anywhere("td th")
+_LAYOUT = Layout(
+    blocks="p div br li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article caption figcaption header",
+    spaced="td th",
+)
 _NEVER_TEXT = ("head", "script", "style", "noscript", "template", "svg", "iframe", "object", "select", "button", "nav")
 _FURNITURE = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|breadcrumbs?|footer|cookies?|banner|masthead|share|social|skip"
@@ -40,7 +42,7 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
     main = _main(root)
     title = next(filter(None, map(line_of, main.iter("h1"))), named)
     day = find_date(" ".join(meta.get(name, "") for name in _DATE_NAMES))
-    spot, fields = file_document(source, context, paragraphs(main, _BLOCKS, _SPACED), title=title, day=day)
+    spot, fields = file_document(source, context, _LAYOUT.lines(main), title=title, day=day)
     url = next(iter(canonical), None) or meta.get("og:url") or ""
     yield spot, fields | {"url": url if url.startswith(("http://", "https://")) else None}
 
@@ -49,7 +51,7 @@ def text_of(fragment: str) -> str:
     """The text of a piece of HTML, such as a table's cell or a feed's summary."""
     root = _parse(fragment)
     drop(root.iter(*_NEVER_TEXT))
-    return "\n".join(paragraphs(root, _BLOCKS, _SPACED))
+    return "\n".join(_LAYOUT.lines(root))
 
 
 def _parse(page: str) -> Element:

@@ -19,6 +19,8 @@ from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "JSON"
 _BATCHES = ("documents", "interventions", "members", "records", "items")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_HALF_CHARACTER = r"the text has half a character: an escape such as \ud83d without its pair"
 _BOM = b"\xef\xbb\xbf"
 # A list with no line after it, or an object whose first line ends where no whole record can.
 _ONE_VALUE = re.compile(rb'\s*(\[(?![^\n]*\}?\][ \r]*\n+\{)\s*[{\]]|\{\s*\n|\{[^\n]*[,\[{][ \t\r]*\n\s*["{](?<!\n\{))')
@@ -36,10 +38,13 @@ def _objects(values: Iterable[tuple[int | str, Any]], source: Source, context: C
     mapping = tuple(context.options.columns.items())
     for spot, value in values:
         if not isinstance(value, dict):
-            context.report.refuse(source.at(spot), "a record must be a JSON object")
+            reason = _HALF_CHARACTER if value is _HALF_CHARACTER else "a record must be a JSON object"
+            context.report.refuse(source.at(spot), reason)
             continue
         for found, wanted in _renamings(context.record, tuple(value), mapping):
             value[wanted] = value[found]
+        if isinstance(member := value.get("mp_id"), float) and member.is_integer():
+            value["mp_id"] = int(member)  # how pandas writes a column of ids that has a gap
         if "id" in value:
             yield spot, value
         elif "persons" in value:
@@ -66,7 +71,8 @@ def _renamings(
 
 def _values(source: Source, context: Context) -> Iterator[tuple[int | str, Any]]:
     stream: Any = source.stream
-    if context.options.encoding or b"\0" in source.head[:4]:
+    old_line_ends = b"}\r{" in source.head
+    if context.options.encoding or old_line_ends or b"\0" in source.head[:4]:
         stream = context.text(source)
     if _ONE_VALUE.match(source.head.replace(b"\0", b"").lstrip(_BOM + b"\xff\xfe")):
         if len(content := stream.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
@@ -98,7 +104,7 @@ def _lenient(content: bytes | str, *, whole: bool) -> Any:
     """Also takes a byte-order mark, and the NaN that pandas writes for an empty cell."""
     try:
         text = content if isinstance(content, str) else content.decode("utf-8-sig")
-        return json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None)
+        return json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None, object_hook=_whole_characters)
     except UnicodeError:
         raise RecordError("it is not UTF-8: save it as UTF-8, or name its encoding, as in --encoding cp1252") from None
     except json.JSONDecodeError as error:
@@ -106,3 +112,9 @@ def _lenient(content: bytes | str, *, whole: bool) -> Any:
         raise RecordError(f"invalid JSON at {line}column {error.colno}: {error.msg}") from None
     except (RecursionError, ValueError):
         raise RecordError("invalid JSON: it is nested too deeply, or holds an enormous number") from None
+
+
+def _whole_characters(fields: dict[str, Any]) -> object:
+    """Python's parser lets through text that can never be written as UTF-8."""
+    broken = any(isinstance(value, str) and _SURROGATE.search(value) for value in fields.values())
+    return _HALF_CHARACTER if broken else fields

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.identity import file_document
-from streamfilter.ingest.markup import anywhere, drop, line_of, paragraphs, parse
+from streamfilter.ingest.markup import Layout, anywhere, drop, line_of, parse
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "an OpenDocument text"
+_LAYOUT = Layout(blocks="p h line-break", spaced="s tab")
 _NOT_TEXT = anywhere("tracked-changes annotation note-citation binary-data automatic-styles scripts forms")
 _STYLE = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}style-name"
 
@@ -22,4 +23,4 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
             root = parse(stream)
     drop(root.iter(*_NOT_TEXT))
     title = next((line_of(line) for line in root.iter("{*}p") if line.get(_STYLE) == "Title"), None)
-    yield file_document(source, context, paragraphs(root, anywhere("p h line-break"), anywhere("s tab")), title=title)
+    yield file_document(source, context, _LAYOUT.lines(root), title=title)

@@ -72,11 +72,11 @@ def _speeches(source: Source, context: Context, sittings: dict[str, _Sitting]) -
         elif kind == "person":
             context.introduce([persons.person(element)])
             continue
-        elif parent is None or name_of(parent) not in ("div", "body"):
-            continue
         elif kind == "u":
             sittings.setdefault(sitting.id, sitting)
             yield from _utterance(element, sitting, source, context)
+        elif parent is None or name_of(parent) not in ("div", "body"):
+            continue
         elif kind == "div":
             sitting.start_debate(None)
         elif element.get("type") == "speaker":

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
+from streamfilter.errors import RecordError
 from streamfilter.events import MAX_RECORD_BYTES
 from streamfilter.ingest import tables
 from streamfilter.ingest.columns import find_separator
@@ -12,6 +13,8 @@ from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "a table"
+_REREADS = 10
+"""How many times its lines a file may cost in all. Stray quotes on every line would take quadratic time."""
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
@@ -34,7 +37,7 @@ def _rows(source: Source, context: Context) -> Iterator[tables.Cells]:
             taken.append(line)
         return line
 
-    number = 1
+    number, reread = 1, 0
     while True:
         try:
             for cells in csv.reader(iter(take, None), delimiter=separator, skipinitialspace=True, strict=True):
@@ -47,6 +50,8 @@ def _rows(source: Source, context: Context) -> Iterator[tables.Cells]:
                 yield number, taken[0].rstrip("\r\n").split("\t")
             else:
                 context.report.refuse(source.at(number), f"the row's quotes or size are wrong: {error}")
+            if (reread := reread + len(taken)) > _REREADS * (number + len(taken) + len(again)):
+                raise RecordError(f"from line {number} on, its quotes do not pair up") from None
             again.extendleft(reversed(taken[1:]))
             number += 1
             taken.clear()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.markup import Element, anywhere, discard, drop, elements, line_of, name_of, paragraphs
+from streamfilter.ingest.markup import Element, Layout, anywhere, discard, drop, elements, line_of, name_of
 from streamfilter.ingest.names import slug
 from streamfilter.ingest.report import ListOfPersons, Skip
 from streamfilter.ingest.sources import Source
@@ -16,7 +16,7 @@ from streamfilter.ingest.spool import spooling
 
 DESCRIPTION = "a TheyWorkForYou transcript"
 _WANTED = anywhere("oral-heading major-heading minor-heading speech ques reply gidredirect division person")
-_BLOCKS, _SPACED = anywhere("p tr li dt dd div"), anywhere("td th br")
+_LAYOUT = Layout(blocks="p tr li dt dd div", spaced="td th br")
 _ID = re.compile(r"(?P<day>.*(?P<date>\d{4}-\d\d-\d\d))(?P<letter>[a-z]*)(?P<rest>\..*)")
 _SUPERSEDED = re.compile(rb"<publicwhip[^>]*\slatest\s*=\s*[\"']no")
 _STAGE = re.compile(
@@ -26,7 +26,8 @@ _PROCEDURE = re.compile(r"Motion made|Question (put|proposed|agreed)|Amendments?
 _IN_THE_CHAIR = re.compile(r"(\w{2,40})[\])]? in the Chair")
 _CHAIRING = re.compile(
     r"Order[.!,]|(?:[^.]{0,60}\. )?I (?:now )?call (?!on|upon|for|it|th[ai]|them)|The [Qq]uestion is,? [Tt]hat"
-    r"|.{0,120}\bI (?:cannot|shall be unable to) call [Aa]mendment|With this it will be convenient|We (?:now )?come (?:now )?to"
+    r"|.{0,120}\bI (?:cannot|shall be unable to) call [Aa]mendment"
+    r"|With this it will be convenient|We (?:now )?come (?:now )?to"
 )
 
 
@@ -141,7 +142,7 @@ def _sitting(element: Element, source: Source) -> Fields:
 def _speech(element: Element, source: Source, context: Context, chairs: _Chairs) -> Fields | None:
     name = element.get("speakername", "")
     speaker = parse_speaker(name)
-    notes = [inner for inner in element.iterchildren("p") if not name or _is_note(inner)]
+    notes = [inner for inner in element.iterchildren("p") if not name or (inner.get("class") and _is_note(inner))]
     for note in notes:
         if match := _IN_THE_CHAIR.search(line_of(note)[:200]):
             chairs.announced = f"-{slug(match[1])}"
@@ -152,11 +153,10 @@ def _speech(element: Element, source: Source, context: Context, chairs: _Chairs)
     if not role and (name_of(element) == "reply" or element.get("type") == "Start Answer"):
         role = "government"
     if not (who := who or ("chair" if role == "chair" else None)):
-        if speaker:
-            context.report.skip(source.at(element.sourceline), "the speaker is not identified")
+        context.report.skip(source.at(element.sourceline), "the speaker is not identified")
         return None
     drop(filter(_is_note, notes))
-    if not (text := without_directions("\n".join(paragraphs(element, _BLOCKS, _SPACED)))):
+    if not (text := without_directions("\n".join(_LAYOUT.lines(element)))):
         return None
     return {
         "id": _stable(element),

@@ -31,13 +31,17 @@ def records(source: Source, context: Context) -> Iterator[Row]:
             if sheet.visible != SheetVisibleEnum.Visible:
                 context.report.skip(source.at(f"sheet {sheet.name}"), "a hidden sheet")
             elif sheet.typ == SheetTypeEnum.WorkSheet:
+                cells = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
                 try:
-                    for row in tables.records(_rows(workbook.get_sheet_by_name(sheet.name)), source, context):
+                    for row in tables.records(cells, source, context):
                         found = True
                         yield row
                 except tables.NoHeader as error:
                     headless[sheet.name] = str(error)
-    except CalamineError as error:
+    except BaseException as error:
+        # A panic in calamine's Rust code is not an `Exception`, and its class cannot be imported.
+        if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
+            raise
         raise RecordError(f"the workbook cannot be read: {error}") from None
     for name, reason in headless.items():
         (context.report.skip if found else context.report.refuse)(source.at(f"sheet {name}"), reason)
