@@ -68,6 +68,15 @@ services:
     command: [serve]
     ports: ["127.0.0.1:8000:8000"]
 
+  # For the feeds or folders that deploy/streamfilter.toml names. Start it with --profile ingest.
+  ingest:
+    <<: *service
+    command: [ingest]
+    profiles: [ingest]
+    volumes:
+      - ./deploy/streamfilter.toml:/etc/streamfilter.toml:ro
+      - ingest:/data
+
   kafka:
     <<: *common
     image: apache/kafka:4.3.2
@@ -159,6 +168,7 @@ services:
 volumes:
   alertmanager:
   grafana:
+  ingest:
   kafka:
   models:
   postgres:

@@ -13,6 +13,6 @@ scrape_configs:
   - job_name: streamfilter
     static_configs:
       - targets: ["trainer:8000", "monitor:8000", "deliver:8000", "serve:8000"]
-    # The name has one address for each running filter.
+    # A name has one address for each running container, so these may be many or none.
     dns_sd_configs:
-      - {names: [filter], type: A, port: 8000}
+      - {names: [filter, ingest], type: A, port: 8000}

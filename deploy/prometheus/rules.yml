@@ -43,6 +43,21 @@ groups:
           summary: No document has been routed for four days, outside recess.
           runbook: docs/runbook.md#nodocuments
 
+      - alert: FeedsFailing
+        expr: max(streamfilter_feeds_failing) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: A feed cannot be fetched or read.
+          runbook: docs/runbook.md#feedsfailing
+
+      - alert: InputRefused
+        expr: sum by (source) (increase(streamfilter_ingest_records_total{outcome="refused"}[1d])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Records in a watched folder or a feed were refused in the last day.
+          runbook: docs/runbook.md#inputrefused
+
       - alert: FilterLag
         expr: sum(max by (partition) (streamfilter_group_lag)) > 1000
         for: 15m

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamfilter.cli.interrupt import until_interrupted
-from streamfilter.cli.terminal import print_table
 from streamfilter.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -38,9 +37,7 @@ def demo(
         _show_the_loop(stage, dt.date.today())
         if serve:
             _stay_up(stage, dt.date.today())
-        typer.echo(
-            "\nNext, `streamfilter demo --serve` shows an office's inbox, and `streamfilter run` is the real thing."
-        )
+        typer.echo("\nNext, `streamfilter demo --serve` shows an office's inbox.")
 
 
 def _show_the_loop(stage: "Stage", today: dt.date) -> None:
@@ -56,13 +53,13 @@ def _show_the_loop(stage: "Stage", today: dt.date) -> None:
         version = stage.teach(speeches)
     typer.echo(f"It published model {version}, and the filter took it up.")
 
-    _heading("2. Documents arrive, and the filter sends notifications")
+    _heading("2. Documents arrive, and each goes to members with a score and the words behind it")
     _route(stage, [*parliament.documents(11, date=today)[::2], newcomer])
 
     _heading(f"3. The {parliament.MEMBERS[parliament.CONVERT]} starts to speak about tidal power")
     with _working("Retraining"):
         version = stage.teach(parliament.new_speeches(after=last_sitting))
-    typer.echo(f"The trainer published model {version}, and the filter swapped to it without a restart.")
+    typer.echo(f"The trainer published model {version}, and the running filter swapped to it.")
 
     _heading("4. The last document arrives again")
     _route(stage, [newcomer])
@@ -71,15 +68,15 @@ def _show_the_loop(stage: "Stage", today: dt.date) -> None:
 def _route(stage: "Stage", documents: Sequence["Document"]) -> None:
     from streamfilter.demo.parliament import MEMBERS
 
-    sent, rows = stage.route(documents), []
+    sent = stage.route(documents)
     for document in documents:
-        own = [
-            (MEMBERS[data.mp_id].removeprefix("Member for "), f"{data.score:.2f}", ", ".join(data.terms[:3]))
-            for data in sent
-            if data.document_id == document.id
-        ]
-        rows += [("" if i else document.title, *row) for i, row in enumerate(own or [("nobody", "", "")])]
-    print_table(["Document", "Member for", "Score", "Because of"], rows)
+        typer.echo(document.title)
+        own = [data for data in sent if data.document_id == document.id]
+        for data in own:
+            words = ", ".join([term for term in data.terms if term not in document.tags][:3])
+            typer.echo(f"  -> {typer.style(f'{MEMBERS[data.mp_id]:<27}', fg='green')} {data.score:.2f}  {words}")
+        if not own:
+            typer.echo(f"  -> {typer.style('nobody', fg='yellow')}")
 
 
 def _stay_up(stage: "Stage", today: dt.date) -> None:

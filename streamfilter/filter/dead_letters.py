@@ -18,8 +18,7 @@ def dead_letter(topics: Topics, message: Message, reason: object) -> Outgoing:
         topic=message.topic,
         partition=message.partition,
         offset=message.offset,
-        # A key that is not UTF-8 may hold surrogates, which JSON cannot.
-        key=message.key and message.key[:_KEY_CHARACTERS].encode(errors="replace").decode(),
+        key=message.key and message.key[:_KEY_CHARACTERS],
         excerpt=(message.value or b"")[:EXCERPT_BYTES].decode(errors="replace"),
     )
     return Outgoing(topics.dead_letters, letter.key, letter.dump())

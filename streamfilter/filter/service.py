@@ -81,7 +81,8 @@ class _Following:
         self._router = Router(model, self._directory, today())
 
     def __call__(self) -> Router:
-        while messages := self._members.poll(0):
+        # Asking for the lag after the batch was read means that a wish saved before a document always applies to it.
+        while messages := self._members.poll(POLL_SECONDS if any(self._members.lag().values()) else 0):
             self._apply(messages)
         self._router = self._router.refreshed(self._watcher.model or self._router.model, self._directory, self._today())
         return self._router

@@ -1,5 +1,6 @@
 """All the services on one machine: what `run` does."""
 
+import json
 import logging
 import os
 from collections.abc import Mapping
@@ -39,4 +40,8 @@ def run_system(settings: Settings, flags: Mapping[str, object]) -> None:
 
 def as_variables(flags: Mapping[str, object]) -> dict[str, str]:
     """The flags that were given, as environment variables."""
-    return {f"STREAMFILTER_{name.upper()}": str(value) for name, value in flags.items() if value is not None}
+    return {
+        f"STREAMFILTER_{name.upper()}": json.dumps(value) if isinstance(value, list | tuple) else str(value)
+        for name, value in flags.items()
+        if value not in (None, (), [])
+    }

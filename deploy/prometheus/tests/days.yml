@@ -55,6 +55,35 @@ tests:
     alert_rule_test:
       - {alertname: ModelStale, eval_time: 15h, exp_alerts: []}
 
+  - name: a feed fails once, and later for good
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_feeds_failing', values: 0 1 0 0 1x5}
+    alert_rule_test:
+      - {alertname: FeedsFailing, eval_time: 3h, exp_alerts: []}
+      - alertname: FeedsFailing
+        eval_time: 8h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A feed cannot be fetched or read.
+              runbook: docs/runbook.md#feedsfailing
+
+  - name: a bad file
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_ingest_records_total{source="folder", outcome="refused"}', values: 0x3 2x40}
+    alert_rule_test:
+      - {alertname: InputRefused, eval_time: 3h, exp_alerts: []}
+      - alertname: InputRefused
+        eval_time: 5h
+        exp_alerts:
+          - exp_labels: {severity: warning, source: folder}
+            exp_annotations:
+              summary: Records in a watched folder or a feed were refused in the last day.
+              runbook: docs/runbook.md#inputrefused
+      - {alertname: InputRefused, eval_time: 35h, exp_alerts: []}
+
   - name: a flooded member
     interval: 1h
     input_series:

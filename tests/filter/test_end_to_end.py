@@ -1,0 +1,69 @@
+"""Speeches in, the trainer publishes, documents in: a reader sees exactly what `score` prints."""
+
+import gzip
+import uuid
+
+import pytest
+
+from streamfilter.demo import parliament
+from streamfilter.events import Intervention
+from streamfilter.model.store import ModelStore
+from tests.filter.harness import command, filtering, in_thread, read, settle, until
+from trainer.corpus import Corpus
+from trainer.service import serve as serve_trainer
+
+
+def test_the_invented_parliament(bus, bus_settings, tmp_path):
+    assert len(run_both_ways(parliament.speeches(120), bus, bus_settings, tmp_path)) >= 24
+
+
+@pytest.mark.real_data
+@pytest.mark.timeout(900)
+def test_andalusia(bus, bus_settings, tmp_path, real_data):
+    with gzip.open(real_data / "andalusia.jsonl.gz") as lines:
+        assert len(run_both_ways(list(map(Intervention.parse, lines)), bus, bus_settings, tmp_path)) >= 1000
+
+
+def run_both_ways(speeches, bus, settings, folder):
+    debates = Corpus.of(speeches).debates
+    rest = debates[len(debates) * 4 // 5 :]
+    held_back = {debate.id for debate in rest}
+    past, documents = folder / "past.jsonl", folder / "documents.jsonl"
+    past.write_bytes(b"\n".join(speech.dump() for speech in speeches if speech.debate_id not in held_back))
+    documents.write_bytes(b"\n".join(debate.document().dump() for debate in rest))
+
+    store = ModelStore(settings.models_location)
+    assert command(settings, "publish", "interventions", past).exit_code == 0
+    with in_thread(serve_trainer, settings.model_copy(update={"retrain_quiet": 0.2})):
+        assert until(store.last_training, 800).outcome == "published"
+    assert store.describe().info["debates"] == len(debates) - len(rest)
+    with filtering(settings) as service:
+        assert command(settings, "publish", "documents", documents).exit_code == 0
+        settle(bus, service)
+
+    printed = command(settings, "score", documents, "--format", "jsonl").stdout_bytes.splitlines()
+    topic = bus.topics.notifications
+    seen = read_committed(settings.kafka, topic) if settings.kafka else [message.value for message in read(bus, topic)]
+    assert sorted(seen) == sorted(printed)
+    assert sorted(message.key for message in read(bus, bus.topics.routings)) == sorted(held_back)
+    return seen
+
+
+def read_committed(broker, topic):
+    """With another client library than the filter's."""
+    from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+
+    options = {"isolation.level": "read_committed", "enable.partition.eof": True, "enable.auto.commit": False}
+    consumer, values = Consumer({"bootstrap.servers": broker, "group.id": uuid.uuid4().hex} | options), []
+    try:
+        for partition in consumer.list_topics(topic, 60).topics[topic].partitions:
+            part = TopicPartition(topic, partition, OFFSET_BEGINNING)
+            # The last transaction's marker is written a moment after its commit is confirmed.
+            until(lambda: consumer.get_watermark_offsets(part, 60)[1] > 0)  # noqa: B023
+            consumer.assign([part])
+            while not (message := consumer.poll(60)).error():
+                values.append(message.value())
+            assert message.error().code() == KafkaError._PARTITION_EOF
+    finally:
+        consumer.close()
+    return values
