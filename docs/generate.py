@@ -40,7 +40,8 @@ versions the last published wins, even if it repeats an earlier one. A document 
 a replay for one member never replaces the routing that names them all."""
 _SETTINGS_INTRODUCTION = """\
 A flag wins over a variable, and a variable over the file. The setting `data_dir` is the variable
-`STREAMFILTER_DATA_DIR` and, for commands that have the flag, `--data-dir`. In a variable, write a list or a table as JSON.
+`STREAMFILTER_DATA_DIR` and, for commands that have the flag, `--data-dir`.
+In a variable, write a list or a table as JSON.
 
 The file is the one named by `--config` or `STREAMFILTER_CONFIG`, or else `streamfilter.toml` in the working folder. An
 unknown name in it is an error. Secrets are never logged, and are best given as variables.

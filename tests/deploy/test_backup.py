@@ -39,7 +39,8 @@ def route_and_deliver(settings, documents):
 
 def inbox(settings):
     with Database(settings) as database, database.reading() as connection:
-        return sorted((item.mp_id, item.document_id) for item in connection.execute(tables.items.select()))
+        events = [Notification.parse(item.event) for item in connection.execute(tables.items.select())]
+    return sorted((event.subject, event.data.document_id) for event in events)
 
 
 def copy_sqlite(source, target):
