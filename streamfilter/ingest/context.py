@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from streamfilter.errors import RecordError
 from streamfilter.events import Record, RosterEntry
 from streamfilter.ingest.options import ReadOptions
-from streamfilter.ingest.report import Report
+from streamfilter.ingest.report import Report, wrong_encoding
 from streamfilter.ingest.sources import Source
 
 Fields = dict[str, Any]
@@ -37,8 +37,8 @@ class Context:
                 person = RosterEntry.model_validate(fields)
                 self.people.update(dict.fromkeys((person.id, *person.aliases), person))
 
-    def text(self, source: Source) -> TextIO:
+    def text(self, source: Source, errors: str = "strict") -> TextIO:
         """The source as text, with its line ends untouched."""
         if not self.options.encoding and b"\0" in source.head[:64]:
-            raise RecordError("it is not UTF-8: save it as UTF-8, or name its encoding, as in --encoding utf-16")
-        return io.TextIOWrapper(source.stream, self.options.encoding or "utf-8-sig", newline="")
+            raise RecordError(wrong_encoding("utf-8", likely="utf-16"))
+        return io.TextIOWrapper(source.stream, self.options.encoding or "utf-8-sig", errors, newline="")

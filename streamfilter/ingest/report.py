@@ -24,6 +24,11 @@ class Unsuited(RecordError):
     """The file is not what was asked for. It is refused if the user named it, and skipped in a folder or archive."""
 
 
+def wrong_encoding(encoding: str, likely: str = "cp1252") -> str:
+    """The reason for refusing bytes that are not text."""
+    return f"it is not {encoding.upper()}: save it as UTF-8, or name its encoding, as in --encoding {likely}"
+
+
 class Problem(NamedTuple):
     """A file or a record that was left out."""
 

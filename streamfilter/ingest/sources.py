@@ -19,7 +19,7 @@ from typing import IO, Any, NamedTuple
 
 from streamfilter.errors import RecordError, StreamfilterError
 from streamfilter.ingest import limits
-from streamfilter.ingest.report import Report, Skip, Unsuited
+from streamfilter.ingest.report import Report, Skip, Unsuited, wrong_encoding
 
 HEAD_BYTES = 16384
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -85,8 +85,7 @@ def reporting(report: Report, place: str, named: bool = True) -> Iterator[None]:
         harmless = isinstance(error, Skip) or (isinstance(error, Unsuited) and not named)
         (report.skip if harmless else report.refuse)(place, str(error))
     except UnicodeError as error:
-        wrong = getattr(error, "encoding", "the given encoding").removesuffix("-sig").upper()
-        report.refuse(place, f"it is not {wrong}: save it as UTF-8, or name its encoding, as in --encoding cp1252")
+        report.refuse(place, wrong_encoding(getattr(error, "encoding", "text")))
     except _DAMAGE as error:
         report.refuse(place, f"it is damaged or cut short: {error}")
     except (StreamfilterError, OSError):

@@ -12,27 +12,24 @@ _RANK += r"|second|third|lord|house|leas|vice|hon|sr|sra) )*"
 _ORDINAL = r"(?: (?:primer[oa]?|segund[oa]|tercer[oa]?|cuart[oa]|en funciones|accidental))*"
 _ASSEMBLY = r"(?: (?:del? ?)?(?:la |al )?(?:parlament|comis|mesa|congreso|senado|camara$|sesion).*)"
 # Patterns over lower-case words without accents, tried in this order.
-_OFFICES: list[tuple[Role, re.Pattern[str]]] = [
-    (role, re.compile(pattern))
-    for role, pattern in {
-        "member": r"\bshadow\b|\bopposition\b|\bchair\w* of the committee (for|on)\b"
-        r"|^(member|regular|mp|diputad[oa]|representant|senator|nominated member)$",
-        "guest": r"^(guest|witness|invitad[oa]|(the )?clerk.*)$|^consejer[oa] (mayor|delegad[oa]|del consejo)",
-        "government": r"\b(?:\w*minist(?:er|re|ro|ra|eren|erin)|government$|secretary of state"
-        r"|secretary to the treasury"
-        r"|parliamentary secretary|(?:cabinet|home|foreign|chief|financial) secretary|(?:attorney|solicitor|advocate"
-        r"|paymaster) general|chancellor|bundeskanzler(?:in)?|leader of the house|taoiseach|tanaiste|premier|treasurer$"
-        r"|statsrad(?:et)?|staatssecretaris|staatssekretar(?:in)?|secretari[oa] de estado|secretaire detat"
-        r"|president of the republic|consejer[oa] (?:de|para)|conselleir[oa]|consellera?"
-        r"|(?:vice)?president[ea]?(?: \w+)? (?:del?|da|do) (?:la )?(?:junta|xunta|gobierno|govern|generalitat)"
-        r"(?! directiva)|candidat[oa] a la presidencia)\b",
-        "chair": rf"^{_RANK}(?:speaker|chair(?:man|woman|person)?|presiding officer|convener|llywydd|voorzitter"
-        r"|(?:vice|vize)?(?:president(?:en|e|a)?|prasident(?:in)?)|talman(?:nen)?|ceann comhairle|cheann comhairle"
-        rf"|ch?athaoirleach(?: gniomhach)?){_ORDINAL}(?:{_ASSEMBLY}| of (?:ways and means|committees|the (?:ncop|senate"
-        rf"|house|national (?:assembly|council of provinces))))?$|\bin the chair$|^secretari[oa]{_ORDINAL}{_ASSEMBLY}?$"
-        r"|^vocal en funcion",
-    }.items()
-]
+_OFFICES: dict[Role, str] = {
+    "member": r"\bshadow\b|\bopposition\b|\bchair\w* of the committee (for|on)\b"
+    r"|^(member|regular|mp|diputad[oa]|representant|senator|nominated member)$",
+    "guest": r"^(guest|witness|invitad[oa]|(the )?clerk.*)$|^consejer[oa] (mayor|delegad[oa]|del consejo)",
+    "government": r"\b(?:\w*minist(?:er|re|ro|ra|eren|erin)|government$|secretary of state"
+    r"|secretary to the treasury"
+    r"|parliamentary secretary|(?:cabinet|home|foreign|chief|financial) secretary|(?:attorney|solicitor|advocate"
+    r"|paymaster) general|chancellor|bundeskanzler(?:in)?|leader of the house|taoiseach|tanaiste|premier|treasurer$"
+    r"|statsrad(?:et)?|staatssecretaris|staatssekretar(?:in)?|secretari[oa] de estado|secretaire detat"
+    r"|president of the republic|consejer[oa] (?:de|para)|conselleir[oa]|consellera?"
+    r"|(?:vice)?president[ea]?(?: \w+)? (?:del?|da|do) (?:la )?(?:junta|xunta|gobierno|govern|generalitat)"
+    r"(?! directiva)|candidat[oa] a la presidencia)\b",
+    "chair": rf"^{_RANK}(?:speaker|chair(?:man|woman|person)?|presiding officer|convener|llywydd|voorzitter"
+    r"|(?:vice|vize)?(?:president(?:en|e|a)?|prasident(?:in)?)|talman(?:nen)?|ceann comhairle|cheann comhairle"
+    rf"|ch?athaoirleach(?: gniomhach)?){_ORDINAL}(?:{_ASSEMBLY}| of (?:ways and means|committees|the (?:ncop|senate"
+    rf"|house|national (?:assembly|council of provinces))))?$|\bin the chair$|^secretari[oa]{_ORDINAL}{_ASSEMBLY}?$"
+    r"|^vocal en funcion",
+}
 _HONORIFICS = re.compile(
     r"^(?:(?:the|rt|right|hon|honourable|mr|mrs|ms|miss|mdm|madam|dr|prof|professor|assoc|asst|sir|dame|rev|deputy"
     r"|senator|el|la|o|a|senora?|sra?|don|dona|dna|mme|herr|frau|er|de-heer|mevrouw)-)+(?=[^-]+-)"
@@ -61,7 +58,7 @@ class Speaker(NamedTuple):
 def role_of(office: str) -> Role | None:
     """The role that goes with an office, such as `Minister for Housing`, if the office is a known one."""
     words = slug(office[:300]).replace("-", " ")
-    return next((role for role, pattern in _OFFICES if pattern.search(words)), None)
+    return next((role for role, pattern in _OFFICES.items() if re.search(pattern, words)), None)
 
 
 @lru_cache(maxsize=4096)

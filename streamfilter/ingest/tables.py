@@ -184,7 +184,7 @@ def _people(rows: Iterable[Row], source: Source, context: Context) -> Iterator[R
         except RecordError as error:
             context.report.refuse(source.at(spot), str(error))
             continue
-        term = {side: fields.get(side) for side in ("start", "end")}
+        term: Fields = {side: fields.get(side) for side in ("start", "end")}
         person = people.setdefault(identifier, (spot, {"id": identifier, "name": name, "roles": [], **term}))[1]
         for side, pick in (("start", min), ("end", max)):
             person[side] = term[side] and person[side] and pick(term[side], person[side])

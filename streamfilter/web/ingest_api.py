@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -104,7 +104,7 @@ async def _publisher(request: Request, state: State) -> Publisher:
     return publisher
 
 
-def _route(role: str, record: type[Document | Intervention]) -> dict[str, Any]:
+def _route(role: Literal["ingest", "operator"], record: type[Document | Intervention]) -> dict[str, Any]:
     schema = record.model_json_schema()
     content = {
         "application/json": {"schema": {"oneOf": [schema, {"type": "array", "items": schema}]}},

@@ -1,4 +1,4 @@
-"""What real files give. In XML, speeches and skips add up to the source's elements, less those with no words."""
+"""What real files give."""
 
 from collections import Counter
 
@@ -24,8 +24,8 @@ TRANSCRIPTS = {
     "tables/uk_combined_test_data.csv": (1, 0, 1, 2, 2, "1872-02-06", 0),
     "theyworkforyou/answers2009-10-28c.xml": (264, 266, 0, 156, 217, "2009-10-28", 0),
     "theyworkforyou/daylord2009-10-27a.xml": (136, 0, 0, 54, 7, "2009-10-27", 1),
-    "theyworkforyou/debates2009-10-27d.xml": (202, 93, 21, 101, 25, "2009-10-27", 8),
-    "theyworkforyou/debates2023-03-28d.xml": (289, 109, 38, 118, 22, "2023-03-28", 0),
+    "theyworkforyou/debates2009-10-27d.xml": (202, 93, 21, 101, 25, "2009-10-27", 5),
+    "theyworkforyou/debates2023-03-28d.xml": (289, 109, 38, 118, 22, "2023-03-28", 3),
     "theyworkforyou/ni2009-10-13.xml": (61, 54, 14, 43, 9, "2009-10-13", 0),
 }
 DOCUMENTS = {

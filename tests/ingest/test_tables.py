@@ -92,7 +92,9 @@ def test_unknown_columns_are_named_and_can_be_mapped():
 
 def test_another_encoding_is_named_not_guessed():
     file = ("x.csv", written(ROWS).encode("cp1252"))
-    assert "--encoding cp1252" in reasons(speeches(file)[1])
+    found, report = speeches(file)
+    assert (len(found), report.problems[0].place) == (1, "x.csv:4")
+    assert "--encoding cp1252" in reasons(report)
     assert speeches(file, encoding="cp1252")[0][1].text == "Mañana"
 
 

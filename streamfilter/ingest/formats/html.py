@@ -57,7 +57,7 @@ def text_of(fragment: str) -> str:
 def _parse(page: str) -> Element:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True)
     root = etree.fromstring(page.removeprefix("\ufeff").encode(errors="replace") or b" ", parser)
-    if fatal := parser.error_log.filter_from_fatals():  # type: ignore[attr-defined]
+    if fatal := parser.error_log.filter_from_fatals():
         raise RecordError(f"the HTML cannot be read whole: {fatal[0].message}")
     return etree.Element("html") if root is None else root
 

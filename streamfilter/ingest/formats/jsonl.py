@@ -15,6 +15,7 @@ from streamfilter.ingest.dates import with_dates
 from streamfilter.ingest.formats import popolo
 from streamfilter.ingest.limits import MAX_FILE_BYTES, MB
 from streamfilter.ingest.names import key
+from streamfilter.ingest.report import wrong_encoding
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "JSON"
@@ -106,7 +107,7 @@ def _lenient(content: bytes | str, *, whole: bool) -> Any:
         text = content if isinstance(content, str) else content.decode("utf-8-sig")
         return json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None, object_hook=_whole_characters)
     except UnicodeError:
-        raise RecordError("it is not UTF-8: save it as UTF-8, or name its encoding, as in --encoding cp1252") from None
+        raise RecordError(wrong_encoding("utf-8")) from None
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if whole else ""
         raise RecordError(f"invalid JSON at {line}column {error.colno}: {error.msg}") from None

@@ -173,7 +173,7 @@ def _agenda_item(line: str) -> str | None:
 
 def _text(element: Element) -> str:
     """In an annotated file each word is an element, and says whether a space follows. Nested words are analysis."""
-    parts = []
+    parts: list[str] = []
     for token in element.iter(*_TOKENS):
         if word := (token.text or "").strip():
             join = token.get("join")

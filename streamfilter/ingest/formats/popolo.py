@@ -24,7 +24,8 @@ def read(popolo: dict[str, Any], context: Context) -> list[Row]:
 
 
 def _people(popolo: dict[str, Any]) -> Iterator[Row]:
-    terms, aliases = defaultdict(list), defaultdict(list)
+    terms: defaultdict[str, list[Term]] = defaultdict(list)
+    aliases: defaultdict[str, list[str]] = defaultdict(list)
     for seat in popolo.get("memberships", ()):
         if person := seat.get("person_id"):
             terms[person].append(Term.of(seat.get("start_date"), seat.get("end_date")))

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
-from streamfilter.errors import RecordError
 from streamfilter.events import MAX_RECORD_BYTES
 from streamfilter.ingest import tables
 from streamfilter.ingest.columns import find_separator
 from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.report import wrong_encoding
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "a table"
@@ -19,16 +19,27 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
 def records(source: Source, context: Context) -> Iterator[Row]:
-    return tables.records(_rows(source, context), source, context)
+    return tables.records(_decoded(_rows(source, context), source, context), source, context)
 
 
 documents = interventions = roster = records
 
 
+def _decoded(rows: Iterator[tables.Cells], source: Source, context: Context) -> Iterator[tables.Cells]:
+    """A byte that is not in the encoding costs its own row, and no other."""
+    for spot, cells in rows:
+        try:
+            "".join(cells).encode()
+        except UnicodeError:
+            context.report.refuse(source.at(spot), wrong_encoding(context.options.encoding or "utf-8"))
+        else:
+            yield spot, cells
+
+
 def _rows(source: Source, context: Context) -> Iterator[tables.Cells]:
     """A stray quote would swallow the rows after it, so after a fault they are read again."""
     separator = find_separator(source.head.decode(context.options.encoding or "utf-8", "replace"), context)[0]
-    unread = iter(partial(context.text(source).readline, 2 * MAX_RECORD_BYTES), "")
+    unread = iter(partial(context.text(source, errors="surrogateescape").readline, 2 * MAX_RECORD_BYTES), "")
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -51,7 +62,8 @@ def _rows(source: Source, context: Context) -> Iterator[tables.Cells]:
             else:
                 context.report.refuse(source.at(number), f"the row's quotes or size are wrong: {error}")
             if (reread := reread + len(taken)) > _REREADS * (number + len(taken) + len(again)):
-                raise RecordError(f"from line {number} on, its quotes do not pair up") from None
+                context.report.refuse(source.at(number), "from here on, the file's quotes do not pair up")
+                return
             again.extendleft(reversed(taken[1:]))
             number += 1
             taken.clear()

@@ -54,7 +54,8 @@ def _check_extent(content: io.BytesIO) -> None:
     """Calamine allocates the whole rectangle, so one far cell in a tiny file would exhaust memory."""
     with zipfile.ZipFile(content) as package:
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, package.namelist()):
-            letters, rows = set(), 0
+            letters: set[bytes] = set()
+            rows = 0
             with package.open(name) as sheet:
                 while chunk := sheet.read(MB) + sheet.readline(200):
                     cells = _FILLED_CELL.findall(chunk)
