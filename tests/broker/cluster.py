@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 
 from confluent_kafka import KafkaException, Producer
+from confluent_kafka.admin import AdminClient
 
 from tests.broker.jars import classpath
 
@@ -81,6 +82,15 @@ class Cluster:
             except KafkaException:
                 if time.monotonic() > deadline:
                     raise
+
+    def in_sync(self):
+        """Whether every node serves, and has every one of its partitions up to date."""
+        try:
+            metadata = AdminClient({"bootstrap.servers": self.address, "log_level": 0}).list_topics(timeout=2)
+        except KafkaException:
+            return False
+        partitions = [partition for topic in metadata.topics.values() for partition in topic.partitions.values()]
+        return len(metadata.brokers) == len(self.ports) and all(len(p.isrs) == len(p.replicas) for p in partitions)
 
     def _java(self, *arguments):
         return [*_JAVA, _LOGGING, "-cp", classpath(), *map(str, arguments)]

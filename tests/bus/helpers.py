@@ -3,12 +3,12 @@ import time
 from streamfilter.bus import Outgoing
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=60, every=0.02):
     """Wait for a true value, and return it."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition did not come true in time"
-        time.sleep(0.02)
+        time.sleep(every)
     return value
 
 

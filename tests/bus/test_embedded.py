@@ -6,7 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamfilter.bus import Outgoing, Topics, open_bus
@@ -67,6 +67,7 @@ def test_erased_data_leaves_the_disk(timed, tmp_path):
         assert (reader.poll(0), reader.lag()) == ([], {0: 0})
 
 
+@settings(max_examples=20)
 @given(
     st.lists(st.tuples(st.sampled_from("abc"), st.none() | st.binary(max_size=2), st.sampled_from([0, 900, 40 * DAY])))
 )

@@ -1,6 +1,5 @@
 """Requests to the right broker, with deadlines. One thread at a time drives a client's sockets."""
 
-import ssl
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -113,7 +112,8 @@ class Client:
     def metadata(self, topics: Iterable[str]) -> Any:
         """The brokers, and these topics' partitions."""
         if not self._connected:
-            self._bootstrap()
+            self._connections.bootstrap(min(_BOOTSTRAP_MS, self.timeout * 1000))
+            self._connected = True
         wanted = [MetadataRequest.MetadataRequestTopic(name=topic) for topic in topics]
         try:
             response = self.call(MetadataRequest(topics=wanted, allow_auto_topic_creation=False))
@@ -175,15 +175,3 @@ class Client:
             check(part.error_code, topic)
             found[part.partition_index] = max(0, part.committed_offset)
         return found
-
-    def _bootstrap(self) -> None:
-        try:
-            self._connections.bootstrap(min(_BOOTSTRAP_MS, self.timeout * 1000))
-        except errors.KafkaTimeoutError:
-            cause = getattr(self._connections.last_failure, "__context__", None)
-            if isinstance(cause, ssl.SSLCertVerificationError):
-                raise errors.KafkaError(
-                    f"its certificate is not trusted ({cause.verify_message}). Check kafka_ca_file"
-                ) from None
-            raise
-        self._connected = True

@@ -4,7 +4,7 @@ import ssl
 from functools import partial
 from typing import Any
 
-from kafka.errors import KafkaConnectionError
+from kafka.errors import KafkaConnectionError, KafkaError, SaslAuthenticationFailedError, UnsupportedSaslMechanismError
 from kafka.net.manager import KafkaConnectionManager
 
 _READ_BYTES = 2**16
@@ -15,13 +15,23 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
 
     last_failure: Exception | None = None
 
+    def maybe_raise_auth_failure(self, node_id: Any) -> None:
+        """Once only, so that a later attempt can succeed."""
+        if error := self._auth_failures.pop(node_id, None):
+            raise error
+
+    async def _connect(self, node: Any, conn: Any, **options: Any) -> None:
+        await super()._connect(node, conn, **options)
+        self.last_failure = error = conn.init_future.exception
+        # The library would go on trying until the deadline, and then report a timeout.
+        if isinstance(cause := getattr(error, "__context__", None), ssl.SSLCertVerificationError):
+            reason = f"its certificate is not trusted ({cause.verify_message}). Check kafka_ca_file"
+            self._auth_failures[node.node_id] = KafkaError(reason)
+        elif isinstance(error, SaslAuthenticationFailedError | UnsupportedSaslMechanismError):
+            self._auth_failures[node.node_id] = SaslAuthenticationFailedError()
+
     async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
-        try:
-            transport = await super()._build_transport(node, timeout_at=timeout_at)
-        except Exception as error:
-            self.last_failure = error
-            raise
-        self.last_failure = None
+        transport = await super()._build_transport(node, timeout_at=timeout_at)
         transport._sock_recv = partial(self._receive, transport._sock)
         return transport
 

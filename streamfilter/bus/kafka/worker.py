@@ -132,7 +132,8 @@ class KafkaWorker:
         self._batch_open = False
         # Both are given back only on success.
         (turn, self._turn), (writer, self._writer) = (self._turn, None), (self._writer, None)
-        assert turn is not None and writer is not None
+        assert turn is not None
+        assert writer is not None
         positions = dict(self._fetcher.positions)
         try:
             self._bus.ensure_topics({topic for topic, _, _ in messages}, self._client)
