@@ -4,6 +4,8 @@ import email
 import email.policy
 import hashlib
 import itertools
+import ssl
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -59,13 +61,13 @@ def items(database, mp_id="north", **options):
 
 
 @contextmanager
-def in_background(work, settings):
+def in_background(work, settings, *, wait=True):
     """Run a service on a thread, from when it is ready. Whatever it raises fails the test."""
     service = Service("test")
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(work, settings, service)
         try:
-            until(lambda: running.done() or not service.why_not_ready())
+            until(lambda: not wait or running.done() or not service.why_not_ready())
             yield service
         finally:
             service.stopping.set()
@@ -116,6 +118,22 @@ class Site(ExitStack):
         until(lambda: self.state.directory.roster.get(entry.id) == entry)
 
 
+def parse_mail(raw):
+    return email.message_from_bytes(raw, policy=email.policy.default)
+
+
+def certificate(folder, name):
+    """A server's TLS context for a name such as `DNS:hooks.example`, and the file that makes a client trust it."""
+    key, public = folder / "key.pem", folder / "certificate.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
+    subprocess.run(
+        [*request.split(), f"subjectAltName={name}", "-keyout", key, "-out", public], check=True, capture_output=True
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(public, key)
+    return context, public
+
+
 class MailServer(Controller):
     """aiosmtpd. It keeps what it accepts in `mail`, and answers `reply`."""
 
@@ -126,7 +144,7 @@ class MailServer(Controller):
 
     async def handle_DATA(self, server, session, envelope):
         if self.reply.startswith("250"):
-            message = email.message_from_bytes(envelope.content, policy=email.policy.default)
+            message = parse_mail(envelope.content)
             message.recipients, message.raw = envelope.rcpt_tos, envelope.content
             self.mail.append(message)
         return self.reply

@@ -35,8 +35,8 @@ _ORDERS: dict[Order, tuple[tuple[str, ...], TypeAdapter[Any]]] = {
 _SHOWN: dict[Show, sa.ColumnElement[bool]] = {
     "all": sa.true(),
     "unread": items.c.unread.is_(True),
-    "relevant": items.c.relevant.is_(True),
-    "not-relevant": items.c.relevant.is_(False),
+    "relevant": items.c.relevant == sa.true(),
+    "not-relevant": items.c.relevant == sa.false(),
 }
 
 

@@ -44,9 +44,18 @@ def resume(database: Database, bus: Bus, name: str, topic: str) -> dict[int, int
 
 
 def advance(connection: sa.Connection, name: str, messages: Sequence[Message]) -> list[bool]:
-    """Move past these messages, and say of each whether it is new. Another process may have stored some already."""
-    done = load(connection, name)
-    new = [message.offset >= done.get(message.partition, 0) for message in messages]
+    """Move past these messages, and say of each whether it is new. Another process may have stored some already.
+
+    An earlier offset with a later time is new: its topic was made anew while this process was reading.
+    """
+    stored = connection.execute(positions.select().filter_by(source=name))
+    marks = {row.partition: (row.next_offset, row.published) for row in stored}
+    new = []
+    for message in messages:
+        offset, published = marks.get(message.partition, (0, 0))
+        new.append(message.offset >= offset or message.timestamp > published)
+        if new[-1]:
+            marks[message.partition] = message.offset + 1, message.timestamp
     last = {message.partition: message for message, wanted in zip(messages, new, strict=True) if wanted}
     if last:
         connection.execute(positions.delete().filter_by(source=name).where(positions.c.partition.in_(last)))

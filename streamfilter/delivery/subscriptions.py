@@ -92,6 +92,7 @@ def add(
     weekday: int = 0,
 ) -> Subscription:
     """Subscribe a checked target from now on: what the inbox already holds is not sent."""
+    name = line(name) or ids[0]
     secret = (
         secrets.token_hex(24) if channel == "email" else f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     )
@@ -105,9 +106,7 @@ def add(
             raise RecordError(f"an office may have {LIMITS[channel]} {channel} subscriptions: remove one first")
         chosen = {"channel": channel, "target": target, "schedule": schedule, "hour": hour, "weekday": weekday}
         fresh = {"cursor": inbox.latest_change(connection, ids), "spent_until": 0, "not_before": 0, "failures": 0}
-        insert = subscriptions.insert().values(
-            mp_id=ids[0], name=line(name) or ids[0], secret=secret, **chosen, **fresh
-        )
+        insert = subscriptions.insert().values(mp_id=ids[0], name=name, secret=secret, **chosen, **fresh)
         return Subscription(*connection.execute(insert.returning(subscriptions)).one())
 
 

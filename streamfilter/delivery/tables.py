@@ -15,10 +15,12 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 from sqlalchemy.dialects.postgresql import TSVECTOR
 
 metadata = MetaData()
+_MARKED = text("relevant IS NOT NULL")
 _Key = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -65,6 +67,7 @@ items = Table(
     Index("items_document", "document_key", "mp_id", unique=True),
     Index("items_rank", "mp_id", "day", "score", "id", "unread"),
     Index("items_change", "mp_id", "change"),
+    Index("items_marked", "mp_id", "relevant", "day", "score", "id", sqlite_where=_MARKED, postgresql_where=_MARKED),
 )
 
 # The latest change to each member's items.

@@ -14,7 +14,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from streamfilter.errors import RecordError, StreamfilterError
+from streamfilter.delivery.database import DatabaseError
+from streamfilter.errors import BusError, RecordError, StreamfilterError
 from streamfilter.monitoring import PATHS
 from streamfilter.web import doors, inbox_pages, ingest_api, members_api, operator_api, settings_pages
 from streamfilter.web.pages import STATIC, render
@@ -22,6 +23,7 @@ from streamfilter.web.state import Shared, State
 
 log = logging.getLogger(__name__)
 
+ROUTERS = [module.router for module in (inbox_pages, settings_pages, doors, members_api, operator_api, ingest_api)]
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
@@ -38,8 +40,8 @@ def create_app(shared: Shared) -> FastAPI:
     """The whole site. The interactive API pages are left out, since they load scripts from elsewhere."""
     app = FastAPI(title="streamfilter", version=version("streamfilter"), docs_url=None, redoc_url=None)
     app.state.shared = shared
-    for module in (inbox_pages, settings_pages, doors, members_api, operator_api, ingest_api):
-        app.include_router(module.router)
+    for router in ROUTERS:
+        app.include_router(router)
     for path in PATHS:
         app.add_api_route(path, _monitoring, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -66,7 +68,10 @@ def _refusal(request: Request, error: Exception) -> Response:
         status, detail = 422, str(error)
     else:
         log.warning("a request failed: %s", error)
-        status, detail, headers = 503, f"not available for now, so try again shortly: {error}", {"Retry-After": "5"}
+        cause = {BusError: "the bus cannot be reached", DatabaseError: "the database cannot be reached"}.get(
+            type(error)
+        )
+        status, detail, headers = 503, f"{cause or error}: try again shortly", {"Retry-After": "5"}
     if path.startswith(("/v1/", "/feed/")):
         return JSONResponse({"detail": detail}, status, headers)
     if status == 401:

@@ -5,7 +5,7 @@ import json
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from streamfilter.delivery import inbox, offices, subscriptions
 from streamfilter.delivery.subscriptions import Channel, Schedule, Subscription
@@ -31,6 +31,8 @@ class Notifications(BaseModel):
 
 class Choices(Preferences):
     """An office's preferences. A field that is left out takes its default."""
+
+    model_config = ConfigDict(extra="forbid")  # a misspelt field would otherwise reset the one that was meant
 
     mp_id: Id | None = None  # type: ignore[assignment]
 

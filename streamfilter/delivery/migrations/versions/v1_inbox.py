@@ -33,6 +33,7 @@ def upgrade() -> None:
 
 
 def _inbox() -> None:
+    marked = sa.text("relevant IS NOT NULL")
     op.bulk_insert(op.create_table("counter", *_required(change=sa.BigInteger)), [{"change": 0}])
     op.create_table(
         "positions",
@@ -50,6 +51,9 @@ def _inbox() -> None:
         sa.Index("items_document", "document_key", "mp_id", unique=True),
         sa.Index("items_rank", "mp_id", "day", "score", "id", "unread"),
         sa.Index("items_change", "mp_id", "change"),
+        sa.Index(
+            "items_marked", "mp_id", "relevant", "day", "score", "id", sqlite_where=marked, postgresql_where=marked
+        ),
     )
     op.create_table("inboxes", sa.Column("mp_id", sa.Text, primary_key=True), *_required(change=sa.BigInteger))
     op.create_table("documents", sa.Column("document_key", sa.Text, primary_key=True), *_required(body=sa.LargeBinary))

@@ -1,0 +1,55 @@
+import time
+from concurrent.futures import wait
+from contextlib import ExitStack, closing
+from ipaddress import ip_network
+
+import pytest
+
+from streamfilter.delivery import subscriptions
+from streamfilter.delivery.courier import Courier
+from streamfilter.delivery.roll import Roll
+from streamfilter.monitoring import Service
+from tests.offices import store
+
+
+class Post(ExitStack):
+    """Couriers on a clock that the test moves."""
+
+    def __init__(self, database, settings):
+        super().__init__()
+        self.database, self.settings, self.now, self.roll = database, settings, time.time(), Roll()
+
+    def configure(self, **changes):
+        self.settings = self.settings.model_copy(update=changes)
+
+    def courier(self):
+        return self.enter_context(
+            closing(Courier(self.database, self.settings, Service("t"), self.roll, lambda: self.now))
+        )
+
+    def subscribe(self, channel, target, mp_id="north", **timing):
+        subscription = subscriptions.add(self.database, (mp_id,), channel, target, **timing)
+        self.run()
+        return subscription
+
+    def state(self, mp_id="north"):
+        """The member's first subscription, and how much waits for it."""
+        return subscriptions.of(self.database, (mp_id,))[0]
+
+    def arrive(self, *events):
+        store(self.database, self.settings, *events, at=self.now)
+
+    def run(self, after=0):
+        """Let time pass, and then send all that is due."""
+        self.now += after
+        courier = self.courier()
+        while senders := courier.step():
+            for sender in wait(senders).done:
+                sender.result()
+
+
+@pytest.fixture
+def post(database, office_settings):
+    with Post(database, office_settings) as post:
+        post.configure(webhook_allowed_networks=(ip_network("127.0.0.1/32"),), public_url="https://alerts.example.org")
+        yield post

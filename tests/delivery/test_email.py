@@ -1,0 +1,181 @@
+import datetime as dt
+import re
+import ssl
+
+import pytest
+from aiosmtpd.smtp import AuthResult
+from hypothesis import example, given
+from hypothesis import strategies as st
+from pydantic import SecretStr
+
+from streamfilter.delivery import mail, offices, subscriptions
+from streamfilter.delivery.inbox import Item
+from streamfilter.delivery.subscriptions import SendError, Subscription
+from streamfilter.errors import RecordError
+from streamfilter.events import RosterEntry
+from streamfilter.members import Directory
+from streamfilter.settings import Settings
+from tests.offices import MailServer, certificate, event, parse_mail
+
+DAY = 86_400
+ADDRESS = Subscription(
+    1, "north", "email", "a@example.org", "North", "secret", "daily", 7, 0, 0, 0, 0, 0, 0, *[None] * 3
+)
+
+
+@pytest.fixture
+def post(post, mail_server):
+    post.configure(smtp_host="127.0.0.1", smtp_port=mail_server.port, smtp_security="none")
+    return post
+
+
+def papers(count, start=0, **more):
+    return [event("north", f"d{n}", f"Paper {n}", score=0.2 + n / 1000, **more) for n in range(start, start + count)]
+
+
+def listed(message):
+    return [int(number) for number in re.findall(r"Paper (\d+)", message.get_body(["plain"]).get_content())]
+
+
+def test_each_address_gets_each_version_once_in_one_thread(post, mail_server):
+    post.arrive(event(document_id="before the subscription"))
+    for address in ("a@example.org", "b@example.org"):
+        post.subscribe("email", address)
+    for title in ("Draft", "Draft", "Final", "Draft"):
+        post.arrive(event(title=title), event("south"))
+        post.run()
+    post.run(after=2 * DAY)
+
+    assert len(mail_server.mail) == 4
+    first, second = [message for message in mail_server.mail if message.recipients == ["a@example.org"]]
+    assert (first["Subject"], second["Subject"]) == ("Draft", "Updated: Final")
+    assert first["References"] == second["References"]
+    assert first["Message-ID"] != second["Message-ID"]
+    assert [part.get_content_type() for part in first.iter_parts()] == ["text/plain", "text/html"]
+    assert (
+        f"List-Unsubscribe: <https://alerts.example.org/unsubscribe/{post.state()[0].secret}>\r\n".encode() in first.raw
+    )
+    assert first["List-Unsubscribe-Post"] == "List-Unsubscribe=One-Click"
+
+
+def test_a_burst_and_a_backfill_wait_for_digests_and_nothing_is_dropped(post, mail_server):
+    post.configure(emails_per_hour=3, digest_size=10)
+    post.subscribe("email", "a@example.org")
+    post.arrive(*papers(12, start=100, date=dt.date(2010, 1, 1)), *papers(8))
+    post.run()
+    assert [listed(message) for message in mail_server.mail] == [[7], [6], [5]]
+
+    for _ in range(3):
+        post.run(after=DAY)
+    assert [listed(message) for message in mail_server.mail[3:]] == [
+        [4, 3, 2, 1, 0, 111, 110, 109, 108, 107],
+        [106, 105, 104, 103, 102, 101, 100],
+    ]
+    assert "7 more will follow" in mail_server.mail[3].get_body(["html"]).get_content()
+
+
+def test_a_weekly_digest_comes_at_the_offices_own_time(post, mail_server):
+    post.now = dt.datetime.fromisoformat("2026-03-25T12:00Z").timestamp()
+    post.subscribe("email", "a@example.org", schedule="weekly", hour=7, weekday=0)
+    offices.save(post.database, ("north",), time_zone="Europe/Madrid")
+    post.roll.directory = Directory([RosterEntry(id="north", name="Member for North")])
+    post.arrive(*papers(2))
+    post.run()
+    post.now = dt.datetime.fromisoformat("2026-03-30T04:59:59Z").timestamp()
+    post.run()
+    assert mail_server.mail == []
+    post.run(after=1)
+    assert [m["Subject"] for m in mail_server.mail] == [
+        "Weekly digest, 30 March 2026: 2 documents for Member for North"
+    ]
+
+
+def test_a_pause_ends_in_one_digest(post, mail_server):
+    post.subscribe("email", "a@example.org")
+    offices.save(post.database, ("north",), paused_until=post.now + 5 * DAY)
+    post.arrive(*papers(3))
+    post.run(after=4 * DAY)
+    assert mail_server.mail == []
+    post.run(after=DAY + 1)
+    assert [listed(message) for message in mail_server.mail] == [[2, 1, 0]]
+
+
+def test_mail_that_the_server_refuses_is_kept_until_it_is_taken(post, mail_server):
+    post.subscribe("email", "a@example.org")
+    mail_server.reply = "451 Try later"
+    post.arrive(*papers(1))
+    post.run()
+    assert (post.state()[0].last_error, post.state()[1]) == ("the mail server answered 451", 1)
+    mail_server.reply = "250 OK"
+    post.run(after=3)
+    assert [listed(message) for message in mail_server.mail] == [[0]]
+    assert (post.state()[0].last_error, post.state()[1]) == (None, 0)
+
+
+def test_a_member_who_left_is_sent_nothing_more(post, mail_server):
+    post.subscribe("email", "a@example.org", schedule="daily")
+    post.arrive(*papers(1))
+    post.roll.directory = Directory([RosterEntry(id="north", end="2020-01-01")])
+    post.run(after=2 * DAY)
+    assert mail_server.mail == []
+
+
+def test_an_address_follows_its_member_to_a_new_id(post, mail_server):
+    post.subscribe("email", "a@example.org", "old-id")
+    post.roll.directory = Directory([RosterEntry(id="north", aliases=["old-id"])])
+    post.arrive(*papers(1))
+    post.run()
+    assert [listed(message) for message in mail_server.mail] == [[0]]
+
+
+@given(st.text(max_size=300))
+@example("Hello\r\nBcc: thief@example.org")
+@example("=?utf-8?q?x=0D=0ABcc:_thief@example.org?=")
+@example("<script>alert(1)</script>\u2028Bcc: x")
+def test_no_title_adds_a_header_or_markup(text):
+    hostile = event(title=text, passage=text, terms=(text,), url=f"javascript:{text}")
+    item = Item(1, 1, 1, dt.date.today(), 0.5, True, None, False, 0, hostile.id, hostile.dump())
+    _, raw = mail.Composer(Settings(), ADDRESS, text, dt.UTC, 0).alert(item)
+    message = parse_mail(raw)
+    usual = "From Subject To Date Message-ID Auto-Submitted List-Unsubscribe List-Unsubscribe-Post References"
+    assert message.keys() == [*usual.split(), "MIME-Version", "Content-Type"]
+    assert raw.isascii()
+    html = message.get_body(["html"]).get_content()
+    assert "<script" not in html
+    assert 'href="javascript' not in html
+
+
+@pytest.mark.parametrize(
+    "text", ["", "a", "a@", "a b@c.org", "a@b.org\nBcc: c@d.org", "a@b.org, c@d.org", "=?x?q?y?=@b.org"]
+)
+def test_what_is_not_one_address_is_refused(text):
+    with pytest.raises(RecordError, match="not an email address"):
+        subscriptions.email_address(text)
+
+
+def test_an_address_is_tidied():
+    assert subscriptions.email_address(" O'Hare+x@Cámara.Example ") == "O'Hare+x@xn--cmara-xqa.example"
+
+
+def test_starttls_checks_the_certificate_before_it_logs_in(tmp_path, monkeypatch, mail_server):
+    context, trusted = certificate(tmp_path, "IP:127.0.0.1")
+    logins = []
+
+    def authenticate(server, session, envelope, mechanism, login):
+        logins.append(login.password)
+        return AuthResult(success=True)
+
+    server = MailServer(tls_context=context, require_starttls=True, authenticator=authenticate)
+    settings = Settings(smtp_host="127.0.0.1", smtp_port=server.port, smtp_username="u", smtp_password=SecretStr("p"))
+    server.start()
+    try:
+        with pytest.raises(SendError, match="CERTIFICATE_VERIFY_FAILED"):
+            mail.send(settings, ADDRESS, "", b"Subject: x\r\n\r\n")
+        assert logins == []
+        monkeypatch.setattr(mail, "_trust", lambda: ssl.create_default_context(cafile=trusted))
+        mail.send(settings, ADDRESS, "", b"Subject: x\r\n\r\n")
+    finally:
+        server.stop()
+    assert (logins, len(server.mail)) == ([b"p"], 1)
+    with pytest.raises(SendError, match="lacks the encryption"):
+        mail.send(settings.model_copy(update={"smtp_port": mail_server.port}), ADDRESS, "", b"")

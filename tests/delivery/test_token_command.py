@@ -1,0 +1,59 @@
+import re
+import time
+
+import pytest
+from typer.testing import CliRunner
+
+from streamfilter.bus import open_bus
+from streamfilter.cli.main import app
+from streamfilter.delivery import tokens
+from streamfilter.delivery.database import Database
+from streamfilter.events import RosterEntry
+from streamfilter.members import member_message
+
+
+@pytest.fixture
+def token(embedded_settings):
+    return lambda *arguments: CliRunner().invoke(
+        app, ["token", "--data-dir", str(embedded_settings.data_dir), *arguments]
+    )
+
+
+def test_it_prints_just_a_token_which_is_stored_hashed_and_can_be_revoked(token, embedded_settings):
+    printed = token("--mp", "north", "--label", "Front desk").stdout
+    assert re.fullmatch(r"sf_[0-9a-f]{12}_[0-9a-f]{48}\n", printed)
+    _, token_id, secret = printed.strip().split("_")
+    assert secret.encode() not in b"".join(path.read_bytes() for path in embedded_settings.data_dir.iterdir())
+    assert re.search(f"{token_id} +member +north +Front desk", token("--list").stdout)
+    with Database(embedded_settings) as database:
+        assert tokens.check(database, printed.strip()).mp_id == "north"
+        assert token("--revoke", token_id).exit_code == 0
+        assert tokens.check(database, printed.strip()) is None
+    assert "no such token" in str(token("--revoke", token_id).exception)
+
+
+def test_revoking_all_needs_a_member_or_a_role(token):
+    for arguments in (["--mp", "north"], ["--mp", "north"], ["--role", "ingest"]):
+        token(*arguments)
+    assert "either --mp ID or --role" in str(token("--revoke", "all").exception)
+    assert "Revoked 2 tokens" in token("--revoke", "all", "--mp", "north").stderr
+    assert "ingest" in token("--list").stdout
+
+
+def test_a_link_holds_a_token_that_expires(token, embedded_settings, monkeypatch):
+    site, _, secret = token("--mp", "north", "--link", "--days", "1", "--port", "8123").stdout.strip().partition("=")
+    assert site == "http://127.0.0.1:8123/sign-in?token"
+    with Database(embedded_settings) as database:
+        session = tokens.open_session(database, tokens.check(database, secret), 30)
+        assert tokens.check_session(database, session)
+        tomorrow = time.time() + 86_401
+        monkeypatch.setattr(time, "time", lambda: tomorrow)
+        assert (tokens.check(database, secret), tokens.check_session(database, session)) == (None, None)
+
+
+@pytest.mark.parametrize("entry", [RosterEntry(id="north", erased=True), RosterEntry(id="north", end="2020-01-01")])
+def test_no_token_for_one_who_was_erased_or_left(token, embedded_settings, entry):
+    with open_bus(embedded_settings) as bus:
+        bus.publish([member_message(bus.topics.members, entry)])
+    result = token("--mp", "north")
+    assert (result.stdout, str(result.exception)) == ("", "the roster says that north has left or was erased")

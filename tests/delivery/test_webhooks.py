@@ -1,0 +1,197 @@
+import socket
+import ssl
+import threading
+from ipaddress import ip_network
+
+import pytest
+from standardwebhooks.webhooks import Webhook, WebhookVerificationError
+
+from streamfilter.delivery import subscriptions, webhooks
+from streamfilter.delivery.courier import LEASE_SECONDS
+from streamfilter.delivery.subscriptions import SendError
+from tests.offices import Endpoint, certificate, event, until
+
+PUBLIC = "93.184.215.14"
+one_engine = pytest.mark.parametrize("office_settings", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def resolver(monkeypatch):
+    """What every name resolves to. `check` is all that these tests call, and it can open no socket."""
+    addresses = []
+    monkeypatch.setattr(webhooks, "resolve", lambda host: addresses)
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was opened"))
+    return addresses
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.1.1", "100.64.0.1", "192.0.0.192"),
+        *("224.0.0.1", "255.255.255.255", "::1", "::", "fe80::1", "fd00::1", "fec0::1", "ff0e::1", "::ffff:127.0.0.1"),
+        *("::10.0.0.1", "64:ff9b::10.0.0.1", "64:ff9b:1::1", "2002:a00:1::1"),
+    ],
+)
+def test_one_private_address_among_a_names_refuses_it(resolver, address):
+    resolver += [PUBLIC, address]
+    with pytest.raises(SendError, match="private or local"):
+        webhooks.check("https://hooks.example/", [ip_network("10.20.0.0/16")])
+
+
+def test_public_and_allowed_addresses_pass_and_only_allowed_ones_without_tls(resolver):
+    resolver += [PUBLIC, "2606:2800:21f::1", f"64:ff9b::{PUBLIC}"]
+    assert len(webhooks.check("https://hooks.example/", [])[1]) == 3
+    with pytest.raises(SendError, match="must use https"):
+        webhooks.check("http://hooks.example/", [])
+    resolver[:] = ["10.20.1.1"]
+    assert webhooks.check("http://hooks.example/", [ip_network("10.20.0.0/16")])[1][0].exploded == "10.20.1.1"
+    resolver.clear()
+    with pytest.raises(SendError, match="not found"):
+        webhooks.check("https://hooks.example/", [])
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["", "hooks.example", "file:///x", "https://", "https://u:p@a.example", "https://a.example:99999", "https://a\n/"],
+)
+def test_what_is_no_endpoint_is_refused(resolver, url):
+    resolver.append(PUBLIC)
+    with pytest.raises(SendError, match="write the endpoint as"):
+        webhooks.check(url, [])
+
+
+def test_the_specifications_library_verifies_what_arrives(post, endpoint):
+    hook = post.subscribe("webhook", endpoint.url)
+    sent = event(title="Año nuevo")
+    post.arrive(sent, sent, event("south"))
+    post.run()
+    [(headers, body)] = endpoint.requests
+    assert Webhook(hook.secret).verify(body, headers)["data"]["title"] == "Año nuevo"
+    assert headers["webhook-id"] == sent.id
+    with pytest.raises(WebhookVerificationError):
+        Webhook(hook.secret).verify(body + b" ", headers)
+
+
+@one_engine
+def test_it_connects_to_the_checked_address_and_verifies_the_name(post, monkeypatch, tmp_path):
+    context, trusted = certificate(tmp_path, "DNS:hooks.example")
+    lookups, real = [], socket.getaddrinfo
+    monkeypatch.setattr(webhooks, "resolve", lambda host: lookups.append(host) or ["127.0.0.1"])
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *a, **k: real(host, *a, **k) if host == "127.0.0.1" else 1 / 0
+    )
+    monkeypatch.setattr(webhooks, "_trust", lambda: ssl.create_default_context(cafile=trusted))
+    with Endpoint(context) as endpoint:
+        post.subscribe("webhook", f"https://hooks.example:{endpoint.server_port}/")
+        post.subscribe("webhook", f"https://other.example:{endpoint.server_port}/", "south")
+        post.arrive(event(), event("south"))
+        post.run()
+    assert [headers["Host"] for headers, _ in endpoint.requests] == [f"hooks.example:{endpoint.server_port}"]
+    assert sorted(lookups) == ["hooks.example", "other.example"]
+    assert post.state("south")[0].last_error == "its certificate is not trusted"
+
+
+@one_engine
+def test_the_guard_applies_at_every_attempt(post, endpoint):
+    post.subscribe("webhook", endpoint.url)
+    post.configure(webhook_allowed_networks=())
+    post.arrive(event())
+    post.run()
+    assert endpoint.requests == []
+    assert "private or local" in post.state()[0].last_error
+
+
+@one_engine
+def test_a_redirect_is_a_failure_and_retries_back_off_under_one_id(post, endpoint):
+    post.subscribe("webhook", endpoint.url)
+    post.arrive(event())
+    attempts = []
+    with Endpoint() as elsewhere:
+        endpoint.answer = lambda body: (307, {"Location": elsewhere.url})
+        for seconds in (0, 1, 1, 7, 3):
+            post.run(after=seconds)
+            attempts.append(len(endpoint.requests))
+    assert (attempts, elsewhere.requests) == ([1, 1, 2, 2, 3], [])
+    endpoint.answer = lambda body: (429, {"Retry-After": "1000"})
+    post.run(after=30)
+    endpoint.answer = lambda body: (200, {})
+    post.run(after=999)
+    assert post.state()[1] == 1
+    post.run(after=1)
+    assert (endpoint.ids(), post.state()[1]) == ([event().id] * 5, 0)
+
+
+@one_engine
+def test_one_message_that_is_always_refused_holds_up_no_other(post, endpoint):
+    post.subscribe("webhook", endpoint.url)
+    endpoint.answer = lambda body: (400 if b"Poison" in body else 204, {})
+    post.arrive(event(title="Poison"), good := event(document_id="d2"))
+    post.run()
+    post.run(after=2)
+    assert (endpoint.ids().count(good.id), post.state()[1]) == (1, 1)
+
+
+@one_engine
+def test_gone_stops_an_endpoint_and_resuming_sends_what_it_missed(post, endpoint):
+    hook = post.subscribe("webhook", endpoint.url)
+    endpoint.answer = lambda body: (410, {})
+    post.arrive(event())
+    post.run()
+    post.arrive(event(document_id="d2"))
+    post.run(after=9999)
+    assert (len(endpoint.requests), post.state()[0].stopped) == (1, "gone")
+    endpoint.answer = lambda body: (200, {})
+    with post.database.writing() as connection:
+        subscriptions.resume(connection, subscriptions.get(connection, id=hook.id), ("north",))
+    post.run()
+    assert sorted(endpoint.ids()[1:]) == sorted([event().id, event(document_id="d2").id])
+
+
+def test_a_backfill_is_paced_and_all_arrives_in_order(post, endpoint):
+    post.configure(webhooks_per_minute=3)
+    post.subscribe("webhook", endpoint.url)
+    post.arrive(*(sent := [event(document_id=str(number)) for number in range(7)]))
+    counts = []
+    for seconds in (0, 20, 600):
+        post.run(after=seconds)
+        counts.append(len(endpoint.requests))
+    assert (counts, endpoint.ids()) == ([3, 4, 7], [one.id for one in sent])
+
+
+def test_a_silent_endpoint_delays_nobody_and_only_a_dead_sender_loses_its_lease(post, endpoint):
+    post.configure(webhook_timeout=120)
+    release = threading.Event()
+    with Endpoint() as silent:
+        silent.answer = lambda body: release.wait(120) and (204, {})
+        offices = [f"m{number}" for number in range(8)]
+        for mp_id in offices:
+            post.subscribe("webhook", silent.url, mp_id)
+        post.subscribe("webhook", endpoint.url)
+        post.arrive(*map(event, [*offices, "north"]))
+        first, second = post.courier(), post.courier()
+        first.step()
+        until(lambda: post.state()[0].last_sent and len(silent.requests) == 8)
+
+        post.now += LEASE_SECONDS - 1
+        first.step()
+        post.now += LEASE_SECONDS - 1
+        assert second.step() == []
+
+        post.now += 2  # the first has stopped renewing, as if it had been killed
+        second.step()
+        until(lambda: len(silent.requests) == 16)
+        release.set()
+    assert len(set(silent.ids())) == 8
+    assert len(endpoint.requests) == 1
+
+
+@one_engine
+def test_an_endpoint_that_never_answers_times_out(post, endpoint):
+    post.configure(webhook_timeout=0.2)
+    release = threading.Event()
+    endpoint.answer = lambda body: release.wait(60) and (204, {})
+    post.subscribe("webhook", endpoint.url)
+    post.arrive(event())
+    post.run()
+    release.set()
+    assert post.state()[0].last_error == "no answer in 0.2 seconds"
