@@ -61,7 +61,7 @@ class Finder:
         for index, (kind, terms) in enumerate(phrases):
             rarity = [float(idf[term]) if term < len(idf) else rarest for term in terms]
             whole, left = sum(sorted(rarity)[-_KEY_WORDS:]), sum(rarity)
-            growth.append(_PER_DOUBLING * min(max(min(_RARE, rarest) / whole, 1) ** 2, _MOST_DILUTED))
+            growth.append(_PER_DOUBLING * min(max(min(_RARE, rarest) / max(whole, 1), 1) ** 2, _MOST_DILUTED))
             weights += [value / whole for value in rarity]
             for place in sorted(range(len(terms)), key=lambda place: -rarity[place]):
                 anchors.append((terms[place], index, place))
