@@ -23,13 +23,13 @@ def warm_up(model: Model) -> None:
     """Score and explain a probe. That builds the model's tables, loads its compiled loops and shows that it works."""
     words = model.vocabulary.words
     text = " ".join(words[:: len(words) // 200 + 1])
-    scored = model.score([Document.model_construct(id="probe", title=text[:100], text=text)])
-    if scored.scores.shape != (1, len(model.members)) or not ((scored.scores >= 0) & (scored.scores <= 1)).all():
+    scored = model.score([Document.model_construct(id="probe", title=text[:100], text=body) for body in (text, None)])
+    if scored.scores.shape != (2, len(model.members)) or not ((scored.scores >= 0) & (scored.scores <= 1)).all():
         raise ModelError(f"model {model.version} does not give each member a score from 0 to 1")
     if np.isnan(scored.thresholds).any():
         raise ModelError(f"model {model.version} has a threshold that is not a number")
     if model.members:
-        model.explain(scored.batch, np.zeros(1, np.int64), scored.scores.argmax(axis=1))
+        model.explain(scored.batch, np.arange(2), scored.scores.argmax(axis=1))
 
 
 class ModelWatcher:

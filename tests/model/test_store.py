@@ -93,6 +93,13 @@ def test_a_write_that_fails_publishes_nothing(store, location, small_model, monk
     assert sorted(place_at(location).names()) == ["latest", f"{first}.bundle"]
 
 
+def test_a_bundle_whose_pointer_was_never_written_is_not_served(store, location, small_model):
+    first = store.publish(small_model)
+    place_at(location).write("v2-00000000.bundle", Packed(small_model).chunks(0))
+    assert store.load().version == first
+    assert serial(store.publish(small_model)) == 3
+
+
 def test_erasure_leaves_no_trace_and_pointers_that_work(store, location, small_model):
     clean = store.publish(small_model.without(["saltmarsh"]))
     store.pin(store.publish(small_model))

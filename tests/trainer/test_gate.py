@@ -38,8 +38,8 @@ def undated(speeches):
 class Watched:
     """The default method, noting the size of each fit, and perhaps spoiling the result."""
 
-    def __init__(self, thresholds=None):
-        self.sizes, self.fitters, self._thresholds = [], 0, thresholds
+    def __init__(self, thresholds=None, rule="rule"):
+        self.sizes, self.fitters, self._thresholds, self._rule = [], 0, thresholds, rule
 
     def __call__(self):
         self._fitter, self.fitters = make_fitter("auto", "en"), self.fitters + 1
@@ -50,7 +50,7 @@ class Watched:
         model = self._fitter.fit(corpus)
         if self._thresholds is None:
             return model
-        return replace(model, rule=MemberThresholds(self._thresholds(model).astype(np.float32)))
+        return replace(model, **{self._rule: MemberThresholds(self._thresholds(model).astype(np.float32))})
 
 
 def build(speeches, serving=None, fitter=None, **options):
@@ -83,6 +83,13 @@ def test_one_more_sitting_costs_one_fit_by_the_same_fitter():
     fitters = fitter.fitters
     assert gate.build(Corpus.of(SPEECHES + later(4)), first).info["gate"]["check"] == "routine"
     assert (fitter.sizes, fitter.fitters) == ([204], fitters)
+
+
+def test_a_sitting_that_fills_the_slice_is_routine_in_a_large_corpus(serving, monkeypatch):
+    monkeypatch.setattr("trainer.gate.review._ROUTINE_ADDITION", 0.2)
+    assert build(SPEECHES + later(48), serving).info["gate"]["check"] == "routine"
+    with pytest.raises(RefusedError):
+        build(shuffled(SPEECHES) + later(48), serving)
 
 
 CORRUPTIONS = {
@@ -149,9 +156,10 @@ def test_new_ids_for_everyone_are_no_corruption(serving):
     assert "p-saltmarsh" in build(renamed(SPEECHES, {seat: f"p-{seat}" for seat in SEATS}), serving).columns
 
 
-def test_a_flood_of_the_house_is_refused_even_in_a_first_model():
-    with pytest.raises(RefusedError, match=r"would flood members: 12\.0 of 12"):
-        build(SPEECHES, fitter=Watched(lambda model: np.zeros(len(model.members))))
+@pytest.mark.parametrize(("rule", "kind"), [("rule", "document"), ("title_rule", "title")])
+def test_a_flood_of_the_house_is_refused_even_in_a_first_model(rule, kind):
+    with pytest.raises(RefusedError, match=rf"would flood members: 12\.0 of 12 alerted for each {kind}"):
+        build(SPEECHES, fitter=Watched(lambda model: np.zeros(len(model.members)), rule))
 
 
 def test_a_flood_of_one_member_is_refused(serving):

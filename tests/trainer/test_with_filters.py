@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
 
-import pytest
 from typer.testing import CliRunner
 
 from streamfilter.bus import Outgoing, open_bus
@@ -93,25 +92,24 @@ def test_corruption_is_refused_and_a_rollback_reaches_filters_and_outlasts_train
         routed_by(third)
 
 
-_KILLED_AT = """
-import os, pathlib, signal, sys
+_KILLED_BEFORE_RENAME = """
+import os, pathlib, signal
 from streamfilter.cli.main import main
-rename, doomed = pathlib.Path.replace, sys.argv.pop(1)
+rename = pathlib.Path.replace
 pathlib.Path.replace = lambda old, new: (
-    os.kill(os.getpid(), signal.SIGKILL) if str(new).endswith(doomed) else rename(old, new)
+    os.kill(os.getpid(), signal.SIGKILL) if str(new).endswith(".bundle") else rename(old, new)
 )
 main()
 """
 
 
-@pytest.mark.parametrize("file", [".bundle", "latest"])
-def test_killed_while_publishing_it_leaves_no_half_model_and_loses_nothing(embedded_settings, small_model, file):
+def test_killed_while_publishing_it_leaves_no_half_model_and_loses_nothing(embedded_settings, small_model):
     store = ModelStore(embedded_settings.models_location)
     first = store.publish(small_model)
     with open_bus(embedded_settings) as bus:
         send(bus, SPEECHES)
     flags = ["trainer", "--data-dir", embedded_settings.data_dir, "--retrain-quiet", "0"]
-    killed = subprocess.run([sys.executable, "-c", _KILLED_AT, file, *flags], capture_output=True, timeout=200)
+    killed = subprocess.run([sys.executable, "-c", _KILLED_BEFORE_RENAME, *flags], capture_output=True, timeout=200)
     assert killed.returncode == -signal.SIGKILL, killed.stderr
     assert store.load().version == first
 

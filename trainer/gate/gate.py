@@ -1,37 +1,16 @@
 """The gate. A routine rebuild costs one warm fit; anything unusual gets a trial of a fit without the newest slice."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
-import numpy as np
-
-from streamfilter.errors import TrainingError
 from streamfilter.model.model import Model
 from streamfilter.model.watcher import warm_up
 from trainer.corpus import Corpus
-from trainer.gate.record import GateRecord, undated_checksums, unseen_by
-from trainer.gate.sample import Alerts, Sample, Tally
+from trainer.gate.record import GateRecord, undated_checksums
+from trainer.gate.review import COLLAPSED, RefusedError, Review
 from trainer.methods import Fitter
 
 MIN_DEBATES = 50
-MAX_SLICE = 200
-"""The slice is the newest fifth of the debates, up to this many."""
-_LEAST_HITS = 8
-"""A shortfall counts only where at least this many hits were expected. Below that it is noise."""
-_CLEARLY_WORSE = 0.65
-_COLLAPSED = 1 / 3
-_ROUTINE_SKILL, _ROUTINE_AGREEMENT, _ROUTINE_GROWTH = 0.5, 0.7, 1.25
-_NEWCOMERS_SHARE = 0.15
-_PRESUMED_SKILL = 0.2
-"""The least that is credited to a model in service which never had a trial."""
-_REFERENCE_HALF_LIFE = 1000
-"""In debates, so that a parliament may slowly become harder to predict."""
-
-
-class RefusedError(TrainingError):
-    """The new model must not be served. The message says why, and names no member."""
 
 
 class Gate:
@@ -66,156 +45,17 @@ class Gate:
             return model
 
         size, known = len(corpus.debates), serving.info.get("debates", 0) if serving else 0
-        if self._strict and known >= MIN_DEBATES and size < known * _COLLAPSED:
+        if self._strict and known >= MIN_DEBATES and size < known * COLLAPSED:
             raise RefusedError(f"the corpus has {size:,} debates, and the model in service learnt from {known:,}")
         if not self._strict or size < MIN_DEBATES:
             why = f"{size} debates are too few to hold any out" if self._strict else "the gate is off"
             return fit(corpus), GateRecord(reason=f"sanity checks only, as {why}")
 
-        review = _Review(corpus, serving)
+        review = Review(corpus, serving)
         if review.looks_routine() and (record := review.routine(model := fit(corpus))):
             return model, record
         self.forget()  # a fitter that has met the slice would flatter the trial
         record = review.trial(fit(review.earlier))
-        review.check_volume(review.sample.alerts(model := fit(corpus)))
+        model = fit(corpus)
+        review.check_volume(model, review.sample.alerts(model))
         return model, record
-
-
-class _Review:
-    """The checks on one corpus, against the model in service if there is one."""
-
-    def __init__(self, corpus: Corpus, serving: Model | None) -> None:
-        self._corpus, self._serving, self._past = corpus, serving, GateRecord.of(serving)
-        unseen = unseen_by(serving) if serving else lambda debate: False
-        latest = corpus.latest_sitting
-        # Newest last. A mistyped date in the future, or a few undated debates among dated ones, are not the newest.
-        ordered = sorted(corpus.debates, key=lambda d: (bool(d.date and latest and d.date <= latest), unseen(d)))
-        newest = ordered[-min(len(ordered) // 5, MAX_SLICE) :]
-        held_out = set(map(id, newest))
-        self.earlier = Corpus([debate for debate in corpus.debates if id(debate) not in held_out])
-        self.sample = Sample(newest)
-        self._fresh = np.array([unseen(debate) for debate in newest])
-        self._seen = [debate for debate in ordered if not unseen(debate)]
-        self._served = self.sample.alerts(serving) if serving else None
-
-    def looks_routine(self) -> bool:
-        """A little was added, and the model in service, a fit that left it out, predicts it as well as usual."""
-        if self._served is None or self._past.reference is None or self._fresh.mean() > 0.5:
-            return False
-        grown = len(self._corpus.debates) > self._past.trial_size * _ROUTINE_GROWTH
-        return not grown and not _short(self._recent, _ROUTINE_SKILL, self._past.reference)
-
-    def routine(self, model: Model) -> GateRecord | None:
-        """Pass a model that treats the debates known to both much as the one in service does."""
-        alerts = self.sample.alerts(model)
-        agreement = self.sample.tally(alerts, ~self._fresh, against=self._served).skill
-        if agreement < _ROUTINE_AGREEMENT:
-            return None
-        self.check_volume(alerts)
-        reason = (
-            f"it agrees with the model in service ({agreement:.2f}), and recent debates were predicted with skill "
-            f"{self._recent.skill:.2f} before they were learnt"
-        )
-        return self._past.model_copy(update={"check": "routine", "reason": reason, "recent": self._recent})
-
-    def trial(self, fit: Model) -> GateRecord:
-        """Judge a fit that left out the slice."""
-        alerts = self.sample.alerts(fit)
-        tally = self.sample.tally(alerts)
-        found = f"skill {tally.skill:.2f} (micro-F {tally.micro_f:.2f}) on the newest {tally.debates} debates, held out"
-        if self._served is not None:
-            self._check_against_served(alerts, self._served)
-            self._check_past(tally)
-            self._check_skill(tally, found)
-        size = len(self._corpus.debates)
-        faded = (self._past.reference or 0) * 0.5 ** (max(size - self._past.trial_size, 0) / _REFERENCE_HALF_LIFE)
-        reason = found + ("; many of their speakers are new, as after an election" if self._new_parliament else "")
-        return GateRecord(
-            check="trial", reason=reason, reference=max(tally.skill, faded), trial_size=size, recent=tally
-        )
-
-    def check_volume(self, alerts: Alerts) -> None:
-        """Refuse a flood: of the whole house, or, compared with the model in service, of any part of it."""
-        speakers, members = float(self.sample.spoke.sum(axis=1).mean()), alerts.everyone.shape[1]
-        flood = f"it would flood members: {alerts.per_debate:.1f} of {members} alerted for each document"
-        if alerts.per_debate > max(4 * speakers, members / 4):
-            raise RefusedError(f"{flood}, where {speakers:.1f} speak in a debate")
-        if self._served is None or self._new_parliament:
-            return
-        if alerts.per_debate > 3 * max(self._served.per_debate, speakers):
-            raise RefusedError(f"{flood}, up from {self._served.per_debate:.1f}")
-        before = np.maximum(self._served.speakers.mean(axis=0), self.sample.spoke.mean(axis=0))
-        if swamped := int(((alerts.speakers.mean(axis=0) > 0.9) & (before < 0.3)).sum()):
-            raise RefusedError(f"it would flood {swamped} of {members} members with nearly every document")
-
-    def _check_against_served(self, alerts: Alerts, served: Alerts) -> None:
-        """The fair contest, on debates that neither has seen. A stale model cannot win it by being old."""
-        new, old = self.sample.tally(alerts, self._fresh), self.sample.tally(served, self._fresh)
-        level = self._fresh.mean() > 0.75  # otherwise the model in service is the more recent of the two
-        if level and _short(new, _CLEARLY_WORSE, old.skill) and new.micro_f < old.micro_f:
-            raise RefusedError(
-                f"it is clearly worse: skill {new.skill:.2f} against {old.skill:.2f} for the model in service, on "
-                f"{new.debates} debates that neither has seen. Check the speakers of what was imported"
-            )
-
-    def _check_past(self, trial: Tally) -> None:
-        """Ids swapped throughout a corpus predict each other perfectly. Only a sound earlier model can tell."""
-        assert self._serving is not None
-        if (past := self._learnt) is None or self._usual < trial.skill / 2:
-            return
-        known = np.array([mp_id in self._serving.columns for mp_id in past.speakers])
-        same_ids = past.spoke[:, known].sum() > past.spoke.sum() / 2
-        if same_ids and _short(tally := past.tally(past.alerts(self._serving)), _COLLAPSED, self._lately):
-            raise RefusedError(
-                f"the speakers of past debates have changed: the model in service learnt them, yet now has skill "
-                f"{tally.skill:.2f} on them. Check the speakers of what was imported"
-            )
-
-    def _check_skill(self, trial: Tally, found: str) -> None:
-        """New debates may be harder than usual. If there are few, a fall can only come from a change to old ones."""
-        lately = self._lately if self._fresh.mean() < 0.25 and self._past.reference is not None else 0
-        presumed = _PRESUMED_SKILL if self._past.reference is None else 0
-        for share, usual in [(_COLLAPSED, max(self._usual, presumed)), (_CLEARLY_WORSE, lately)]:
-            if _short(trial, share, usual) and not self._new_parliament:
-                raise RefusedError(
-                    f"it is clearly worse: {found}, against {usual:.2f} before. Check the speakers of what was imported"
-                )
-
-    @cached_property
-    def _usual(self) -> float:
-        """The skill of the model in service. For one from `train`, a low estimate from what it measured or shows."""
-        assert self._serving is not None
-        if self._past.reference is not None:
-            return self._past.reference
-        if validation := self._serving.info.get("validation"):
-            return float(validation.get("micro_f", 0)) * 0.75
-        return self._learnt.tally(self._learnt.alerts(self._serving)).skill / 2 if self._learnt else 0.0
-
-    @property
-    def _lately(self) -> float:
-        """The usual skill, or less if the last debates that the model in service learnt were hard."""
-        return min(self._usual, self._past.recent.skill) if self._past.recent.debates else self._usual
-
-    @cached_property
-    def _learnt(self) -> Sample | None:
-        """The newest debates that the model in service has learnt from."""
-        return Sample(self._seen[-MAX_SLICE:]) if self._seen else None
-
-    @cached_property
-    def _recent(self) -> Tally:
-        """Carried from model to model, so that bad data cannot pass a day at a time."""
-        assert self._served is not None
-        return self._past.recent.then(self.sample.tally(self._served, self._fresh), len(self._fresh) // 2)
-
-    @cached_property
-    def _new_parliament(self) -> bool:
-        """Several people speak more often in the slice than ever before, and hold a good part of the floor."""
-        history = Counter(mp_id for debate in self.earlier.debates for mp_id in debate.speakers)
-        turns = self.sample.spoke.sum(axis=0)
-        new = (turns >= 2) & (turns > [history[mp_id] for mp_id in self.sample.speakers])
-        return bool(new.sum() >= 2 and turns[new].sum() >= _NEWCOMERS_SHARE * turns.sum())
-
-
-def _short(tally: Tally, share: float, usual: float) -> bool:
-    """Whether the skill is below this share of the usual, on enough evidence to say so."""
-    return usual * tally.spoke >= _LEAST_HITS and tally.skill < share * usual

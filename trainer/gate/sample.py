@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfilter.arrays import Bools
+from streamfilter.events import Document
 from streamfilter.model.model import Model
 from trainer.corpus import Debate
 
@@ -62,7 +63,15 @@ class Sample:
         self._documents = [each.model_copy(update={"text": (each.text or "")[:_OPENING_CHARACTERS]}) for each in whole]
 
     def alerts(self, model: Model) -> Alerts:
-        scored = model.score(self._documents)
+        return self._alerts(model, self._documents)
+
+    def alerts_per_title(self, model: Model) -> float:
+        """An order paper shows titles alone, and a model may have other thresholds for them."""
+        titles = [each.model_copy(update={"text": None}) for each in self._documents if each.title]
+        return self._alerts(model, titles).per_debate if titles else 0.0
+
+    def _alerts(self, model: Model, documents: Sequence[Document]) -> Alerts:
+        scored = model.score(documents)
         reached = (scored.scores >= scored.thresholds) & scored.known[:, None]
         padded = np.pad(reached, ((0, 0), (0, 1)))
         columns = [model.columns.get(mp_id, -1) for mp_id in self.speakers]
