@@ -2,7 +2,7 @@
 
     python -m benchmarks.controls [CORPUS.jsonl.gz] [--dev]
 
-The default model learns from the first four fifths, and the openings of the rest are routed. Offices are simulated:
+The default model learns from the first four fifths, and the rest are routed, as titles and as openings. Offices are simulated:
 no real office marked or declared anything. `--dev` leaves the last fifth out altogether, for choosing constants.
 """
 
@@ -11,6 +11,7 @@ import datetime as dt
 import os
 from collections import Counter, defaultdict
 from pathlib import Path
+from random import Random
 from statistics import median
 
 from streamfilter.events import Feedback, Preferences, RosterEntry, Routing
@@ -77,6 +78,14 @@ def feedback(model, documents, topics):
         for name, on in (("on the topic", True), ("on the rest", False))
     )
     return f"{len(chosen)} offices; alerts {', '.join(changes)}; other members changed: {others}"
+
+
+def scattered(model, documents):
+    """Each office rejects five documents drawn at random. With no topic in common, little should be lost."""
+    shown = marked_fields(model, documents)
+    marks = [Feedback(mp_id=m, relevant=False, **one) for m in model.columns for one in Random(m).sample(shown, MARKS)]
+    was, now = (sum(map(len, alerts(one, documents).values())) for one in (model, adjust(model, marks)))
+    return f"alerts {was} to {now} ({now / was - 1:+.0%})"
 
 
 def steady_marking(model, debates, documents):
@@ -157,14 +166,15 @@ def interests(model, past, debates, documents):
 
 
 def report(model, past, debates):
-    documents = [document(debate, "opening").model_copy(update={"id": str(n)}) for n, debate in enumerate(debates)]
-    print("Five marks, topic = a title word:", feedback(model, documents, title_words(debates)))
-    print("Five marks, topic = a portfolio: ", feedback(model, documents, answerers(debates)))
-    print("Every alert marked:", steady_marking(model, debates, documents))
-    print("The dial:", dial(model, documents), sep="\n  ")
     for view in ("title", "opening"):
-        shown = [document(debate, view) for debate in debates]
-        print(f"Declared interests, {view}:", interests(model, past, debates, shown), sep="\n  ")
+        documents = [document(debate, view).model_copy(update={"id": str(n)}) for n, debate in enumerate(debates)]
+        print(f"\n{len(documents):,} documents, {view} view")
+        print("Five marks on a title word:", feedback(model, documents, title_words(debates)))
+        print("Five marks on a portfolio:", feedback(model, documents, answerers(debates)))
+        print("Five unrelated marks:", scattered(model, documents))
+        print("Every alert marked:", steady_marking(model, debates, documents))
+        print("The dial:", dial(model, documents), sep="\n  ")
+        print("Declared interests:", interests(model, past, debates, documents), sep="\n  ")
 
 
 def main():

@@ -72,9 +72,8 @@ def report(model, debates):
         f"{len(marks):,} marks": Router(adjust(model, marks)),
     }
     for view, documents in (("titles", titles), ("transcripts", [debate.document() for debate in debates])):
-        print(
-            f"{len(documents):,} {view} of {sum(len(d.text or d.title or '') for d in documents) // len(documents):,} characters"
-        )
+        length = sum(len(one.text or one.title or "") for one in documents) // len(documents)
+        print(f"{len(documents):,} {view} of {length:,} characters")
         _time(model, routers, documents)
 
 

@@ -16,8 +16,9 @@ from streamfilter.model.model import Model
 MAX_MARKS = 200
 """Only a member's latest marks count: interests move on, and each mark costs scoring time."""
 _FLOOR = 0.15
-_DOWN, _UP = 5.0, 4.0
-_MOST_DOWN, _MOST_UP = 6.0, 1.5
+_DOWN, _UP = 10.0, 40.0
+"""A missed document costs more than a needless one, so one "relevant" answers four "not relevant" on its topic."""
+_MOST_DOWN, _MOST_UP = 6.0, 0.7
 """In log-odds. Praise is bounded more tightly, so that it cannot flood an office."""
 _NEIGHBOURS, _RELATED = 5, 0.05
 
@@ -38,7 +39,7 @@ def adjust(model: Model, feedback: Iterable[Feedback], directory: Directory | No
     ]
     if not marks:
         return model if base is model.scorer else replace(model, scorer=base)
-    documents = [Document.model_construct(id=m.document_id, title=m.title, text=m.text, tags=m.tags) for _, m in marks]
+    documents = [Document.model_construct(id=m.document_id, title=m.title, text=m.text) for _, m in marks]
     members = np.array([column for column, _ in marks], np.int64)
     weights = np.array([_UP if mark.relevant else -_DOWN for _, mark in marks], np.float32)
     rows = _sharpened(openings(model.vocabulary.read(documents)), 2 * members + (weights > 0))

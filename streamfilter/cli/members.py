@@ -170,13 +170,15 @@ def erase(
         typer.echo(plain(f"Barred: {', '.join(ids)}"))
         counts = scrub(bus, ids)
     typer.echo(
-        "Deleted {interventions:,} speeches and {feedback:,} marks. Rewrote {routings:,} routings.".format_map(counts)
+        "Speeches deleted: {interventions:,}. Marks deleted: {feedback:,}. Routings rewritten: {routings:,}.".format_map(
+            counts
+        )
     )
     store = ModelStore(settings.models_location)
-    typer.echo(f"Rewrote {len(store.erase(*ids))} models in {store.location}.")
+    typer.echo(f"Models rewritten in {store.location}: {len(store.erase(*ids))}.")
     try:
         removed = sum(erase_member(settings, known) for known in ids)
-        typer.echo(f"Deleted the office and its {removed:,} notifications from the database.")
+        typer.echo(f"Office removed from the database. Notifications deleted: {removed:,}.")
     except SettingsError as error:
         if settings.database_url or not isinstance(error.__cause__, ModuleNotFoundError):
             raise

@@ -23,12 +23,12 @@ _LEAST_DOUBT = 1e-3
 
 
 def openings(batch: Batch) -> Sparse:
-    """Unit-length tf-idf rows of each document's title, tags and first words, shaped (documents, vocabulary)."""
-    vocabulary, tokens, tags = batch.vocabulary, batch.tokens, batch.tags
-    tag_columns = tags.indices.astype(np.int64) + len(vocabulary.stems) + len(vocabulary.pairs)
-    parts = _openings(
-        tokens.terms, tokens.indptr, tag_columns, tags.indptr.astype(np.int64), len(vocabulary.stems), vocabulary.idf
-    )
+    """Unit-length tf-idf rows of each document's title and first words, shaped (documents, vocabulary).
+
+    Tags and the idf's usual added 1 are left out: they make all documents of one kind look alike, whatever the topic.
+    """
+    vocabulary, tokens = batch.vocabulary, batch.tokens
+    parts = _openings(tokens.terms, tokens.indptr, vocabulary.idf[: len(vocabulary.stems)])
     return csr_array(parts, shape=(len(batch.documents), len(vocabulary)))
 
 
@@ -102,28 +102,23 @@ class Adjusted:
 
 
 @compiled
-def _openings(
-    terms: Ints, indptr: Ints, tags: Ints, tag_indptr: Ints, stems: int, idf: Floats
-) -> tuple[Floats, Ints, Ints]:
+def _openings(terms: Ints, indptr: Ints, idf: Floats) -> tuple[Floats, Ints, Ints]:
     documents = len(indptr) // 2
     counts, bounds = np.zeros(len(idf), np.float32), np.zeros(documents + 1, np.int32)
-    columns = np.empty(len(terms) + len(tags), np.int32)
+    columns = np.empty(len(terms), np.int32)
     values, size = np.empty(len(columns), np.float32), 0
     for document in range(documents):
         first = size
         title, text, end = indptr[2 * document : 2 * document + 3]
         for i in range(title, min(end, text + OPENING_TERMS)):
-            if 0 <= terms[i] < stems:
+            if 0 <= terms[i] < len(idf) and idf[terms[i]] > 1:
                 if not counts[terms[i]]:
                     columns[size] = terms[i]
                     size += 1
                 counts[terms[i]] += _TITLE_REPEATS if i < text else 1
-        for column in tags[tag_indptr[document] : tag_indptr[document + 1]]:
-            columns[size], counts[column] = column, 1
-            size += 1
         squares = 0.0
         for i in range(first, size):
-            values[i], counts[columns[i]] = (1 + np.log(counts[columns[i]])) * idf[columns[i]], 0
+            values[i], counts[columns[i]] = (1 + np.log(counts[columns[i]])) * (idf[columns[i]] - 1), 0
             squares += values[i] ** 2
         for i in range(first, size):
             values[i] /= np.sqrt(squares)

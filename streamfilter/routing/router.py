@@ -10,8 +10,7 @@ from pydantic import ValidationError
 from streamfilter.errors import RecordError, describe
 from streamfilter.events import Document, Notification
 from streamfilter.members import Directory
-from streamfilter.model.explanation import Reason
-from streamfilter.model.explanation import quote
+from streamfilter.model.explanation import Reason, quote
 from streamfilter.model.model import Model
 from streamfilter.routing.audience import Audience, Claims
 from streamfilter.routing.dial import POINTS

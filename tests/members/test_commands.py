@@ -27,7 +27,7 @@ def store(parliament_model, tmp_path, monkeypatch):
     monkeypatch.delenv("STREAMFILTER_KAFKA", raising=False)
     Path("documents.jsonl").write_bytes(b"".join(document.dump() + b"\n" for document in DOCUMENTS))
     Path("roster.csv").write_text(
-        "id,name,interests,end\nnewtown,Member for Newtown,tidal lagoons,\ngullhaven,,,2025-01-31\n"
+        "id,name,interests,end\nnewtown,Member for Newtown,tidal lagoons,\ngullhaven,,cod,2025-01-31\n"
     )
     store = ModelStore("models")
     store.publish(parliament_model)
@@ -187,7 +187,7 @@ class TestMembers:
         issue_token(Settings(), "seat-9")
         spoken = sum(speech.mp_id == "gullhaven" for speech in parliament.speeches(12))
 
-        assert f"Deleted {spoken} speeches" in run("members", "erase", "gullhaven").stdout
+        assert f"Speeches deleted: {spoken}." in run("members", "erase", "gullhaven").stdout
         assert spoken
         assert [b"gullhaven" in path.read_bytes() for path in Path("models").glob("*.bundle")] == [False, False]
         assert {"gullhaven", "seat-9"}.isdisjoint(listed())
@@ -197,4 +197,4 @@ class TestMembers:
         with pytest.raises(StreamfilterError, match="erased"):
             issue_token(Settings(), "seat-9")
         run("publish", "interventions", "speeches.jsonl")
-        assert "Deleted 0 speeches" in run("members", "erase", "seat-9").stdout
+        assert "Speeches deleted: 0." in run("members", "erase", "seat-9").stdout
