@@ -112,7 +112,7 @@ class Courier:
             row = connection.execute(lease.values(not_before=now + LEASE_SECONDS).returning(t.subscriptions)).first()
             if row is None:
                 return False
-            subscription, self._leases[number] = Subscription(*row), now
+            subscription, self._leases[number] = Subscription._make(row), now
             queue = t.outbox.select().filter_by(subscription_id=number).where(t.outbox.c.not_before <= now)
             message = connection.execute(queue.order_by(t.outbox.c.attempts, t.outbox.c.id).limit(1)).one()
         failure = self._attempt(subscription, message.message_id, message.body)

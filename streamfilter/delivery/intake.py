@@ -135,7 +135,8 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int) -> Row | None:
         if not math.isfinite(data.score + data.threshold):
             raise RecordError("the score and the threshold must be numbers")
     except RecordError as error:
-        return _skip(message, error)
+        _report(message, error)
+        return None
     day, backfill = dt.datetime.fromtimestamp(message.timestamp, zone).date(), False
     if data.date and (day - data.date).days > backfill_days:
         day, backfill = data.date, True
@@ -162,12 +163,13 @@ def _body(message: Message) -> tuple[str, bytes] | None:
     try:
         routing = Routing.parse(message.value)
     except RecordError as error:
-        return _skip(message, error)
+        _report(message, error)
+        return None
     if not routing.notified:
         return None
     body = Document.model_construct(id=routing.document_id, title=routing.title, text=routing.text, tags=routing.tags)
     return document_key(routing.document_id), body.dump()
 
 
-def _skip(message: Message, error: RecordError) -> Any:
+def _report(message: Message, error: RecordError) -> None:
     log.warning("skipped %s partition %d offset %d: %s", message.topic, message.partition, message.offset, error)

@@ -20,6 +20,8 @@ from streamfilter.settings import Settings
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _TIMEOUT = 20
+_IN_FULL = 20
+"""The rest of a digest is titles only, since mail clients cut a message short at about 100 KB."""
 # Raw headers stay as they are: folding would turn a long unsubscribe link into encoded words, which no client reads.
 _POLICY = SMTP.clone(refold_source="none", cte_type="7bit")
 _templates = environment("streamfilter.delivery")
@@ -63,7 +65,8 @@ class Composer:
         }
         for name, value in (headers | ({"References": self._id(thread)} if thread else {})).items():
             message.set_raw(name, value)
-        shown = {"heading": heading, "name": self._name, "today": self._now.date(), "items": items, "more": more}
+        shown: dict[str, object] = {"heading": heading, "name": self._name, "today": self._now.date(), "more": more}
+        shown |= {"items": items[:_IN_FULL], "briefly": items[_IN_FULL:]}
         shown |= {"site": site, "unsubscribe": unsubscribe}
         message.set_content(_templates.get_template("email.txt").render(shown), cte="quoted-printable")
         message.add_alternative(_templates.get_template("email.html").render(shown), "html", cte="quoted-printable")
@@ -71,7 +74,7 @@ class Composer:
 
     def _id(self, about: str) -> str:
         digest = hashlib.sha256(f"{self._subscription.secret} {about}".encode()).hexdigest()[:32]
-        return f"<{digest}@{parseaddr(self._settings.mail_from)[1].rpartition('@')[2]}>"
+        return f"<{digest}@{_domain(self._settings)}>"
 
 
 def send(settings: Settings, subscription: Subscription, message_id: str, body: bytes) -> None:
@@ -99,8 +102,13 @@ def send(settings: Settings, subscription: Subscription, message_id: str, body: 
         raise SendError(f"the mail server cannot be reached ({error.strerror or type(error).__name__})") from None
 
 
+def _domain(settings: Settings) -> str:
+    return parseaddr(settings.mail_from)[1].rpartition("@")[2]
+
+
 def _connect(settings: Settings) -> smtplib.SMTP:
-    place = str(settings.smtp_host), settings.smtp_port or _PORTS[settings.smtp_security]
+    # Without a name to greet with, smtplib would look this machine up in the DNS for every message.
+    place = str(settings.smtp_host), settings.smtp_port or _PORTS[settings.smtp_security], _domain(settings)
     if settings.smtp_security == "tls":
         return smtplib.SMTP_SSL(*place, timeout=_TIMEOUT, context=_trust())
     return smtplib.SMTP(*place, timeout=_TIMEOUT)

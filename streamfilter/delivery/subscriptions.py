@@ -107,7 +107,7 @@ def add(
         chosen = {"channel": channel, "target": target, "schedule": schedule, "hour": hour, "weekday": weekday}
         fresh = {"cursor": inbox.latest_change(connection, ids), "spent_until": 0, "not_before": 0, "failures": 0}
         insert = subscriptions.insert().values(mp_id=ids[0], name=name, secret=secret, **chosen, **fresh)
-        return Subscription(*connection.execute(insert.returning(subscriptions)).one())
+        return Subscription._make(connection.execute(insert.returning(subscriptions)).one())
 
 
 def change(connection: sa.Connection, subscription: Subscription, **values: Any) -> None:

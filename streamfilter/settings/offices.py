@@ -54,8 +54,8 @@ class OfficeSettings(CommonSettings):
     """The sender of all email, as `alerts@example.org` or `Library alerts <alerts@example.org>`."""
     emails_per_hour: Annotated[int, Field(ge=1)] = 10
     """The most immediate emails to one address, at once or in a steady hour. The rest wait for its digest."""
-    digest_size: Annotated[int, Field(ge=1, le=500)] = 40
-    """The most notifications in one digest. The rest wait for the next."""
+    digest_size: Annotated[int, Field(ge=1, le=1000)] = 150
+    """The most notifications in one digest: the best 20 in full, then titles. The rest wait for the next."""
     webhooks_per_minute: Annotated[int, Field(ge=1)] = 60
     """The most notifications to one endpoint, at once or in a steady minute. The rest queue."""
     webhook_timeout: Annotated[float, Field(gt=0, le=30)] = 15

@@ -56,7 +56,8 @@ def require(*roles: Role) -> Callable[..., Grant]:
     """A dependency that lets in the bearer tokens of these roles."""
 
     def grant(state: State, credentials: _Credentials) -> Grant:
-        return admitted(state, credentials and tokens.check(state.database, credentials.credentials), *roles)
+        found = tokens.check(state.database, credentials.credentials) if credentials else None
+        return admitted(state, found, *roles)
 
     return grant
 

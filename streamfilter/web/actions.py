@@ -1,5 +1,6 @@
 """What an office can do, whether through a page or the API."""
 
+import time
 from typing import Annotated, Any, Literal
 
 from fastapi import HTTPException, Path
@@ -7,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from streamfilter.bus import Outgoing
 from streamfilter.delivery import inbox, subscriptions, tokens, webhooks
+from streamfilter.delivery.schedule import allowance, spend
 from streamfilter.delivery.subscriptions import Channel, Schedule, SendError, Subscription
 from streamfilter.errors import RecordError, describe
 from streamfilter.events import Preferences
@@ -19,6 +21,8 @@ Operation = Literal["schedule", "resume", "clear", "remove"]
 
 MAX_PREFERENCES_BYTES = 64 * 2**10
 """Every filter holds every office's words, so one office may not bring too many."""
+SAVES_A_MINUTE = 60
+"""Each change makes every filter rebuild its rules."""
 
 
 class Timing(BaseModel):
@@ -38,6 +42,10 @@ def save_preferences(state: Shared, visitor: Visitor, changes: dict[str, Any]) -
         raise RecordError(describe(error)) from None
     if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
         raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
+    bucket = state.saves.get(mp_id, 0), time.monotonic(), SAVES_A_MINUTE, 60
+    if not allowance(*bucket):
+        raise HTTPException(429, f"preferences may change {SAVES_A_MINUTE} times a minute", {"Retry-After": "1"})
+    state.saves[mp_id] = spend(*bucket, 1)
     state.bus.publish([member_message(state.bus.topics.members, wanted)])
     state.roll.wait(lambda: state.directory.preferences.get(mp_id) == wanted, 5)
     return wanted

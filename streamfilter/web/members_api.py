@@ -30,11 +30,19 @@ class Notifications(BaseModel):
 
 
 class Choices(Preferences):
-    """An office's preferences. A field that is left out takes its default."""
+    """An office's preferences. A field that is left out takes its default, so a misspelt one is refused."""
 
-    model_config = ConfigDict(extra="forbid")  # a misspelt field would otherwise reset the one that was meant
+    model_config = ConfigDict(extra="forbid", defer_build=False)
 
     mp_id: Id | None = None  # type: ignore[assignment]
+
+
+class Pasted(Document):
+    """A document to try. It needs a title or a text."""
+
+    model_config = ConfigDict(defer_build=False)
+
+    id: Id = "pasted"
 
 
 class Verdict(BaseModel):
@@ -108,7 +116,7 @@ def preview_volume(state: State, member: Member) -> dict[int, float]:
 
 
 @router.post("/explain")
-def explain(state: State, member: Member, document: Document) -> Why:
+def explain(state: State, member: Member, document: Pasted) -> Why:
     """Why this document would or would not arrive. Nothing is stored."""
     with state.router() as routing:
         return routing.why(document, member.ids[0])

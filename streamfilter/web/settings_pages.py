@@ -160,7 +160,7 @@ def _delivery_page(request: Request, state: Shared, visitor: Visitor, **more: An
         weekday = address.weekday if address.schedule == "weekly" else None
         return address.next_digest or next_digest(now, zone, address.hour, weekday)
 
-    values = {
+    values: dict[str, Any] = {
         "subscriptions": subscriptions.of(state.database, visitor.ids),
         "email_set_up": bool(state.settings.smtp_host),
         "emails_per_hour": state.settings.emails_per_hour,

@@ -43,6 +43,8 @@ class Shared:
         """What stopped the service, if waiting could not mend it."""
         self._bus: Bus | None = None
         self._router: Router | None = None
+        self.saves: dict[str, float] = {}
+        """For each office, when its allowance of changes to its preferences is whole again."""
         self._preview = Preview()
         self._scoring, self._previewing = threading.Lock(), threading.Lock()
         self._stack = ExitStack()

@@ -74,6 +74,16 @@ def test_a_burst_and_a_backfill_wait_for_digests_and_nothing_is_dropped(post, ma
     assert "7 more will follow" in mail_server.mail[3].get_body(["html"]).get_content()
 
 
+def test_a_full_digest_names_every_document_and_is_small_enough_not_to_be_clipped(post, mail_server):
+    post.subscribe("email", "a@example.org", schedule="daily")
+    post.arrive(*papers(150, passage="The harbour needs dredging. " * 15))
+    post.run(after=DAY)
+    [digest] = mail_server.mail
+    html = digest.get_body(["html"]).get_content()
+    assert listed(digest) == [int(number) for number in re.findall(r"Paper (\d+)", html)] == list(range(149, -1, -1))
+    assert len(html) < 75_000  # leaves room for titles of 150 characters
+
+
 def test_a_weekly_digest_comes_at_the_offices_own_time(post, mail_server):
     post.now = dt.datetime.fromisoformat("2026-03-25T12:00Z").timestamp()
     post.subscribe("email", "a@example.org", schedule="weekly", hour=7, weekday=0)
