@@ -102,9 +102,17 @@ class Layout(dict[str, str]):
 
     def lines(self, element: Element) -> list[str]:
         """The element's text, a paragraph a line."""
-        parts: list[str] = []
-        for event, inner in etree.iterwalk(element, events=("start", "end")):
-            parts.append(self[inner.tag])
-            if text := inner.text if event == "start" else inner is not element and inner.tail:
-                parts.append(text)
-        return [line for line in map(one_line, "".join(parts).split(_BREAK)) if line]
+        parts = [element.text or ""]
+        # Each open element's remaining children, and what follows it. Sloppy HTML nests too deeply for recursion.
+        open_elements = [(iter(element), "")]
+        while open_elements:
+            for inner in open_elements[-1][0]:
+                gap = self[inner.tag]
+                if len(inner):
+                    parts += gap, inner.text or ""
+                    open_elements.append((iter(inner), gap + (inner.tail or "")))
+                    break
+                parts += gap, inner.text or "", gap, inner.tail or ""
+            else:
+                parts.append(open_elements.pop()[1])
+        return [one_line(line) for line in map(str.strip, "".join(parts).split(_BREAK)) if line]

@@ -74,13 +74,16 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
     record, ministers = _Record(), Ministers()
     # Holding an element keeps its identity, so open sections can be keys.
     headings: dict[Element, tuple[int, str]] = {}
+    ancestors: list[Element] = []
     positions: Counter[int] = Counter()
     sitting, sections = "", 0
     for element in elements(source.stream, _WANTED):
         if next(element.iterancestors(*_READ_WHOLE), None) is not None:
             continue
-        kind, ancestors = name_of(element), list(element.iterancestors())
-        headings = {section: headings[section] for section in reversed(ancestors) if section in headings}
+        kind = name_of(element)
+        if not ancestors or element.getparent() is not ancestors[0]:
+            ancestors = list(element.iterancestors())
+            headings = {section: headings[section] for section in reversed(ancestors) if section in headings}
         if kind == "meta":
             record = _meta(element)
         elif kind == "preface":

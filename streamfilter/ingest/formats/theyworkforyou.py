@@ -144,7 +144,7 @@ def _speech(element: Element, source: Source, context: Context, chairs: _Chairs)
     speaker = parse_speaker(name)
     notes = [inner for inner in element.iterchildren("p") if not name or (inner.get("class") and _is_note(inner))]
     for note in notes:
-        if match := _IN_THE_CHAIR.search(line_of(note)[:200]):
+        if "in the Chair" in (line := line_of(note)[:200]) and (match := _IN_THE_CHAIR.search(line)):
             chairs.announced = f"-{slug(match[1])}"
     who = next((i for i in map(element.get, ("person_id", "speakerid")) if i and not i.endswith("unknown")), None)
     if not name and not who:
