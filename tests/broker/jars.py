@@ -8,12 +8,13 @@ import tempfile
 from pathlib import Path
 
 _POM = Path(__file__).with_name("pom.xml")
+_VERSION = os.environ.get("STREAMFILTER_TEST_KAFKA_VERSION") or "4.3.2"
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 
 def _folder():
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "streamfilter" / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
+    return cache / "streamfilter" / f"kafka-{_VERSION}-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
 
 
 def missing_program():
@@ -30,7 +31,8 @@ def classpath():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             pom = shutil.copy(_POM, scratch)
-            subprocess.run(["mvn", "-q", "-B", "-f", pom, _COPY, f"-DoutputDirectory={scratch}/jars"], check=True)
+            options = [f"-Dkafka.version={_VERSION}", f"-DoutputDirectory={scratch}/jars"]
+            subprocess.run(["mvn", "-q", "-B", "-f", pom, _COPY, *options], check=True)
             try:
                 Path(scratch, "jars").rename(folder)
             except OSError:

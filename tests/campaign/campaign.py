@@ -47,7 +47,7 @@ class Result(NamedTuple):
     notifications: int
     models: int
     delays: list
-    """For each fault, the longest that a document sent during it waited to be routed, in seconds."""
+    """For each fault, the longest that a document routed during it had waited, in seconds."""
 
 
 def run(plan, workload, folder, report=lambda line: None):
@@ -141,9 +141,10 @@ class Campaign:
             violations["not published"] = self.feeder.failures
         delays = [0.0] * len(starts)
         for key, (at, _) in sent.items():
-            if starts and starts[0] <= at <= ended:
-                fault = bisect.bisect(starts, at) - 1
-                delays[fault] = max(delays[fault], seen.first_seen[key] - at)
+            routed = seen.first_seen[key]
+            if starts and starts[0] <= routed and at <= ended:
+                fault = bisect.bisect(starts, routed) - 1
+                delays[fault] = max(delays[fault], routed - at)
         models = {version for routings in seen.routings.values() for version, _ in routings}
         return Result(violations, len(sent), len(seen.dead_letters), due, len(models), delays)
 

@@ -58,6 +58,11 @@ class Client:
         """Wait at most so long for the sockets, and serve them."""
         self._network.poll(timeout_ms=seconds * 1000)
 
+    def breaks(self) -> int:
+        """How many connections have broken so far."""
+        self.pump(0)
+        return self._connections.breaks
+
     def result(self, future: Any) -> Any:
         if not future.is_done:
             self._network.poll(timeout_ms=self.request_ms + 1000, future=future)

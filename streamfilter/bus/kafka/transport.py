@@ -1,4 +1,4 @@
-"""Two adjustments to kafka-python's connections."""
+"""Adjustments to kafka-python's connections."""
 
 import ssl
 from functools import partial
@@ -14,6 +14,8 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
     """Reads in large pieces, and remembers why a connection failed, which the library only logs."""
 
     last_failure: Exception | None = None
+    breaks = 0
+    """How many open connections have failed."""
 
     def maybe_raise_auth_failure(self, node_id: Any) -> None:
         """Once only, so that a later attempt can succeed."""
@@ -23,12 +25,17 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
     async def _connect(self, node: Any, conn: Any, **options: Any) -> None:
         await super()._connect(node, conn, **options)
         self.last_failure = error = conn.init_future.exception
+        if error is None:
+            conn.close_future.add_errback(self._count_break)
         # The library would go on trying until the deadline, and then report a timeout.
         if isinstance(cause := getattr(error, "__context__", None), ssl.SSLCertVerificationError):
             reason = f"its certificate is not trusted ({cause.verify_message}). Check kafka_ca_file"
             self._auth_failures[node.node_id] = KafkaError(reason)
         elif isinstance(error, SaslAuthenticationFailedError | UnsupportedSaslMechanismError):
             self._auth_failures[node.node_id] = SaslAuthenticationFailedError()
+
+    def _count_break(self, _: Exception) -> None:
+        self.breaks += 1
 
     async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
         transport = await super()._build_transport(node, timeout_at=timeout_at)

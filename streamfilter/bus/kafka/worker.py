@@ -55,6 +55,10 @@ class KafkaWorker:
         self._writer: Writer | None = None
         self._turn: Turn | None = None
         self._committed: dict[int, int] = {}
+        self._decided = False
+        self._written = {bus.topics.notifications, bus.topics.routings, bus.topics.dead_letters}
+        self._written_last: set[str] = set()
+        self._breaks = 0
         self._batch_open = False
         self._limit = BATCH_MESSAGES
         self._fencings = 0
@@ -99,6 +103,8 @@ class KafkaWorker:
         if (turn := self._membership.turn) is None:
             self._membership.assigned.wait(seconds)
             return []
+        if self._client.breaks() != self._breaks:  # a broker may have restarted
+            self._turn = self._writer = None
         if turn is not self._turn and not self._resume(turn):
             time.sleep(seconds)
             return []
@@ -121,12 +127,17 @@ class KafkaWorker:
             self._outage.report(error)
             return False
         self._fetcher.seek(self._committed)
-        self._turn = turn
+        self._turn, self._breaks = turn, self._client.breaks()
         return True
 
     def _new_epoch(self) -> None:
+        def start() -> Writer:
+            writer = Writer(self._client, f"{self._group}.{self._instance}")
+            writer.settle(self._written | self._written_last, self._group, commit=self._decided)
+            return writer
+
         if self._writer is None:
-            self._writer = self._client.retry(partial(Writer, self._client, f"{self._group}.{self._instance}"), 1)
+            self._writer = self._client.retry(start, 1)
 
     def _commit(self, messages: list[Encoded]) -> bool:
         self._batch_open = False
@@ -136,17 +147,21 @@ class KafkaWorker:
         assert writer is not None
         positions = dict(self._fetcher.positions)
         try:
-            self._bus.ensure_topics({topic for topic, _, _ in messages}, self._client)
+            if self._client.breaks() != self._breaks:
+                raise errors.KafkaConnectionError("the broker closed the connection")
+            self._bus.ensure_topics(topics := {topic for topic, _, _ in messages}, self._client)
+            self._written_last = topics
             writer.commit(
                 messages, turn, {p: offset for p, offset in positions.items() if offset != self._committed[p]}
             )
         except errors.KafkaError as error:
+            self._decided = writer.decided
             with suppress(errors.KafkaError):
                 self._new_epoch()  # now, because an open transaction holds up every reader
             self._recover_from(error, turn)
             return False
         self._turn, self._writer, self._committed = turn, writer, positions
-        self._limit, self._fencings = min(BATCH_MESSAGES, 2 * self._limit), 0
+        self._limit, self._fencings, self._decided = min(BATCH_MESSAGES, 2 * self._limit), 0, True
         return True
 
     def _recover_from(self, error: Exception, turn: Turn) -> None:

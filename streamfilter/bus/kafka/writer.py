@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from kafka import errors
 from kafka.partitioner import murmur2
+from kafka.protocol.admin import DescribeProducersRequest
 from kafka.protocol.metadata import CoordinatorType
 from kafka.protocol.producer import (
     AddOffsetsToTxnRequest,
@@ -45,6 +46,8 @@ class Writer:
     def __init__(self, client: Client, transactional_id: str | None = None) -> None:
         """A transactional id's former producer is fenced, and its open transaction aborted."""
         self._client, self._id = client, transactional_id
+        self.decided = False
+        """Whether the latest transaction that began got as far as asking to commit."""
         self._sequences: dict[Partition, int] = defaultdict(int)
         request = InitProducerIdRequest(
             transactional_id=self._id, transaction_timeout_ms=client.request_ms, max_version=4
@@ -63,16 +66,43 @@ class Writer:
         partitioned = self._partition(messages)
         if partitioned:
             self._retry(partial(self._add_partitions, partitioned))
+            self.decided = False
             self._produce(partitioned)
         self._retry(partial(self._tell_coordinator, AddOffsetsToTxnRequest, group_id=turn.group))
+        self.decided = False
         self._retry(partial(self._commit_offsets, turn, offsets))
+        self.decided = True
         self._retry(partial(self._tell_coordinator, EndTxnRequest, committed=True))
+
+    def settle(self, topics: Iterable[str], group: str, *, commit: bool) -> None:
+        """End what the former epoch left open in these topics and in the group's offsets. Normally that is nothing.
+
+        Kafka 4.3 writes no marker to a partition that has no leader, as when a lone broker restarts (KAFKA-20734).
+        The transaction would then block every reader, or share the fate of the next one.
+        """
+        self.decided = commit
+        hanging = [(topic, part) for topic in topics for part in self._client.leaders(topic) if self._open(topic, part)]
+        if hanging:
+            self._retry(partial(self._add_partitions, hanging))
+        self._retry(partial(self._tell_coordinator, AddOffsetsToTxnRequest, group_id=group))
+        self._retry(partial(self._tell_coordinator, EndTxnRequest, committed=commit))
 
     def touch(self, topic: str) -> None:
         """Append a marker that no reader sees, by committing an empty transaction."""
         partitions = [(topic, partition) for partition in self._client.leaders(topic)]
         self._retry(partial(self._add_partitions, partitions))
         self._retry(partial(self._tell_coordinator, EndTxnRequest, committed=True))
+
+    def _open(self, topic: str, partition: int) -> bool:
+        wanted = DescribeProducersRequest.TopicRequest(name=topic, partition_indexes=[partition])
+        response = self._client.call(DescribeProducersRequest(topics=[wanted]), self._client.leader(topic, partition))
+        state = response.topics[0].partitions[0]
+        if state.error_code != errors.TopicAuthorizationFailedError.errno:  # asking needs the right to read
+            check(state.error_code, topic)
+        return any(
+            producer.producer_id == self._producer["producer_id"] and producer.current_txn_start_offset >= 0
+            for producer in state.active_producers
+        )
 
     def _retry(self, action: Callable[[], object]) -> None:
         if self._id is None:
