@@ -10,7 +10,7 @@ import numpy as np
 from streamfilter.arrays import Bools, Floats
 
 DEFAULT = 0.25
-LOWEST, HIGHEST = 0.05, 0.4
+LOWEST, HIGHEST = 0.05, 1 / 3
 """At beta 1. Where everything is easy, a doubtful document is still worth an alert."""
 _OWN_WEIGHT = 1.0
 

@@ -20,30 +20,31 @@ class Combiner:
     """Shared by all members. Each matrix ends in a row of intercepts."""
 
     linear: Floats
-    layers: tuple[Floats, ...]
-    """Three layers that correct the first estimate, or none when the corpus is too small to fit them."""
     ranges: Floats
-    """The network's inputs are clipped to what it was fitted on, shaped (2, inputs)."""
+    """Features are clipped to what the combiner was fitted on, shaped (2, features)."""
+    layers: tuple[Floats, ...] = ()
+    """Three layers that correct the first estimate, or none when the corpus is too small to fit them."""
 
     def probabilities(self, features: Floats, authors: Ints) -> Floats:
-        """Shaped (documents, members)."""
-        odds = first_estimate(features, self.linear)
+        """Shaped (documents, members). Clips `features` in place."""
+        odds = first_estimate(features, self.linear, self.ranges)
         if self.layers:
             inputs, pairs = shortlist(features, odds, authors)
-            odds.reshape(-1)[pairs] += _network(inputs, self.ranges, *self.layers)
+            odds.reshape(-1)[pairs] += _network(inputs, *self.layers)
         return _probabilities(odds, features)
 
 
 @compiled
-def first_estimate(features: Floats, linear: Floats) -> Floats:
-    """Log-odds, shaped (documents, members)."""
+def first_estimate(features: Floats, linear: Floats, ranges: Floats) -> Floats:
+    """Log-odds, shaped (documents, members). Clips `features` in place."""
     documents, width, members = features.shape
     odds = np.full((documents, members), linear[width], np.float32)
     for row in range(documents):
         for feature in range(width):
-            weight = linear[feature]
+            weight, lowest, highest = linear[feature], ranges[0, feature], ranges[1, feature]
             for member in range(members):
-                odds[row, member] += weight * features[row, feature, member]
+                value = features[row, feature, member] = min(max(features[row, feature, member], lowest), highest)
+                odds[row, member] += weight * value
     return odds
 
 
@@ -94,14 +95,11 @@ def _layer(inputs: Floats, weights: Floats, outputs: Floats) -> None:
 
 
 @compiled
-def _network(inputs: Floats, ranges: Floats, first: Floats, second: Floats, last: Floats) -> Floats:
+def _network(inputs: Floats, first: Floats, second: Floats, last: Floats) -> Floats:
     corrections = np.full(len(inputs), last[-1, 0], np.float32)
-    clipped = np.empty(inputs.shape[1], np.float32)
     hidden, deeper = np.empty(first.shape[1], np.float32), np.empty(second.shape[1], np.float32)
     for pair in range(len(inputs)):
-        for i in range(len(clipped)):
-            clipped[i] = min(max(inputs[pair, i], ranges[0, i]), ranges[1, i])
-        _layer(clipped, first, hidden)
+        _layer(inputs[pair], first, hidden)
         _layer(hidden, second, deeper)
         for i in range(len(deeper)):
             corrections[pair] += deeper[i] * last[i, 0]

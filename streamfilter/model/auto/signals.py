@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from streamfilter.arrays import Floats, Ints
+from streamfilter.arrays import Floats, Ints, compiled
 from streamfilter.model.auto.habits import Habits
 from streamfilter.model.auto.inputs import Inputs, lengths
 from streamfilter.model.auto.vectors import Rows, phrase_keys, phrase_rows, topic_rows, word_rows
@@ -85,6 +85,7 @@ class Signals:
         features[:, LEAD : LEAD + 1] = self.lead.times(encoder.lead.rows(inputs))
         features[:, LEAD + 1 : PASSAGES] = self.topics.times(encoder.topics(inputs, words))
         features[:, PASSAGES : PASSAGES + 4] = self.words.best_passages(inputs.terms, inputs.texts, encoder.idf, 2)
+        _saturate(features)
         size = lengths(inputs.texts)
         shape = [lengths(inputs.titles) > 0, size > 0, lengths(inputs.tags) > 0, inputs.authors >= 0]
         shape += [np.log1p(size), np.log1p(size / 4000)]
@@ -101,3 +102,13 @@ class Signals:
             topics=self.topics.keep(members),
             habits=self.habits.keep(members),
         )
+
+
+@compiled
+def _saturate(features: Floats) -> None:
+    """The step from no match to a fair one says more than the step from a fair one to a perfect one."""
+    for row in range(len(features)):
+        for feature in range(PASSAGES + 4):
+            half = np.float32(4 if feature == ODDS else 0.3)
+            for member in range(features.shape[2]):
+                features[row, feature, member] /= abs(features[row, feature, member]) + half

@@ -1,0 +1,1 @@
+"""How the default model copes with what the live protocol does not show."""
