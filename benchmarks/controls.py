@@ -2,8 +2,9 @@
 
     python -m benchmarks.controls [CORPUS.jsonl.gz] [--dev]
 
-The default model learns from the first four fifths, and the rest are routed, as titles and as openings. Offices are simulated:
-no real office marked or declared anything. `--dev` leaves the last fifth out altogether, for choosing constants.
+The default model learns from the first four fifths, and the rest are routed, as titles and as openings.
+Offices are simulated: no real office marked or declared anything. `--dev` leaves the last fifth out altogether, for
+choosing constants.
 """
 
 import argparse

@@ -169,11 +169,8 @@ def erase(
         ids = bar(bus, directory, mp_id)
         typer.echo(plain(f"Barred: {', '.join(ids)}"))
         counts = scrub(bus, ids)
-    typer.echo(
-        "Speeches deleted: {interventions:,}. Marks deleted: {feedback:,}. Routings rewritten: {routings:,}.".format_map(
-            counts
-        )
-    )
+    typer.echo(f"Speeches deleted: {counts['interventions']:,}. Marks deleted: {counts['feedback']:,}.")
+    typer.echo(f"Routings rewritten: {counts['routings']:,}.")
     store = ModelStore(settings.models_location)
     typer.echo(f"Models rewritten in {store.location}: {len(store.erase(*ids))}.")
     try:

@@ -9,12 +9,9 @@ from streamfilter.arrays import Bools, Ints
 from streamfilter.events.members import MAX_VOLUME
 from streamfilter.members import Directory
 from streamfilter.model.model import Model, Scored
-from streamfilter.routing.dial import DIAL, NEVER, POINTS, to_points
+from streamfilter.routing.dial import DIAL, NEVER, POINTS, WIDEST, to_points
 from streamfilter.routing.mentions import ALWAYS, INTEREST, MUTE
 from streamfilter.routing.wishes import INTEREST_THRESHOLD, Wishes, interest_score
-
-_LOWEST_SCORE = ((DIAL[-1] - 0.51) / POINTS).astype(np.float32)
-"""By a threshold's points: a little under the lowest score that rounds up to what the highest volume needs."""
 
 
 class Claims(NamedTuple):
@@ -81,14 +78,12 @@ class Audience:
         return DIAL[self.volumes[claims.people] + MAX_VOLUME, claims.thresholds]
 
     def _of_model(self, scored: Scored) -> Claims:
-        shared = scored.thresholds.strides[0] == 0  # one row, broadcast
-        thresholds = np.maximum(to_points(scored.thresholds[:1] if shared else scored.thresholds), 1)
-        thresholds[:, self.owners < 0] = NEVER
-        cells = np.flatnonzero(scored.scores >= _LOWEST_SCORE[thresholds])
-        documents, columns = np.divmod(cells, max(len(self.owners), 1))
-        scores, none = to_points(scored.scores[documents, columns]), np.full(len(cells), -1)
-        needed = thresholds[0 if shared else documents, columns]
-        return Claims(documents, self.owners[columns], scores, needed, columns, none, none)
+        # A cheap bound from below on what the highest volume needs, so that only a few cells are rounded.
+        near = (scored.scores + 2 / POINTS) * WIDEST >= scored.thresholds
+        documents, columns = np.divmod(np.flatnonzero(near & (self.owners >= 0)), max(len(self.owners), 1))
+        scores, none = to_points(scored.scores[documents, columns]), np.full(len(columns), -1)
+        thresholds = np.maximum(to_points(scored.thresholds[documents, columns]), 1)
+        return Claims(documents, self.owners[columns], scores, thresholds, columns, none, none)
 
     def _of_wishes(self, scored: Scored, barred: Bools) -> Claims:
         """The claims of interests and always-send rules. Mutes are marked in `barred`."""

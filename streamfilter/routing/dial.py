@@ -10,12 +10,14 @@ NEVER = POINTS + 1
 """A threshold that no score reaches, at any volume."""
 STEP = 1.6
 """Each step up divides the threshold's odds by this."""
+WIDEST = STEP**MAX_VOLUME
 VOLUMES = range(-MAX_VOLUME, MAX_VOLUME + 1)
 
 
 def to_points(values: Floats) -> Ints:
     """Round scores or thresholds."""
-    return np.rint(np.minimum(np.maximum(values, 0), 2, dtype=np.float64) * POINTS).astype(np.int64).clip(max=NEVER)
+    points: Floats = np.minimum(np.maximum(values, 0, dtype=np.float64) * POINTS, NEVER)
+    return np.rint(points).astype(np.int64)
 
 
 def _table() -> Ints:

@@ -72,7 +72,7 @@ class Finder:
         self._index = (
             # The last term has no anchors, and stands for all those beyond it.
             np.searchsorted(table[:, 0], np.arange(table[:, 0].max(initial=0) + 3)).astype(np.uint32),
-            table[:, 1:].astype(np.uint32),
+            table[:, 1:].copy(),
             np.array([phrase.kind for phrase in phrases], np.int8),
             np.cumsum([0, *(len(phrase.terms) for phrase in phrases)]),
             np.array([term for phrase in phrases for term in phrase.terms], np.int32),
@@ -111,7 +111,7 @@ def _find(
             for i in range(start, end):
                 term = min(np.uint32(terms[np.uint64(i)]), beyond)
                 for anchor in range(first_anchor[term], first_anchor[term + np.uint32(1)]):
-                    phrase = anchors[anchor, 0]
+                    phrase = np.uint32(anchors[anchor, 0])
                     first, length = first_word[phrase], first_word[phrase + 1] - first_word[phrase]
                     at, cover = i, 1.0
                     if length > 1 and kinds[phrase] == INTEREST:
@@ -122,7 +122,7 @@ def _find(
                                     cover += weights[word]
                                     break
                     elif length > 1:
-                        at = i - np.int64(anchors[anchor, 1])
+                        at = i - anchors[anchor, 1]
                         for word in range(length):
                             if at < start or at + length > end or terms[at + word] != words[first + word]:
                                 cover = 0.0

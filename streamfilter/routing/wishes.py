@@ -9,16 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfilter.arrays import Floats, Ints
-from streamfilter.events.members import MAX_VOLUME
 from streamfilter.members import Directory
-from streamfilter.routing.dial import STEP
+from streamfilter.routing.dial import WIDEST
 from streamfilter.routing.mentions import ALWAYS, INTEREST, MUTE, Finder, Mentions, Phrase
 from streamfilter.text import Batch, Vocabulary
 from streamfilter.text.vocabulary import tag_key
 
 INTEREST_THRESHOLD = 0.2
 """The score of an interest of strength 1. It is near the default method's thresholds, so that the two rank together."""
-_FAINTEST = 0.99 / STEP**MAX_VOLUME
+_FAINTEST = 0.99 / WIDEST
 _TAG_SHARE = 2 / 3
 """A tag says less about a document than its title does."""
 _BETWEEN_TOPICS = re.compile(r"[,;\n，、；،]|\.\s")
@@ -36,7 +35,7 @@ class Matches(NamedTuple):
 def interest_score(strengths: Floats) -> Floats:
     """Strength multiplies the threshold's odds, as the dial divides them."""
     odds = strengths * (INTEREST_THRESHOLD / (1 - INTEREST_THRESHOLD))
-    return odds / (1 + odds)
+    return np.asarray(odds / (1 + odds))
 
 
 class Wishes:
@@ -85,7 +84,7 @@ class Wishes:
         ]:
             rows, phrases, strengths = map(np.array, zip(*tagged, strict=True))
             more = rows, phrases, strengths, np.full(len(rows), -1)
-            found = Mentions(*map(np.concatenate, zip(found, more, strict=True)))
+            found = Mentions._make(map(np.concatenate, zip(found, more, strict=True)))
         counts = self._counts[found.phrases]
         rows = np.repeat(np.arange(len(counts)), counts)
         wishes = np.arange(len(rows)) + (self._ends[found.phrases] - np.cumsum(counts))[rows]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from streamfilter.events import DatedRole, Document, Notification, Preferences, RosterEntry, Routing
 from streamfilter.members import Directory
-from streamfilter.routing import Router, reaches
-from tests.routing.keywords import SCORES, bill, keyword_model
+from streamfilter.routing import Router, dialled, reaches
+from tests.routing.keywords import SCORES, Keywords, bill, keyword_model
 
 TODAY = dt.date(2025, 6, 1)
 MODEL = keyword_model()
@@ -72,6 +72,15 @@ class TestTheModel:
         found = {word: sent(wishing(volume=volume), title=word).get("coast") for word in SCORES["coast"]}
         assert {word for word, data in found.items() if data} == words
         assert found["fishing"].threshold == threshold
+
+    @given(st.floats(0, 1, width=32), st.integers(-3, 3), st.sampled_from([-1e-4, -6e-5, -4e-5, 0, 1e-4]))
+    def test_the_published_numbers_decide_right_at_the_threshold(self, threshold, volume, offset):
+        published = max(round(threshold, 4), 1e-4)
+        score = min(max(dialled(published, volume) + offset, 0), 1)
+        scorer = Keywords(np.full_like(MODEL.scorer.weights, score))
+        model = replace(MODEL, scorer=scorer, rule=replace(MODEL.rule, values=np.full(4, threshold, np.float32)))
+        notified = router(wishing(volume=volume), model=model).why({"id": "d", "title": "tides"}, "coast").notified
+        assert notified == (offset > -5e-5)
 
     def test_authors_are_left_out_under_any_of_their_ids(self):
         assert set(sent(title="housing", authors=["town", "nobody"])) == {"town-old"}
