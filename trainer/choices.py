@@ -65,7 +65,7 @@ class Choices(BaseModel):
     def objection(self, given: Collection[str]) -> str | None:
         """Why these choices cannot be trained, or why one that the user has `given` would change nothing."""
         learners, per_member = set(self.learners), self.selection != "none" and self.scope == "member"
-        kernel = "svm" in learners and self.kernel != "linear"
+        kernel, weighs = "svm" in learners and self.kernel != "linear", learners - _PRESENCE_ONLY
         conflicts = {
             "a projection mixes the terms, and this learner counts each term: use projection=none": (
                 self.projection != "none" and learners & {"multinomial-bayes", *_PRESENCE_ONLY}
@@ -90,7 +90,7 @@ class Choices(BaseModel):
             ),
         }
         needs = {
-            "weighting": ("a learner that sees more than presence", self.weighting == "binary" or learners - _PRESENCE_ONLY),
+            "weighting": ("a learner that sees more than presence", weighs or self.weighting == "binary"),
             "scope": ("a selection", self.selection != "none"),
             "reduction": ("a selection", self.selection != "none"),
             "dimensions": ("projection=svd", self.projection == "svd"),
@@ -105,6 +105,6 @@ class Choices(BaseModel):
             "grid": ("threshold=scut or shared", self.threshold in ("scut", "shared")),
             "cutoff": ("threshold=fixed", self.threshold == "fixed"),
             "top": ("threshold=rcut", self.threshold == "rcut"),
-        }  # fmt: skip
+        }
         idle = {f"{name} has no effect without {need}": not met for name, (need, met) in needs.items() if name in given}
         return next((reason for reason, applies in (conflicts | idle).items() if applies), None)

@@ -30,7 +30,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper-smote": _PAPER | {"balancing": "smote"},
     "paper-combined": _PAPER | {"balancing": "combined"},
     "svm": {},
-    "naive-bayes": {"learner": "multinomial-bayes", "reduction": 20} | _BEST_TERMS,
+    "naive-bayes": {"learner": "multinomial-bayes", "selection": "information-gain"},
     "rocchio": {"learner": "rocchio"},
     "tree": {"learner": "tree", "calibration": "none", "reduction": 300} | _BEST_TERMS,
     "knn": {"learner": "knn"},

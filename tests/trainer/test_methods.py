@@ -35,7 +35,7 @@ VARIANTS = [
     "tree,projection=svd,selection=none,dimensions=20,pruning=2",
     "svm,learner=gaussian-bayes,projection=svd,dimensions=20",
     "naive-bayes,learner=bernoulli-bayes,weighting=binary",
-    "naive-bayes,weighting=counts,negatives=reliable,balancing=smote",
+    "naive-bayes,scope=member,weighting=counts,negatives=reliable,balancing=smote",
     "boosting,rounds=20,balancing=smote,threshold=fixed,cutoff=0.6",
     "committee,vote=majority,voters=svm+rocchio+tree,balancing=combined",
 ]

@@ -17,7 +17,7 @@ def calibrate(outputs: Floats, relevant: Bools, weights: Floats) -> tuple[Floats
         return np.ones(outputs.shape[1], np.float32), np.zeros(outputs.shape[1], np.float32)
     centre, scale = float(outputs[used].mean()), float(outputs[used].std()) or 1.0
     standard = (outputs.astype(float) - centre) / scale
-    pooled = (array[used][:, None] for array in (standard, relevant, weights))
+    pooled = standard[used, None], relevant[used, None], weights[used, None]
     slope, offset = _logistic(*pooled, means=(1.0, 0.0), precisions=(0.1, 0.1))
     common = float(slope[0]), float(offset[0])
     slopes, offsets = _logistic(standard * common[0], relevant, weights, means=(1.0, common[1]), precisions=_PULL)

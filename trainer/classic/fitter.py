@@ -30,8 +30,8 @@ class _Round(NamedTuple):
 
     features: Features
     machines: dict[str, list[Machine]]
-    taught: Bools
-    """The members who had a positive among them."""
+    signs: Ints
+    """What each of those examples was to each member."""
 
 
 class ClassicFitter:
@@ -73,10 +73,12 @@ class ClassicFitter:
         rounds = ((fit_round(examples.teaches & ~held), held) for held in held_out)
         rows, taught, outputs = _outputs(rounds if held_out else [(final, examples.teaches)], counts)
         relevant, teaches, tunes = examples.relevant[rows], examples.teaches[rows], examples.tunes[rows]
+        # An unreliable negative is no evidence for the probabilities either.
+        counted = taught[teaches] & (final.signs[(np.cumsum(examples.teaches) - 1)[rows[teaches]]] != 0)
         machines: dict[str, list[Machine]] = {}
         scores: dict[str, list[Floats]] = {}
         for balancing, own in final.machines.items():
-            weights = taught[teaches] * _class_weights(relevant[teaches], balanced=balancing == "smote")
+            weights = _calibration_weights(relevant[teaches], counted, balanced=balancing == "smote")
             for machine, output in zip(own, outputs[balancing], strict=True):
                 used = weights if choices.calibration == "sigmoid" else 0 * weights
                 calibrated = Sigmoid(machine, *calibrate(output[teaches], relevant[teaches], used))
@@ -115,7 +117,7 @@ class ClassicFitter:
             for learner in choices.learners:
                 machines.setdefault(balancing, []).append(LEARNERS[learner](problem, choices))
                 advance()
-        return _Round(features, machines, relevant.any(axis=0))
+        return _Round(features, machines, plain.signs)
 
 
 def _outputs(rounds: Iterable[tuple[_Round, Bools]], counts: Sparse) -> tuple[Ints, Bools, dict[str, list[Floats]]]:
@@ -124,17 +126,16 @@ def _outputs(rounds: Iterable[tuple[_Round, Bools]], counts: Sparse) -> tuple[In
     for fitted, held in rounds:
         features = fitted.features.rows(counts[held])
         rows.append(np.flatnonzero(held))
-        taught.append(np.tile(fitted.taught, (len(rows[-1]), 1)))
+        taught.append(np.tile((fitted.signs > 0).any(axis=0), (len(rows[-1]), 1)))
         outputs.append({name: [one.output(features) for one in own] for name, own in fitted.machines.items()})
     joined = {name: list(np.concatenate([part[name] for part in outputs], axis=1)) for name in outputs[0]}
     return np.concatenate(rows), np.concatenate(taught), joined
 
 
-def _class_weights(relevant: Bools, *, balanced: bool) -> Floats:
+def _calibration_weights(relevant: Bools, counted: Bools, *, balanced: bool) -> Floats:
     """A balanced classifier's probabilities are those of a world where half of all documents are relevant."""
-    positives = relevant.sum(axis=0)
     if not balanced:
-        return np.ones(relevant.shape)
+        return counted.astype(float)
     # The negatives shrink to the positives' weight, so a few positives do not pass for a mass of evidence.
-    negative = np.minimum(positives / np.maximum(len(relevant) - positives, 1), 1)
-    return np.where(relevant, 1.0, negative)
+    positives, negatives = (counted & relevant).sum(axis=0), (counted & ~relevant).sum(axis=0)
+    return np.asarray(counted * np.where(relevant, 1.0, np.minimum(positives / np.maximum(negatives, 1), 1)))

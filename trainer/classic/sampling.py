@@ -17,14 +17,18 @@ _SMOTE_NEIGHBOURS = 5
 
 
 def reliable_negatives(rows: Sparse, positive: Bools, settled: float = _SETTLED) -> Bools:
-    """2-means by cosine for all members at once. Positives never leave their cluster; the other is returned."""
+    """2-means by cosine for all members at once. Positives never leave their cluster; the other is returned.
+
+    A busy member's cluster can snowball until only a knot of formulaic speeches is left outside, and the member would
+    then be sent everything. A cluster that grows to most of the corpus goes back to what the first round made it.
+    """
     rows = unit(rows)
     total = rows.sum(axis=0).astype(np.float32)
     to_total = rows @ total
     near = positive.T.copy()
     sums = (csr_array(near, dtype=np.float32) @ rows).toarray()
     moving = np.flatnonzero(positive.any(axis=0))
-    for _ in range(_MAX_ROUNDS):
+    for number in range(_MAX_ROUNDS):
         if not len(moving):
             break
         centres = sums[moving]
@@ -37,7 +41,12 @@ def reliable_negatives(rows: Sparse, positive: Bools, settled: float = _SETTLED)
         moves = csr_array(now.astype(np.float32) - near[moving])
         sums[moving] += (moves @ rows).toarray()
         near[moving] = now
-        moving = moving[np.diff(moves.indptr) > settled * now.sum(axis=1)]
+        if number == 0:
+            first = near.copy()
+        sizes = now.sum(axis=1)
+        runaway = sizes > len(positive) / 2
+        near[moving[runaway]] = first[moving[runaway]]
+        moving = moving[(np.diff(moves.indptr) > settled * sizes) & ~runaway]
     return np.ascontiguousarray(~near.T)
 
 
@@ -45,14 +54,14 @@ def smote(problem: Problem) -> Problem:
     """Give each member's positives the weight of their negatives.
 
     Drawing a synthetic example for every missing positive would multiply the corpus by the number of members. So about
-    two are drawn for each real one, and weights make up the rest. A lone positive has no neighbour, and is only weighted.
+    one is drawn for each real one, and weights make up the rest. A lone positive is only weighted.
     """
     parts, owners, emphasis = [problem.rows], [], np.ones(problem.members, np.float32)
     for member, signs in enumerate(problem.signs.T):
         own, negatives = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0)
         if not 0 < len(own) < len(negatives):
             continue
-        wanted = min(2 * len(own) + 10, len(negatives) - len(own)) if len(own) > 1 else 0
+        wanted = min(len(own) + 10, len(negatives) - len(own)) if len(own) > 1 else 0
         emphasis[member] = len(negatives) / (len(own) + wanted)
         if wanted:
             neighbours = min(_SMOTE_NEIGHBOURS, len(own) - 1)

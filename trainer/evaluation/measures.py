@@ -131,8 +131,12 @@ def resample(runs: Sequence[Outcome], debates: int, costs: Costs) -> dict[str, F
     A debate weighs the same in every run and for every method, so the differences between methods are paired.
     """
     weights = np.random.default_rng(0).standard_exponential((RESAMPLES, debates), np.float32)
-    draws = [averages(run.counts(weights[:, run.debates]), costs, _backbench(run)) for run in runs]
-    return {name: np.mean([run[name] for run in draws], axis=0) for name in draws[0] if name != "never_alerted"}
+    centred = []
+    for run in runs:
+        seen, drawn = (averages(run.counts(own), costs, _backbench(run)) for own in (None, weights[:, run.debates]))
+        # F is concave, so uneven weights drag a macro average down: only the spread of the draws is informative.
+        centred.append({name: drawn[name] - drawn[name].mean() + seen[name] for name in seen})
+    return {name: np.mean([run[name] for run in centred], axis=0) for name in centred[0] if name != "never_alerted"}
 
 
 def interval(draws: Floats) -> tuple[float, float]:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,7 +10,8 @@ from scipy.stats import pearsonr
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import ShuffleSplit
 
-from streamfilter.arrays import Floats
+from streamfilter.arrays import Floats, Sparse
+from streamfilter.errors import SettingsError
 from streamfilter.events import Document
 from streamfilter.text import Analysis, Vocabulary
 from trainer.choices import Choices
@@ -51,6 +51,11 @@ def rebuild(
 ) -> PaperTables:
     """Each split is fitted once, with and without SMOTE, and all the thresholds are tried on those fits."""
     fitter = classic_fitter(f"paper-combined,{overrides}", language, beta=costs.beta)
+    if fitter.choices.balancing != "combined" or (fitter.choices.threshold, fitter.choices.tuning) != (
+        "scut",
+        "training",
+    ):
+        raise SettingsError("the paper's tables try every balancing and threshold, so these cannot be overridden")
     runs: defaultdict[str, list[Outcome]] = defaultdict(list)
     ideal: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for done, (split,) in enumerate(plan.runs):
@@ -88,7 +93,7 @@ def member_features(corpus: Corpus, members: list[str], choices: Choices, langua
     own = csr_array(np.array(members)[:, None] == np.array([speech.mp_id for speech in speeches]), dtype=float)
     languages, interventions = corpus.languages(language), own.sum(axis=1)
 
-    def terms(analysis: Analysis, max_share: float = 1.0) -> Any:
+    def terms(analysis: Analysis, max_share: float = 1.0) -> Sparse:
         return own @ Vocabulary.fit(documents, analysis, max_share=max_share).read(documents).counts
 
     before, content = terms(Analysis(languages, False, False)), terms(Analysis(languages, False, True))

@@ -75,7 +75,7 @@ def paper_tables(paper: "PaperTables") -> Iterator[Table]:
         [[feature, *map(number, own.values())] for feature, own in paper.correlations.items()],
     )
     yield Table(
-        "Regression from those features to the threshold, on held-out members",
+        "Regression to the threshold, on held-out members",
         ["balancing", *map(_name, paper.regression["none"])],
         [[balancing, *map(number, own.values())] for balancing, own in paper.regression.items()],
     )

@@ -17,7 +17,8 @@ def multinomial(problem: Problem, choices: Choices) -> Linear:
     smoothing = min(float(problem.rows.data.mean()), 1.0) if problem.rows.nnz else 1.0
 
     def log_shares(sums: Floats) -> Floats:
-        return np.asarray(np.log((sums + smoothing) / problem.mask(sums + smoothing).sum(axis=0, dtype=float)))
+        # Shares of all features: among a member's own terms alone, none would stand out as theirs.
+        return np.asarray(np.log((sums + smoothing) / (sums + smoothing).sum(axis=0, dtype=float)))
 
     positive, negative = map(log_shares, problem.sums(problem.rows))
     return Linear("values", problem.mask(positive - negative), _biases(problem))

@@ -13,14 +13,14 @@ from trainer.choices import Choices
 from trainer.learners.problem import Problem
 
 MAX_KERNEL_EXAMPLES = 20_000
-_TOLERANCE, _MAX_EPOCHS = 0.1, 40
+_TOLERANCE, _MAX_EPOCHS = 0.1, 20
 
 
 def fit(problem: Problem, choices: Choices) -> Linear | Kernel:
     return linear(problem, choices.cost) if choices.kernel == "linear" else kernel(problem, choices)
 
 
-def linear(problem: Problem, cost: float, tolerance: float = _TOLERANCE) -> Linear:
+def linear(problem: Problem, cost: float, tolerance: float = _TOLERANCE, epochs: int = _MAX_EPOCHS) -> Linear:
     """The objective of scikit-learn's `LinearSVC`, by the same dual coordinate descent, for all members in one pass.
 
     Reading an example once for all members is many times faster than one `LinearSVC` for each.
@@ -36,7 +36,7 @@ def linear(problem: Problem, cost: float, tolerance: float = _TOLERANCE) -> Line
     slack = np.array([np.full(members, 0.5 / cost), 0.5 / (cost * problem.emphasis)], np.float32)
     cells = rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int64)
     random = np.random.default_rng(0)
-    for _ in range(_MAX_EPOCHS):
+    for _ in range(epochs):
         order = random.permutation(rows.shape[0])
         if _epoch(order, *cells, lengths, allowed, slack, *real_state, *synthetic_state, weights, biases) < tolerance:
             break

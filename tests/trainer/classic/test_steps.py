@@ -75,6 +75,16 @@ def test_reliable_negatives_are_those_of_2_means_run_for_each_member():
         )
 
 
+def test_a_cluster_that_snowballs_goes_back_to_its_first_round():
+    # Topics shade into each other along an arc, with the member at one end and a knot of formulas at the other.
+    angles = np.concatenate([np.linspace(0, 0.3, 90), np.full(10, 1.5)])
+    rows = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    positive = np.arange(100)[:, None] < 2
+    to_near, to_far = normalize([rows[:2].mean(axis=0), rows[2:].mean(axis=0)]) @ rows.T
+    assert np.array_equal(reliable_negatives(csr_array(rows), positive)[:, 0], to_near <= to_far)
+    assert (to_near <= to_far).sum() > 50
+
+
 def test_smote_balances_members_with_any_number_of_speeches():
     relevant = np.arange(150)[:, None] < [0, 1, 2, 20, 100]
     problem = smote(Problem.of(ROWS, relevant, ~relevant))

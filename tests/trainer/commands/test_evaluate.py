@@ -94,6 +94,7 @@ def test_without_the_reports_extra_everything_else_is_written(evaluate, monkeypa
     [
         ("--method svm --method tre", SettingsError, "no method 'tre'"),
         ("--paper-tables --method svm", SettingsError, "one method: paper"),
+        ("--paper-tables --method paper,balancing=none", SettingsError, "cannot be overridden"),
         ("--repeats 3", SettingsError, "live protocol does not use"),
         ("--min-debates 500", TrainingError, "lower --min-debates"),
     ],

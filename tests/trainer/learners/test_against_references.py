@@ -25,7 +25,6 @@ TRAIN, TEST, RELEVANT = COUNTS[:200], COUNTS[200:], TOPICS[:200]
 PLAIN = Problem.of(csr_array(TRAIN), RELEVANT, ~RELEVANT)
 IGNORING = Problem.of(csr_array(TRAIN), RELEVANT, ~RELEVANT & (RANDOM.random(RELEVANT.shape) < 0.8))
 SELECTED = replace(smote(IGNORING), terms=RANDOM.random((30, 3)) < 0.7)
-every_problem = pytest.mark.parametrize("problem", [PLAIN, SELECTED], ids=["plain", "selected-and-balanced"])
 
 
 def each_member(problem, reference, prepare=lambda rows: rows):
@@ -40,9 +39,9 @@ def outputs(learner, problem, **choices):
     return LEARNERS[learner](problem, Choices(**choices)).output(csr_array(TEST))
 
 
-@every_problem
+@pytest.mark.parametrize("problem", [PLAIN, SELECTED], ids=["plain", "selected-and-balanced"])
 def test_linear_svm(problem):
-    ours = svm.linear(problem, cost=0.5, tolerance=1e-3).output(csr_array(TEST))
+    ours = svm.linear(problem, cost=0.5, tolerance=1e-3, epochs=100).output(csr_array(TEST))
     for member, reference, rows in each_member(problem, LinearSVC(C=0.5, tol=1e-6), normalize):
         assert np.allclose(ours[:, member], reference.decision_function(rows), atol=0.02)
 
@@ -64,8 +63,15 @@ def test_a_kernel_svm_refuses_a_corpus_that_would_exhaust_memory(monkeypatch):
         outputs("svm", PLAIN, kernel="rbf")
 
 
-@every_problem
-@pytest.mark.parametrize(("learner", "reference"), [("multinomial", MultinomialNB()), ("bernoulli", BernoulliNB())])
+@pytest.mark.parametrize(
+    ("learner", "reference", "problem"),
+    [
+        ("multinomial", MultinomialNB(), PLAIN),
+        ("multinomial", MultinomialNB(), smote(IGNORING)),
+        ("bernoulli", BernoulliNB(), PLAIN),
+        ("bernoulli", BernoulliNB(), SELECTED),
+    ],
+)
 def test_naive_bayes(problem, learner, reference):
     ours = outputs(f"{learner}-bayes", problem)
     for member, fitted, rows in each_member(problem, reference):
