@@ -206,6 +206,16 @@ def test_a_failed_training_keeps_the_model_and_is_tried_again(trained, monkeypat
     assert trained.wait(1) == 2
 
 
+def test_a_corpus_that_cannot_be_fitted_does_not_delay_the_next(rig):
+    rig.send(SPEECHES[:3])
+    rig.during_fit = lambda: 1 / 0
+    assert rig.start() == 0
+    assert rig.store.last_training().reason == "unexpected ZeroDivisionError: see the trainer's log"
+    rig.during_fit = lambda: None
+    rig.send(SPEECHES)
+    assert rig.wait(5) == 1
+
+
 def test_a_damaged_latest_model_is_replaced_at_the_next_start(trained):
     damage(trained.settings.models_location, trained.store.latest())
     assert trained.start() == 2

@@ -48,27 +48,23 @@ class Review:
         self._served = self.sample.alerts(serving) if serving else None
 
     def looks_routine(self) -> bool:
-        """A little was added, and the model in service, a fit that left it out, predicts it as well as usual."""
+        """A little was added. The model in service, a fit that left it out, predicts it and the past as usual."""
         if self._served is None or self._past.reference is None:
             return False
         size = len(self._corpus.debates)
         little = size - len(self._seen) <= max(len(self._fresh) / 2, size * _ROUTINE_ADDITION)
         grown = size > self._past.trial_size * _ROUTINE_GROWTH
-        return little and not grown and not _short(self._recent, _ROUTINE_SKILL, self._past.reference)
+        tallies = (self._recent, self._remembered)
+        return little and not grown and not any(_short(each, _ROUTINE_SKILL, self._past.reference) for each in tallies)
 
     def routine(self, model: Model) -> GateRecord | None:
         """Pass a model that treats the debates known to both much as the one in service does."""
-        assert self._serving is not None
         assert self._learnt is not None
-        alerts = self.sample.alerts(model)
-        if self._fresh.mean() <= 0.5:
-            agreement = self.sample.tally(alerts, ~self._fresh, against=self._served).skill
-        else:  # one sitting of a large parliament can fill the slice
-            past = self._learnt
-            agreement = past.tally(past.alerts(model), against=past.alerts(self._serving)).skill
+        past, served = self._learnt
+        agreement = past.tally(past.alerts(model), against=served).skill
         if agreement < _ROUTINE_AGREEMENT:
             return None
-        self.check_volume(model, alerts)
+        self.check_volume(model, self.sample.alerts(model))
         reason = (
             f"it agrees with the model in service ({agreement:.2f}), and recent debates were predicted with skill "
             f"{self._recent.skill:.2f} before they were learnt"
@@ -123,14 +119,15 @@ class Review:
         """Ids swapped throughout a corpus predict each other perfectly. Only a sound earlier model can tell."""
         assert self._serving is not None
         # After an election, a model rightly stops predicting those who spoke before it.
-        if self._new_parliament or (past := self._learnt) is None or self._usual < trial.skill / 2:
+        if self._new_parliament or self._learnt is None or self._usual < trial.skill / 2:
             return
+        past, _ = self._learnt
         known = np.array([mp_id in self._serving.columns for mp_id in past.speakers])
         same_ids = past.spoke[:, known].sum() > past.spoke.sum() / 2
-        if same_ids and _short(tally := past.tally(past.alerts(self._serving)), COLLAPSED, self._lately):
+        if same_ids and _short(self._remembered, COLLAPSED, self._lately):
             raise RefusedError(
                 f"the speakers of past debates have changed: the model in service learnt them, yet now has skill "
-                f"{tally.skill:.2f} on them. Check the speakers of what was imported"
+                f"{self._remembered.skill:.2f} on them. Check the speakers of what was imported"
             )
 
     def _check_skill(self, trial: Tally, found: str) -> None:
@@ -151,7 +148,7 @@ class Review:
             return self._past.reference
         if validation := self._serving.info.get("validation"):
             return float(validation.get("micro_f", 0)) * 0.75
-        return self._learnt.tally(self._learnt.alerts(self._serving)).skill / 2 if self._learnt else 0.0
+        return self._remembered.skill / 2
 
     @property
     def _lately(self) -> float:
@@ -159,9 +156,17 @@ class Review:
         return min(self._usual, self._past.recent.skill) if self._past.recent.debates else self._usual
 
     @cached_property
-    def _learnt(self) -> Sample | None:
-        """The newest debates that the model in service has learnt from."""
-        return Sample(self._seen[-len(self._fresh) :]) if self._seen else None
+    def _learnt(self) -> tuple[Sample, Alerts] | None:
+        """The newest debates that the model in service has learnt from, and its alerts for them."""
+        if self._serving is None or not self._seen:
+            return None
+        past = Sample(self._seen[-len(self._fresh) :])
+        return past, past.alerts(self._serving)
+
+    @cached_property
+    def _remembered(self) -> Tally:
+        """How those alerts match the speakers that the corpus now gives."""
+        return self._learnt[0].tally(self._learnt[1]) if self._learnt else Tally()
 
     @cached_property
     def _recent(self) -> Tally:

@@ -99,18 +99,19 @@ class Trainer:
         self._bad.clear()
 
         if (not self._caught_up or self._retraining.is_due(self._clock())) and not self._behind():
-            self._caught_up = True
-            self._service.ready()
+            if not self._caught_up:
+                self._caught_up = True
+                self._service.ready()
             if self._retraining.is_due(self._clock()):
                 self._retrain()
         if self._caught_up:
-            self._service.ready()
             if self._adjusting.is_due(self._clock()):
                 self._builder.apply_feedback()
                 self._adjusting.clear()
             now = self._clock()
             if self._measuring.is_due(now) and self._retraining.is_quiet(now) and not any(self._routed.lag().values()):
                 self._measure()
+            self._service.ready()  # again, after a fault
 
     def _take(self, messages: Iterable[Message], apply: Callable[[Message], bool]) -> list[Message]:
         """The messages that changed something."""

@@ -11,7 +11,7 @@ class Schedule:
         self._wait, self._quiet, self._count = wait, quiet, count
         self.changes = 0
         self._due_at = float("inf")
-        self._heard_at = self._not_before = float("-inf")
+        self._heard_at = float("-inf")
 
     def note(self, now: float, changes: int, *, urgent: bool = False) -> None:
         """Messages arrived. Even those that changed nothing show that an import is under way."""
@@ -25,11 +25,11 @@ class Schedule:
 
     def is_due(self, now: float) -> bool:
         overdue = now - self._due_at
-        return overdue >= 0 and now >= self._not_before and (self.is_quiet(now) or overdue >= PATIENCE_SECONDS)
+        return overdue >= 0 and (self.is_quiet(now) or overdue >= PATIENCE_SECONDS)
 
     def retry(self, at: float) -> None:
-        """Be due again then, and no sooner."""
-        self._due_at = self._not_before = at
+        """Be due again then, or sooner if further changes call for it."""
+        self._due_at = min(self._due_at, at)
 
     def clear(self) -> None:
-        self.changes, self._due_at, self._not_before = 0, float("inf"), float("-inf")
+        self.changes, self._due_at = 0, float("inf")
