@@ -79,7 +79,7 @@ services:
 
   kafka:
     <<: *common
-    image: apache/kafka:4.3.2
+    image: apache/kafka:4.2.1 # after a crash, a lone 4.3 broker may skip transaction markers: see docs/kafka.md
     ports: ["127.0.0.1:9092:9092"]
     stop_grace_period: 60s
     environment:

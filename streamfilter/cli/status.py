@@ -36,11 +36,12 @@ def status(
         overview, inbox = observer.look(), inbox_state(settings, bus)
     problems = list(findings(overview, inbox, settings, time.time()))
     if format == "json":
-        model, training = overview.model, overview.training
+        model, training = overview.model, overview.trainer.training
         fields = vars(overview) | overview.volumes._asdict() | {"inbox_lag": inbox.lag, "problems": problems}
         fields["model"] = model and {"version": model.version, "published_at": model.published_at}
         fields["training"] = training and training.model_dump(include={"outcome", "reason", "at"})
-        del fields["volumes"]
+        fields["live"] = overview.trainer.live.model_dump()
+        del fields["volumes"], fields["trainer"]
         typer.echo(json.dumps(fields, indent=2))
     else:
         for name, value in _lines(overview, inbox.lag, settings):
@@ -60,10 +61,15 @@ def _lines(overview: "Overview", inbox_lag: int | None, settings: "Settings") ->
         yield "Model", f"{model.version}{' (pinned)' * overview.pinned}, published {local_time(model.published_at)}"
     else:
         yield "Model", "none"
-    if training := overview.training:
+    if training := overview.trainer.training:
         yield "Last training", f"{training.outcome}, {local_time(training.at)}: {training.reason}"
+    if (live := overview.trainer.live).precision is not None and live.recall is not None:
+        figures = f"precision {live.precision:.2f}, recall {live.recall:.2f}"
+        yield "Live quality", f"{figures}, on {live.linked:,} documents that were later debated"
     yield "Members", f"{overview.members:,}{' (in recess)' * overview.recess}"
     yield f"Last {WINDOW_DAYS} days", f"{overview.documents:,} documents, {overview.notifications:,} notifications"
+    if silent := overview.volumes.silent:  # no problem in itself: a large parliament always has some
+        yield "Silent", f"nothing in that time for {', '.join(silent)}"
     if overview.last_routed:
         yield "Last routed", local_time(overview.last_routed)
     yield "Filter lag", f"{sum(overview.lag.values()):,}"

@@ -4,9 +4,10 @@ import datetime as dt
 import gc
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from streamfilter.bus import Message, Outgoing, Reader, Topics, Worker, open_bus
-from streamfilter.errors import RecordError
+from streamfilter.errors import ModelError, RecordError
 from streamfilter.events import Document, Preferences
 from streamfilter.filter import GROUP
 from streamfilter.filter.dead_letters import dead_letter, position
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
 _LOGGED_A_BATCH = 10
+_NO_MODEL = "no model yet, so documents are left on their topic"
 
 Refused = list[tuple[Message, str]]
 
@@ -53,7 +55,8 @@ def filter_documents(
 
 def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = dt.date.today) -> None:
     """Run one filter until `service.stopping`. It joins the group once it has a model and every member's wishes."""
-    watcher = ModelWatcher(ModelStore(settings.models_location), prepare=_prepare)
+    store = ModelStore(settings.models_location)
+    watcher = ModelWatcher(store, prepare=_prepare)
     metrics = FilterMetrics(service.registry, watcher)
     with (
         open_bus(settings) as bus,
@@ -61,7 +64,7 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
         watcher,
         bus.reader(bus.topics.members) as members,
     ):
-        if (model := _wait_for_model(watcher, service)) is None:
+        if (model := _wait_for_model(store, watcher, service)) is None:
             return
         router = _Following(model, watcher, members, today)
         gc.freeze()  # a full collection would otherwise walk every object of the libraries, in the middle of a batch
@@ -92,15 +95,16 @@ class _Following:
             self._directory.apply(message)
 
 
-def _wait_for_model(watcher: ModelWatcher, service: Service) -> Model | None:
+def _wait_for_model(store: ModelStore, watcher: ModelWatcher, service: Service) -> Model | None:
     while not service.stopping.is_set():
         if model := watcher.wait(POLL_SECONDS):
             return model
         service.beat()
         if watcher.error:
             service.waiting("the model cannot be loaded: see the log")
-        else:
-            service.waiting("no model yet, so documents are left on their topic")
+            continue
+        with suppress(ModelError, OSError):  # the watcher is about to report it
+            service.waiting("loading the model" if store.current() else _NO_MODEL)
     return None
 
 

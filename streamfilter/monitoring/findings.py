@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from streamfilter.bus import Bus
+from streamfilter.errors import StreamfilterError
 from streamfilter.monitoring.overview import DAY, WINDOW_DAYS, Overview
 from streamfilter.monitoring.system import has_web
 from streamfilter.settings import Settings
@@ -26,7 +27,6 @@ def inbox_state(settings: Settings, bus: Bus) -> Inbox:
     from sqlalchemy.exc import SQLAlchemyError
 
     from streamfilter.delivery import inbox_lag
-    from streamfilter.errors import StreamfilterError
 
     try:
         return Inbox(inbox_lag(settings, bus))
@@ -47,8 +47,8 @@ def findings(overview: Overview, inbox: Inbox, settings: Settings, now: float) -
     elif too_old(overview.model.published_at, _STALE_DAYS):
         cause = "it is pinned" if overview.pinned else "check that interventions arrive and the trainer runs"
         yield f"The model is {(now - overview.model.published_at) / DAY:.0f} days old: {cause}."
-    if overview.training and overview.training.outcome != "published":
-        yield f"The last training {'failed' if overview.training.outcome == 'failed' else 'was refused'}."
+    if (training := overview.trainer.training) and training.outcome != "published":
+        yield f"The last training {'failed' if training.outcome == 'failed' else 'was refused'}."
     waiting, last = sum(overview.lag.values()), overview.last_routed or 0
     if waiting and last < now - _STALLED_SECONDS:
         yield "Documents are waiting and none is being routed: check that a filter is running and ready."
@@ -64,5 +64,3 @@ def findings(overview: Overview, inbox: Inbox, settings: Settings, now: float) -
         yield f"The inbox is {inbox.lag:,} behind: check that `deliver` is running."
     for mp_id, count in overview.volumes.flooded.items():
         yield f"{mp_id} is flooded: {count:,} of {overview.documents:,} documents in {WINDOW_DAYS} days."
-    if silent := overview.volumes.silent:
-        yield f"Nothing in {WINDOW_DAYS} days for: {', '.join(silent)}."

@@ -15,7 +15,7 @@ from streamfilter.events import Record
 from streamfilter.filter import GROUP
 from streamfilter.members import Directory
 from streamfilter.model.store import ModelStore, Summary
-from streamfilter.model.training import Training
+from streamfilter.model.training import TrainerState
 from streamfilter.settings import Settings
 
 DAY = 86_400
@@ -63,7 +63,7 @@ class Overview:
     recess: bool
     model: Summary | None
     pinned: bool
-    training: Training | None
+    trainer: TrainerState
     store_error: str | None
 
 
@@ -83,10 +83,10 @@ class Observer:
     def look(self, now: float | None = None) -> Overview:
         now = time.time() if now is None else now
         self._catch_up(now)
-        model, pinned, training, store_error = None, False, None, None
+        model, pinned, trainer, store_error = None, False, TrainerState(), None
         try:
             model = self._store.describe() if self._store.current() else None
-            pinned, training = bool(self._store.pinned()), self._store.last_training()
+            pinned, trainer = bool(self._store.pinned()), self._store.trainer_state()
         except (ModelError, OSError) as error:
             store_error = str(error)
         today = dt.date.fromtimestamp(now)
@@ -103,7 +103,7 @@ class Observer:
             recess=self._settings.in_recess(now, now),
             model=model,
             pinned=pinned,
-            training=training,
+            trainer=trainer,
             store_error=store_error,
         )
 

@@ -58,5 +58,5 @@ def test_with_serve_it_stays_up_and_prints_a_link_to_a_filled_inbox():
             demo.terminate()
         demo.communicate()
     assert demo.returncode == 0
-    assert len(items) >= 4
+    assert len(items) >= 8
     assert parliament.new_document().id in {item["data"]["document_id"] for item in items}

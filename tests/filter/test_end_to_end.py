@@ -43,8 +43,10 @@ def run_both_ways(speeches, bus, settings, folder):
 
     printed = command(settings, "score", documents, "--format", "jsonl").stdout_bytes.splitlines()
     topic = bus.topics.notifications
-    seen = read_committed(settings.kafka, topic) if settings.kafka else [message.value for message in read(bus, topic)]
+    seen = [message.value for message in read(bus, topic)]  # this waits for the last transaction's markers
     assert sorted(seen) == sorted(printed)
+    if settings.kafka:
+        assert sorted(read_committed(settings.kafka, topic)) == sorted(printed)
     assert sorted(message.key for message in read(bus, bus.topics.routings)) == sorted(held_back)
     return seen
 
@@ -57,10 +59,7 @@ def read_committed(broker, topic):
     consumer, values = Consumer({"bootstrap.servers": broker, "group.id": uuid.uuid4().hex} | options), []
     try:
         for partition in consumer.list_topics(topic, 60).topics[topic].partitions:
-            part = TopicPartition(topic, partition, OFFSET_BEGINNING)
-            # The last transaction's marker is written a moment after its commit is confirmed.
-            until(lambda: consumer.get_watermark_offsets(part, 60)[1] > 0)  # noqa: B023
-            consumer.assign([part])
+            consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING)])
             while not (message := consumer.poll(60)).error():
                 values.append(message.value())
             assert message.error().code() == KafkaError._PARTITION_EOF

@@ -13,6 +13,7 @@ from streamfilter.demo import parliament
 from streamfilter.errors import SettingsError
 from streamfilter.events import RosterEntry, Routing
 from streamfilter.members import member_message
+from streamfilter.model.store import ModelStore
 from streamfilter.model.training import TrainerState, Training
 from streamfilter.monitoring import monitor
 from streamfilter.monitoring.findings import Inbox, findings
@@ -43,7 +44,7 @@ def test_status_names_flooded_and_silent_members_and_metrics_only_count_them(bus
     text = command(bus_settings, "status", "--check")
     assert text.exit_code == 1
     assert f"{flooded} is flooded: 100 of 100" in text.stdout
-    assert f"for: {silent}." in text.stdout
+    assert f"nothing in that time for {silent}\n" in text.stdout
 
     with in_thread(monitor.serve, bus_settings) as service:
         until(lambda: not service.why_not_ready())
@@ -56,8 +57,6 @@ def test_status_names_flooded_and_silent_members_and_metrics_only_count_them(bus
 
 @embedded_only
 def test_status_of_a_new_system_and_of_a_sound_one(bus, bus_settings, small_model):
-    from streamfilter.model.store import ModelStore
-
     assert "There is no model" in command(bus_settings, "status").stdout
     version = ModelStore(bus_settings.models_location).publish(small_model)
     route(bus, [("saltmarsh",)])
