@@ -53,7 +53,11 @@ def inbox_lag(settings: "Settings", bus: "Bus") -> int:
         bounds = bus.bounds(bus.topics.notifications)
         with database.reading() as connection:
             done = positions.load(connection, positions.source(settings, bus.topics.notifications))
-    return sum(max(end - max(start, done.get(partition, 0)), 0) for partition, (start, end) in bounds.items())
+    lag = sum(max(end - max(start, done.get(partition, 0)), 0) for partition, (start, end) in bounds.items())
+    if not lag:
+        return 0
+    with bus.reader(bus.topics.notifications, start=done) as reader:  # Kafka's transaction markers take offsets too
+        return lag if reader.poll(1) else sum(reader.lag().values())
 
 
 def _open(settings: "Settings") -> "AbstractContextManager[Database]":

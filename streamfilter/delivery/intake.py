@@ -40,7 +40,7 @@ def store_notifications(
 ) -> Counter[str]:
     """Store a batch of one topic, with its positions. Counts what was `stored`, `repeat`, `barred` or `invalid`."""
     zone = ZoneInfo(settings.time_zone)
-    rows = [_row(message, zone, settings.backfill_days) for message in messages]
+    rows = [_row(message, zone, settings.backfill_days, database.sqlite) for message in messages]
     with database.writing() as connection:
         new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
         valid = [row for row in compress(rows, new) if row]
@@ -99,7 +99,9 @@ def _amend(item: Row, row: Row, change: int) -> bool:
     version, seen = row["versions"], item["versions"].split("\n")
     if version == seen[-1]:
         return False
-    item.update({name: row[name] for name in ("score", "arrived", "words", "event")}, change=change)
+    item.update(
+        {name: row[name] for name in ("score", "arrived", "words", "starts", "event") if name in row}, change=change
+    )
     item["versions"] = "\n".join([*(other for other in seen if other != version), version])
     if version not in seen:
         item.update(alert=change, unread=True, day=row["day"], backfill=row["backfill"])
@@ -126,7 +128,7 @@ def _insert(connection: sa.Connection, rows: list[Row]) -> None:
         raise sa.exc.DBAPIError.instance("COPY items", None, error, failure) from None
 
 
-def _row(message: Message, zone: ZoneInfo, backfill_days: int) -> Row | None:
+def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> Row | None:
     try:
         event = Notification.parse(message.value)
         data = event.data
@@ -152,7 +154,7 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int) -> Row | None:
         "last_offset": message.offset,
         "last_published": message.timestamp,
         "versions": event.id,
-        "words": search.words_column(data.mp_id, text[:_SEARCHED_CHARACTERS]),
+        **search.columns(data.mp_id, text[:_SEARCHED_CHARACTERS], sqlite=sqlite),
         "event": message.value,
     }
 

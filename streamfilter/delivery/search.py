@@ -12,7 +12,9 @@ MAX_QUERY_WORDS = 12
 SHORTEST_PREFIX = 3
 """A shorter word, such as EU, must match whole."""
 
-_index = sa.table("items_search", sa.column("rowid"), sa.column("words"))
+_INDEXED_LETTERS = 4
+"""FTS5 holds only the starts of words. It can skip through one token's postings, but reads all those of a prefix."""
+_index = sa.table("items_search", sa.column("rowid"), sa.column("starts"))
 
 
 def terms(text: str) -> list[str]:
@@ -20,9 +22,13 @@ def terms(text: str) -> list[str]:
     return list(dict.fromkeys(" ".join(map(fold_chunk, text.split())).split()))
 
 
-def words_column(mp_id: str, text: str) -> str:
-    """What `items.words` holds. It is valid both as FTS5 content and as a `tsvector`."""
-    return " ".join([_member_word(mp_id), *terms(text)])
+def columns(mp_id: str, text: str, *, sqlite: bool) -> dict[str, str]:
+    """What `items.words` and `items.starts` hold. The first is valid as a `tsvector` too."""
+    found = terms(text)
+    if not sqlite:
+        return {"words": " ".join(found)}
+    starts = " ".join([_member_word(mp_id), *[word[:_INDEXED_LETTERS] for word in found]])
+    return {"words": f" {' '.join(found)} ", "starts": starts}
 
 
 def matches(connection: sa.Connection, ids: tuple[str, ...], query: str) -> sa.ColumnElement[bool]:
@@ -30,20 +36,24 @@ def matches(connection: sa.Connection, ids: tuple[str, ...], query: str) -> sa.C
     wanted = [(word, len(word) >= SHORTEST_PREFIX) for word in terms(query)[:MAX_QUERY_WORDS]]
     if not wanted:
         return sa.false()
-    if connection.dialect.name == "sqlite":
-        owner = " OR ".join(f'"{_member_word(mp_id)}"' for mp_id in ids)
-        phrases = " AND ".join([f"({owner})", *(f'"{word}"{"*" * prefix}' for word, prefix in wanted)])
-        return items.c.id.in_(sa.select(_index.c.rowid).where(sa.literal_column("items_search").match(phrases)))
-    # No GIN index: a member has a small share of the rows, and testing those beats gathering a common word's postings.
-    lexemes = " & ".join(f"'{word}'{':*' * prefix}" for word, prefix in wanted)
-    return items.c.words.bool_op("@@")(sa.cast(lexemes, TSQUERY))
+    if connection.dialect.name != "sqlite":
+        # No GIN index: testing one member's rows beats gathering a common word's postings, and storing stays quick.
+        lexemes = " & ".join(f"'{word}'{':*' * prefix}" for word, prefix in wanted)
+        return items.c.words.bool_op("@@")(sa.cast(lexemes, TSQUERY))
+    # The index narrows the rows and `words` decides. Only a query with no exact token needs FTS5's own prefix search.
+    exact = [f'"{word[:_INDEXED_LETTERS]}"' for word, prefix in wanted if not prefix or len(word) >= _INDEXED_LETTERS]
+    owner = " OR ".join(f'"{_member_word(mp_id)}"' for mp_id in ids)
+    phrases = " AND ".join([f"({owner})", *(exact or [f'"{wanted[0][0]}"*'])])
+    narrowed = sa.select(_index.c.rowid).where(sa.literal_column("items_search").match(phrases))
+    whole = [sa.func.instr(items.c.words, f" {word}" if prefix else f" {word} ") > 0 for word, prefix in wanted]
+    return sa.and_(items.c.id.in_(narrowed), *whole)
 
 
 def index(connection: sa.Connection, after: int) -> None:
     """Make the items whose id is above this one searchable. Triggers follow later changes."""
     if connection.dialect.name == "sqlite":
-        new = sa.select(items.c.id, items.c.words).where(items.c.id > after)
-        connection.execute(_index.insert().from_select(["rowid", "words"], new))
+        new = sa.select(items.c.id, items.c.starts).where(items.c.id > after)
+        connection.execute(_index.insert().from_select(["rowid", "starts"], new))
 
 
 def purge(connection: sa.Connection) -> None:

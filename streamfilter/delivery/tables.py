@@ -63,6 +63,7 @@ items = Table(
     _required("last_published", Double),
     _required("versions", Text),  # the notification ids seen, one a line, the one on show last
     _required("words", Text().with_variant(TSVECTOR, "postgresql")),
+    Column("starts", Text),  # on SQLite, what the full-text index holds
     _required("event", LargeBinary),
     Index("items_document", "document_key", "mp_id", unique=True),
     Index("items_rank", "mp_id", "day", "score", "id", "unread"),

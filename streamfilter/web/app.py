@@ -24,6 +24,8 @@ from streamfilter.web.state import Shared, State
 log = logging.getLogger(__name__)
 
 ROUTERS = [module.router for module in (inbox_pages, settings_pages, doors, members_api, operator_api, ingest_api)]
+# Their own messages name the operator's hosts, and go to the log alone.
+_OUTAGES: dict[type, str] = {BusError: "the bus cannot be reached", DatabaseError: "the database cannot be reached"}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
@@ -68,9 +70,7 @@ def _refusal(request: Request, error: Exception) -> Response:
         status, detail = 422, str(error)
     else:
         log.warning("a request failed: %s", error)
-        cause = {BusError: "the bus cannot be reached", DatabaseError: "the database cannot be reached"}.get(
-            type(error)
-        )
+        cause = _OUTAGES.get(type(error))
         status, detail, headers = 503, f"{cause or error}: try again shortly", {"Retry-After": "5"}
     if path.startswith(("/v1/", "/feed/")):
         return JSONResponse({"detail": detail}, status, headers)

@@ -21,8 +21,8 @@ from streamfilter.monitoring import Service
 from streamfilter.routing import Preview, Router
 from streamfilter.settings import Settings
 
-_LOOK_BACK_DAYS = 120
-"""How much of the routings topic the dial's preview reads at start-up: enough to see past a summer recess."""
+_LOOK_BACK_DAYS = 365
+"""How much of the routings topic the dial's preview reads at start-up: its window, and the recesses that it skips."""
 _START_SECONDS = 10
 """A request that comes while the service is starting waits this long for it."""
 

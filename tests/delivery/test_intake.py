@@ -125,6 +125,7 @@ def test_search_agrees_on_both_engines(database, office_settings):
         "note": "abcd",
     }
     expected |= {"здоров": "d", "教育": "d", '"farm" OR educacion': "", "farm* -( '": "bc", "%": "", "\0": "", "§": ""}
+    expected |= {"far": "bc", "far pri": "b", "farmers": "c", "farmyard": "", "e": "", "eur eu": ""}
     found = {
         query: "".join(sorted(item.data.document_id for item in items(database, query=query))) for query in expected
     }

@@ -10,8 +10,8 @@ revision = "1"
 down_revision = None
 
 _KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
-_ADD = "INSERT INTO items_search (rowid, words) VALUES (new.id, new.words);"
-_REMOVE = "INSERT INTO items_search (items_search, rowid, words) VALUES ('delete', old.id, old.words);"
+_ADD = "INSERT INTO items_search (rowid, starts) VALUES (new.id, new.starts);"
+_REMOVE = "INSERT INTO items_search (items_search, rowid, starts) VALUES ('delete', old.id, old.starts);"
 
 
 def _required(**kinds: Any) -> list[sa.Column[Any]]:
@@ -48,6 +48,7 @@ def _inbox() -> None:
         *_optional(relevant=sa.Boolean),
         *_required(backfill=sa.Boolean, arrived=sa.Double, last_offset=sa.BigInteger, last_published=sa.Double),
         *_required(versions=sa.Text, words=sa.Text().with_variant(TSVECTOR, "postgresql"), event=sa.LargeBinary),
+        *_optional(starts=sa.Text),
         sa.Index("items_document", "document_key", "mp_id", unique=True),
         sa.Index("items_rank", "mp_id", "day", "score", "id", "unread"),
         sa.Index("items_change", "mp_id", "change"),
@@ -60,11 +61,11 @@ def _inbox() -> None:
     if op.get_bind().dialect.name == "sqlite":
         op.execute(
             "CREATE VIRTUAL TABLE items_search USING fts5"
-            "(words, content=items, content_rowid=id, tokenize=ascii, detail=none, columnsize=0)"
+            "(starts, content=items, content_rowid=id, tokenize=ascii, detail=none, columnsize=0)"
         )
         # There is no trigger for inserts: FTS5 would write a segment for each row, so `search.index` adds a batch.
         op.execute(f"CREATE TRIGGER items_deleted AFTER DELETE ON items BEGIN {_REMOVE} END")
-        op.execute(f"CREATE TRIGGER items_amended AFTER UPDATE OF words ON items BEGIN {_REMOVE} {_ADD} END")
+        op.execute(f"CREATE TRIGGER items_amended AFTER UPDATE OF starts ON items BEGIN {_REMOVE} {_ADD} END")
 
 
 def _channels() -> None:
