@@ -82,7 +82,7 @@ def rebuild(
     return PaperTables(
         [Result.of(name, "transcript", outcomes, plan, costs) for name, outcomes in runs.items()],
         {name: {kind: _correlation(x, y) for kind, y in targets.items()} for name, x in features.items()},
-        {kind: _regression(np.column_stack(list(features.values())), y) for kind, y in targets.items()},
+        {kind: regression(np.column_stack(list(features.values())), y) for kind, y in targets.items()},
     )
 
 
@@ -112,7 +112,7 @@ def _correlation(x: Floats, y: Floats) -> float:
     return float(pearsonr(x, y).statistic) if len(x) > 1 and np.ptp(x) > 1e-9 and np.ptp(y) > 1e-9 else np.nan
 
 
-def _regression(features: Floats, thresholds: Floats) -> dict[str, float]:
+def regression(features: Floats, thresholds: Floats) -> dict[str, float]:
     """Fitted on 80% of the members and tested on the rest. One such split is a lottery, so many are pooled."""
     if len(thresholds) < _MIN_MEMBERS:
         return dict.fromkeys(("correlation", "mean_error", "mean_error_of_constant"), np.nan)

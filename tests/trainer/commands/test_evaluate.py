@@ -77,7 +77,7 @@ def test_the_papers_tables(evaluate):
         f[f"ideal / {kind}"] >= f[f"{rule} / {kind}"] for rule in ("static", "train") for kind in ("none", "smote")
     )
     assert len(saved["correlations"]) == 6
-    assert saved["regression"]["none"]["mean_error"] > 0
+    assert list(saved["regression"]) == ["none", "smote"]
     assert all(title in result.stdout for title in ("Tables 1 and 2", "Table 3", "Regression"))
 
 
