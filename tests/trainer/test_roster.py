@@ -1,7 +1,10 @@
+from collections import Counter
+
 import pytest
 
 from streamfilter.demo import parliament
 from streamfilter.events import DatedRole, Intervention, RosterEntry
+from streamfilter.ingest import Report, read_interventions
 from streamfilter.members import Directory
 from trainer.corpus import Corpus
 from trainer.roster import apply_roster, findings
@@ -77,3 +80,13 @@ def test_whoever_hands_the_floor_round_is_a_probable_chair():
     assert [(finding.kind, finding.mp_ids) for finding in findings(Corpus.of(speeches))] == [("chair", ("clerk",))]
     listed = Directory([RosterEntry(id="clerk", roles=[DatedRole(role="chair")])])
     assert findings(Corpus.of(apply_roster(speeches, listed))) == []
+
+
+@pytest.mark.real_data
+def test_real_chairs_are_found_when_their_role_is_hidden(real_data):
+    speeches = list(read_interventions([real_data / "andalusia.jsonl.gz"], Report()))
+    chaired = Counter(one.mp_id for one in speeches if one.role == "chair")
+    hidden = (one.model_copy(update={"role": "member"}) if one.role == "chair" else one for one in speeches)
+    flagged = [finding.mp_ids[0] for finding in findings(Corpus.of(hidden)) if finding.kind == "chair"]
+    assert all(chaired[mp_id] for mp_id in flagged)
+    assert sum(chaired[mp_id] for mp_id in flagged) > 0.8 * chaired.total()
