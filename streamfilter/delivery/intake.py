@@ -27,6 +27,7 @@ Row = dict[str, Any]
 _MEMBER_ID = re.compile(r"[^\x00-\x1f]{1,512}")
 _EVENT_ID = re.compile(r"[!-~]{1,200}")  # it travels in a header
 _SEARCHED_CHARACTERS = 20_000
+_SHOWN = "score", "arrived", "words", "starts", "event"
 _HISTORY = "id", "document_key", "mp_id", "alert", "unread", "versions", "last_offset", "last_published"
 
 
@@ -99,9 +100,7 @@ def _amend(item: Row, row: Row, change: int) -> bool:
     version, seen = row["versions"], item["versions"].split("\n")
     if version == seen[-1]:
         return False
-    item.update(
-        {name: row[name] for name in ("score", "arrived", "words", "starts", "event") if name in row}, change=change
-    )
+    item.update({name: row[name] for name in _SHOWN if name in row}, change=change)
     item["versions"] = "\n".join([*(other for other in seen if other != version), version])
     if version not in seen:
         item.update(alert=change, unread=True, day=row["day"], backfill=row["backfill"])
