@@ -12,6 +12,7 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from streamfilter.bus import Outgoing, open_bus
 from streamfilter.bus.kafka import reader as reader_module
+from streamfilter.bus.kafka.fetcher import Fetcher
 from streamfilter.bus.kafka.writer import Writer
 from streamfilter.errors import BusError
 from streamfilter.settings import Settings
@@ -137,6 +138,18 @@ def test_reading_skips_what_has_expired(kafka_bus, kafka_settings):
     assert values(read_all(kafka_bus, topic, start={0: 1})) == numbers(2, 3)
     with kafka_bus.worker(topic, group="late", instance="a") as worker:
         assert values(next_batch(worker)) == numbers(2, 3)
+
+
+def test_an_offset_past_the_end_is_doubted_for_a_while_before_reading_starts_again(kafka_bus):
+    send(kafka_bus, kafka_bus.topics.members, [b"x"])
+    with closing(kafka_bus.new_client()) as client:
+        fetcher = Fetcher(client, kafka_bus.topics.members)
+        fetcher.seek({0: 99})
+        assert not fetcher.wait(0.5)
+        assert fetcher.positions == {0: 99}
+        client.timeout = 0.1
+        until(lambda: fetcher.wait(0.2))
+        assert values(fetcher.take()) == [b"x"]
 
 
 def test_a_reader_finds_added_partitions(kafka_bus, kafka_settings, admin, monkeypatch):

@@ -57,7 +57,7 @@ def run(plan, workload, folder, report=lambda line: None):
         for number, fault in enumerate(plan.faults, 1):
             starts.append(time.monotonic())
             fault(campaign)
-            campaign.wait_until_routed(after=0.3)
+            campaign.wait_until_routed(after=0.5)
             report(f"{number:4} {fault.__name__:20} {time.monotonic() - starts[-1]:5.1f} s")
         return campaign.finish(starts)
 

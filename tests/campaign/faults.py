@@ -102,7 +102,7 @@ def corrupt_bundle(campaign):
     (folder / f"{bad}.bundle").write_bytes(damaged)
     _point(folder, bad)
     until(lambda: all(process.logged(bad) for process, _ in campaign.filters), PATIENCE)
-    campaign.wait_until_routed(after=0.3)
+    campaign.wait_until_routed(after=0.5)
     if any(process.logged(f"using model {bad}") for process, _ in campaign.filters):
         raise RuntimeError(f"a filter took up the damaged model {bad}")
     _point(folder, good)

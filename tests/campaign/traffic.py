@@ -10,6 +10,8 @@ from contextlib import suppress
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
 _QUIET = {"log_level": 0, "reconnect.backoff.max.ms": 500}
+BURST_SECONDS = 0.4
+"""An even trickle would spend a small machine on tiny transactions."""
 POISON = {
     "not-json": b"{not json",
     "not-utf8": b'{"id": "x", "text": "\xff\xfe"}',
@@ -22,7 +24,7 @@ POISON = {
 
 
 class Feeder(threading.Thread):
-    """Publishes the texts in turn under fresh ids, at a steady rate, until stopped."""
+    """Publishes the texts in turn under fresh ids, in regular bursts, until stopped."""
 
     def __init__(self, address, topic, documents, rate):
         super().__init__(daemon=True)
@@ -32,14 +34,21 @@ class Feeder(threading.Thread):
         self.rate, self.stopping = rate, threading.Event()
         self._topic, self._poisons = topic, itertools.count()
         self._bodies = [document.model_dump_json(exclude={"id"}, exclude_none=True)[1:] for document in documents]
-        options = {"enable.idempotence": True, "compression.type": "lz4", "message.max.bytes": 20 * 2**20}
+        options = {
+            "enable.idempotence": True,
+            "linger.ms": 30,
+            "compression.type": "lz4",
+            "message.max.bytes": 20 * 2**20,
+        }
         self._producer = Producer({"bootstrap.servers": address, **options, **_QUIET})
 
     def run(self):
-        for number in itertools.count():
-            key, source = f"document-{number}", number % len(self._bodies)
-            self._send(key, f'{{"id":"{key}",{self._bodies[source]}'.encode(), source)
-            if self.stopping.wait(1 / self.rate):
+        numbers = itertools.count()
+        while True:
+            for number in itertools.islice(numbers, round(self.rate * BURST_SECONDS)):
+                key, source = f"document-{number}", number % len(self._bodies)
+                self._send(key, f'{{"id":"{key}",{self._bodies[source]}'.encode(), source)
+            if self.stopping.wait(BURST_SECONDS):
                 return
 
     def poison(self):

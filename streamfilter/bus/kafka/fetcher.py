@@ -42,6 +42,7 @@ class Fetcher:
         self._outage = Outage(client, f"read {topic}")
         self._requests: dict[int, tuple[Any, dict[int, int]]] = {}
         self._rest_until = 0.0
+        self._past_end: dict[tuple[int, int], float] = {}
         self.seek({})
 
     def seek(self, positions: Positions) -> None:
@@ -144,7 +145,14 @@ class Fetcher:
                 self._next[partition] = position
 
     def _restart(self, partition: int, missing: int) -> None:
-        self._next[partition] = start = self._client.offsets(self._topic, EARLIEST)[partition]
+        start = self._client.offsets(self._topic, EARLIEST)[partition]
+        if missing >= start:
+            # Past the end: the topic was made anew, or this broker has yet to learn that it no longer leads.
+            since = self._past_end.setdefault((partition, missing), time.monotonic())
+            if time.monotonic() - since < self._client.timeout:
+                raise errors.OffsetNotAvailableError(f"partition {partition}, offset {missing}")
+        self._past_end.pop((partition, missing), None)
+        self._next[partition] = start
         if missing:
             log.warning(
                 "%s, partition %d, no longer has offset %d: reading from %d", self._topic, partition, missing, start
