@@ -102,6 +102,8 @@ class Courier:
                     break
         except DatabaseError as error:
             log.warning("subscription %d: %s", number, error)
+        except Exception:  # nobody reads a sender's result
+            log.exception("cannot send to subscription %d", number)
         finally:
             self._leases.pop(number, None)
 

@@ -133,7 +133,8 @@ def _url(settings: OfficeSettings) -> sa.URL:
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
     # Without these, a server that vanishes without closing its sockets is waited for during many minutes.
     patience = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
-    arguments = {name: value for name, value in patience.items() if name not in url.query}
+    arguments: dict[str, object] = {name: value for name, value in patience.items() if name not in url.query}
+    arguments["client_encoding"] = "utf8"
     with needs_extra("postgres"):
         return sa.create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=arguments)
 

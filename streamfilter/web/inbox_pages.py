@@ -98,8 +98,8 @@ def try_text(
 
 
 def _needs_interests(state: Shared, visitor: Visitor) -> bool:
-    model = state.watcher.model
-    if model is None and state.store.current():
-        return False  # it is still loading
+    loading, model = state.model_is_loading(), state.watcher.model
+    if model is None and (loading or state.watcher.error):
+        return False
     learnt = model is not None and any(mp_id in model.columns for mp_id in visitor.ids)
     return not learnt and not state.directory.interests_of(visitor.ids[0])

@@ -75,12 +75,18 @@ class Shared:
         assert self._bus is not None
         return self._bus
 
+    def model_is_loading(self) -> bool:
+        """Whether the store has a first model that the watcher will soon hand over."""
+        with suppress(ModelError, OSError):  # the watcher reports a store that cannot be read
+            return not (self.watcher.model or self.watcher.error) and self.store.current() is not None
+        return False
+
     @contextmanager
     def router(self) -> Iterator[Router]:
         """The current router, for this thread alone."""
-        model = self.watcher.model or (self.store.current() and self.watcher.wait(_START_SECONDS))
+        model = self.watcher.model or (self.model_is_loading() and self.watcher.wait(_START_SECONDS))
         if not model:
-            raise ModelError("there is no model yet")
+            raise ModelError("the model cannot be loaded" if self.watcher.error else "there is no model yet")
         arguments = model, self.directory, dt.date.today()
         with self._scoring:
             self._router = self._router.refreshed(*arguments) if self._router else Router(*arguments)
