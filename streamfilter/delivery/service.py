@@ -23,6 +23,7 @@ BATCH = 5000
 _CATCH_UP_SECONDS = 30
 """Sending waits this long at most for a backlog to be stored, so that an overdue digest is a full one."""
 _LAG_SECONDS = 2
+_PROBE_SECONDS = 10
 
 
 def deliver(settings: Settings, service: Service) -> None:
@@ -38,6 +39,7 @@ class Deliverer:
         self._database, self._settings, self._service = database, settings, service
         self._roll = Roll()
         self._caught_up = threading.Event()
+        self._bus_trouble: str | None = None
         registry = service.registry
         self._stored = Counter("streamfilter_inbox_stored_total", "New and amended inbox items.", registry=registry)
         self._skipped = Counter(
@@ -56,6 +58,7 @@ class Deliverer:
             log.warning("public_url is not set, so links in email lead to %s", self._settings.site_url)
         sender = threading.Thread(target=self._send, name="courier")
         sender.start()
+        threading.Thread(target=self._probe, name="bus-probe", daemon=True).start()
         try:
             while not service.stopping.is_set():
                 service.beat()
@@ -105,8 +108,26 @@ class Deliverer:
                     self._lag.set(lag)
                     with database.reading() as connection:  # so that /readyz shows an outage on a quiet day too
                         connection.exec_driver_sql("SELECT 1")
+                    if trouble := self._bus_trouble:
+                        service.waiting(trouble)
+                    else:
+                        service.ready()
                     if not lag or measured - started > _CATCH_UP_SECONDS:
                         self._caught_up.set()
+
+    def _probe(self) -> None:
+        """To a reader, a broker's outage looks like a quiet day. Asking the broker a question tells them apart."""
+        stopping = self._service.stopping
+        while not stopping.wait(_PROBE_SECONDS):
+            try:
+                with open_bus(self._settings) as bus:
+                    while not stopping.is_set():
+                        bus.bounds(bus.topics.notifications)
+                        self._bus_trouble = None
+                        stopping.wait(_PROBE_SECONDS)
+            except BusError as error:
+                self._outages.inc()
+                self._bus_trouble = str(error)
 
     def _barred(self, mp_id: str) -> bool:
         return barred(self._roll.directory, mp_id)

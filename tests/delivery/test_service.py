@@ -8,10 +8,12 @@ from ipaddress import ip_network
 from pydantic import SecretStr
 
 from streamfilter.bus import Outgoing, open_bus
+from streamfilter.bus.embedded import EmbeddedBus
 from streamfilter.delivery import inbox_lag, subscriptions
 from streamfilter.delivery.database import Database
 from streamfilter.delivery.service import deliver
 from streamfilter.demo import parliament
+from streamfilter.errors import BusError
 from streamfilter.events import RosterEntry
 from streamfilter.filter.service import serve as run_filter
 from streamfilter.members import member_message
@@ -90,6 +92,20 @@ def test_it_starts_before_its_database_and_rides_out_a_crash_of_it(embedded_sett
                 until(lambda: stored(service) == 5 * round_)  # noqa: B023
                 assert (len(items(database)), service.why_not_ready()) == (5 * round_, None)
                 server.stop()
+
+
+def test_it_is_not_ready_while_the_bus_does_not_answer(embedded_settings, monkeypatch):
+    def fail(*_):
+        raise BusError("no broker answered")
+
+    monkeypatch.setattr("streamfilter.delivery.service._PROBE_SECONDS", 0.05)
+    monkeypatch.setattr("streamfilter.delivery.service._LAG_SECONDS", 0)
+    with in_background(deliver, embedded_settings) as service:
+        with monkeypatch.context() as outage:
+            outage.setattr(EmbeddedBus, "bounds", fail)
+            until(lambda: service.why_not_ready() == "no broker answered")
+        until(lambda: service.why_not_ready() is None)
+        assert service.registry.get_sample_value("streamfilter_delivery_outages_total") >= 1
 
 
 def test_a_replay_brings_back_nobody_who_was_erased_or_left(embedded_settings, tmp_path):
