@@ -2,7 +2,7 @@
 
     python -m benchmarks.presets [CORPUS] [--language es] [--method NAME]...
 
-Each method is trained eight times, so all twelve take about a quarter of an hour on Andalusia.
+Each method is trained eight times, so all twelve take about twenty minutes on Andalusia.
 """
 
 import argparse

@@ -23,13 +23,13 @@ _FINDINGS_SHOWN = 10
 
 def read_corpus(inputs: Inputs, roster: Path | None) -> "Corpus":
     """The command's files as debates, under the roster if there is one."""
-    from streamfilter.members import Directory
+    from streamfilter.cli.routing import read_directory
     from trainer.corpus import Corpus
     from trainer.roster import apply_roster
 
     if roster is None:
         return Corpus.of(inputs.interventions())
-    directory = Directory(inputs.roster([roster]))
+    directory = read_directory(roster, inputs)
     return Corpus.of(apply_roster(inputs.interventions(), directory))
 
 
