@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ TEACHING_ROLES = ("member", "government")
 DORMANT_AFTER_DAYS = 365
 """Of silence while the parliament sat. A recess counts for at most `LONGEST_GAP_DAYS`."""
 LONGEST_GAP_DAYS = 60
+_DAYS_A_DEBATE = 2
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,19 @@ class Corpus:
     @classmethod
     def of(cls, interventions: Iterable[Intervention]) -> Self:
         """Group the speeches that teach interests. Of several with one id, the last counts."""
+        speeches = [speech for speech in {s.id: s for s in interventions}.values() if speech.role in TEACHING_ROLES]
+        # One id may cover a whole sitting, or be used again each day, so titles and dates tell its debates apart.
+        # A table may give them on a debate's first row only.
+        titles = {speech.debate_id: speech.title for speech in speeches if speech.title}
+        dates = {speech.debate_id: speech.date for speech in speeches if speech.date}
         groups: defaultdict[tuple[object, ...], list[Intervention]] = defaultdict(list)
-        for speech in {speech.id: speech for speech in interventions}.values():
-            if speech.role in TEACHING_ROLES:
-                # One id may cover a whole sitting, or be used again each day: the title and date tell debates apart.
-                named = speech.debate_id or (speech.title and speech.date)
-                groups[(speech.debate_id, speech.title, speech.date) if named else (speech.id,)].append(speech)
+        for speech in speeches:
+            if debate_id := speech.debate_id:
+                groups[debate_id, speech.title or titles.get(debate_id), speech.date or dates.get(debate_id)].append(
+                    speech
+                )
+            else:
+                groups[(speech.title, speech.date) if speech.title and speech.date else (speech.id,)].append(speech)
         return cls.ordered(map(_debate, groups.values()))
 
     @classmethod
@@ -66,27 +75,26 @@ class Corpus:
 
     @cached_property
     def ages(self) -> np.ndarray[Any, np.dtype[np.float64]]:
-        """Each debate's days before the latest sitting, with long gaps shortened so that no stray date matters.
+        """Each debate's days before the latest sitting. An undated debate has the median age.
 
-        An undated debate has the median age.
+        A gap counts only as far as debates after it bear it out, so a mistyped date ages nothing.
         """
         days = np.array([debate.date.toordinal() if debate.date else 0 for debate in self.debates])
         ages = np.zeros(len(days))
         if (dated := days > 0).any():
-            assert self.latest_sitting is not None
-            sittings, index = np.unique(np.minimum(days[dated], self.latest_sitting.toordinal()), return_inverse=True)
-            elapsed = np.cumsum(np.minimum(np.diff(sittings, prepend=sittings[0]), LONGEST_GAP_DAYS))
+            sittings, index, held = np.unique(days[dated], return_inverse=True, return_counts=True)
+            longest = np.minimum(_DAYS_A_DEBATE * held[::-1].cumsum()[::-1], LONGEST_GAP_DAYS)
+            elapsed = np.cumsum(np.minimum(np.diff(sittings, prepend=sittings[0]), longest))
             ages[dated] = elapsed[-1] - elapsed[index]
             ages[~dated] = np.median(ages[dated])
         return ages
 
     @cached_property
     def latest_sitting(self) -> dt.date | None:
-        """The last date, unless it stands alone more than a year after all the others: that is a typing error."""
+        """The last date, but for up to three that stand more than a year after all the others: those are mistyped."""
         dates = sorted({debate.date for debate in self.debates if debate.date})
-        if len(dates) > 2 and (dates[-1] - dates[-2]).days > 365:
-            return dates[-2]
-        return dates[-1] if dates else None
+        leaps = (before for before, after in pairwise(dates[1:][-4:]) if (after - before).days > 365)
+        return next(leaps, dates[-1] if dates else None)
 
     @cached_property
     def members(self) -> tuple[Member, ...]:
@@ -135,6 +143,8 @@ class Corpus:
 
 
 def _debate(speeches: list[Intervention]) -> Debate:
-    speeches.sort(key=lambda speech: speech.position or 0)
-    first = speeches[0]
-    return Debate(first.debate_id or first.id, first.date, first.title, first.tags, tuple(speeches))
+    speeches.sort(key=lambda speech: (speech.position or 0, len(speech.id), speech.id))
+    title = next((speech.title for speech in speeches if speech.title), None)
+    date = next((speech.date for speech in speeches if speech.date), None)
+    tags = next((speech.tags for speech in speeches if speech.tags), ())
+    return Debate(speeches[0].debate_id or speeches[0].id, date, title, tags, tuple(speeches))

@@ -11,12 +11,13 @@ MAX_RECORD_BYTES = 16 * 2**20
 
 
 def _day(value: object) -> object:
-    """A timestamp counts as its day, and a blank as no date. A number is refused: 2024 is not a Unix time."""
-    if isinstance(value, int | float):
-        raise ValueError("write the date as YYYY-MM-DD")
-    if isinstance(value, str):
-        value = dt.datetime.fromisoformat(value.strip()) if value.strip() else None
-    return value.date() if isinstance(value, dt.datetime) else value
+    """A timestamp counts as its day, and a blank as no date. Pydantic alone would read 2024 as a Unix time."""
+    if value is None or isinstance(value, dt.date):
+        return value.date() if isinstance(value, dt.datetime) else value
+    try:
+        return dt.datetime.fromisoformat(written).date() if (written := str(value).strip()) else None
+    except ValueError:
+        raise ValueError("write the date as YYYY-MM-DD") from None
 
 
 def _several(value: object) -> object:

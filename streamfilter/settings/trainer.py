@@ -1,14 +1,17 @@
 """When and how the trainer rebuilds the model."""
 
-from pydantic import Field
+from typing import Annotated
 
+from pydantic import AfterValidator, Field
+
+from streamfilter.languages import checked_language
 from streamfilter.settings.base import CommonSettings
 
 
 class TrainerSettings(CommonSettings):
     """When and how the trainer rebuilds the model."""
 
-    language: str | None = None
+    language: Annotated[str, AfterValidator(checked_language)] | None = None
     """The language of records that name none, as an ISO 639 code. By default it is detected."""
     method: str = "auto"
     """The training method."""

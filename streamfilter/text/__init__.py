@@ -1,7 +1,7 @@
 """Text to terms: one path for training and for scoring."""
 
+from streamfilter.languages import language_code
 from streamfilter.text.analysis import Analysis, detect_language, fold
-from streamfilter.text.languages import language_code
 from streamfilter.text.fingerprint import fingerprint
 from streamfilter.text.lexicon import Lexicon, Tokens
 from streamfilter.text.vocabulary import Batch, Vocabulary

@@ -10,7 +10,7 @@ from typing import Any
 
 import Stemmer
 
-from streamfilter.text.languages import language_code
+from streamfilter.languages import language_code
 from streamfilter.text.stop_words import STOP_WORDS
 
 MAX_WORD = 64

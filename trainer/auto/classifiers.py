@@ -14,7 +14,6 @@ from trainer.auto.examples import Examples
 from trainer.auto.habits import HabitCounter
 from trainer.auto.svm import GrowingSvm
 
-P = dict(dt=0.4, st=0.25, dc=4, sc=2)
 TOPICS = 96
 _TOPIC_DEBATES = 8000
 _MAX_PHRASES = {"title": 30_000, "lead": 6000}
@@ -26,8 +25,8 @@ class Classifiers:
     def __init__(self, examples: Examples) -> None:
         self._examples, self._habits = examples, HabitCounter(examples)
         debates, openings, spoke, idf = examples.debates, examples.openings, examples.spoke, examples.idf
-        words = word_rows(debates.terms, debates.titles, debates.texts, idf, P["dt"])
-        turns = word_rows(debates.terms, examples.turns.titles, examples.turns.texts, idf, P["st"])
+        words = word_rows(debates.terms, debates.titles, debates.texts, idf, 0.4)
+        turns = word_rows(debates.terms, examples.turns.titles, examples.turns.texts, idf, 0.25)
         self._words = _matrix(words, len(idf))
         axes = _topic_axes(self._words[-_TOPIC_DEBATES:])
         self._encoder = encoder = Encoder(
@@ -36,10 +35,8 @@ class Classifiers:
         self._topics = _matrix(encoder.topics(debates, words), axes.values.shape[2] + TOPIC_TAGS)
         self._topic_tags = np.flatnonzero(np.bincount(self._topics.indices))
         self._dense_topics = self._topics[:, self._topic_tags].toarray()
-        self._debate = GrowingSvm(words, len(idf), spoke, cost=P["dc"])
-        self._speech = GrowingSvm(
-            turns, len(idf), np.eye(spoke.shape[1], dtype=bool)[examples.turn_members], cost=P["sc"]
-        )
+        self._debate = GrowingSvm(words, len(idf), spoke, cost=4)
+        self._speech = GrowingSvm(turns, len(idf), np.eye(spoke.shape[1], dtype=bool)[examples.turn_members], cost=2)
         self._title = GrowingSvm(encoder.title.rows(debates), len(encoder.title.keys), spoke)
         self._lead = GrowingSvm(encoder.lead.rows(openings), len(encoder.lead.keys), spoke, openings.authors, cost=2)
 

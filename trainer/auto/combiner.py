@@ -11,7 +11,7 @@ from streamfilter.model.auto.signals import DEBATE, FEATURES, PASSAGES, SPEECH, 
 from trainer.auto.network import fit_network
 from trainer.auto.trials import Trial
 
-_FEWEST_FOR_REGRESSION, _FEWEST_FOR_NETWORK = 150, 4000
+_FEWEST_FOR_REGRESSION, _FEWEST_FOR_NETWORK = 150, 2000
 """Relevant pairs among the trials."""
 _NEGATIVES = 150_000
 _PRIOR_STRENGTH = 50.0

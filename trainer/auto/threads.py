@@ -1,6 +1,6 @@
 """Finds the debates in speeches that come without them: loose ones, or a whole sitting under one id.
 
-Speeches of one debate share its rare words. Each speech joins the one most like it on the same day.
+Speeches of one debate share its rare words. Each speech joins the likest one by another member on the same day.
 """
 
 import statistics
@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
-from scipy.sparse.csgraph import connected_components
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import csr_array
 
 from streamfilter.arrays import Ints, Sparse
 from streamfilter.model.auto.inputs import spans
@@ -19,30 +19,33 @@ from streamfilter.text.vocabulary import inverse_frequency
 from trainer.auto.reading import Text
 from trainer.corpus import Corpus, Debate
 
-_LONG_DEBATE = 20
+_LONG_DEBATE, _LONGEST_THREAD = 20, 8
 """Speeches."""
 _FEWEST_LOOSE = 500
-_LEAST_SIMILARITY = 0.12
-_MOST_SHARERS = 150
-"""Commoner words link nothing, which keeps the search linear in the corpus."""
+_LEAST_SIMILARITY = 0.1
+_KEYWORDS, _MOST_SHARERS = 40, 200
+"""Speeches are compared by their strongest words, less those that many share. That keeps the search linear."""
 
 
 def threaded(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
     """The corpus with its loose speeches and whole sittings regrouped by subject."""
-    sittings = statistics.median(len(debate.speeches) for debate in corpus.debates) > _LONG_DEBATE
+    long = statistics.median(len(debate.speeches) for debate in corpus.debates) > _LONG_DEBATE
+    daily = len(corpus.debates) < 1.5 * len({debate.date for debate in corpus.debates})
 
     def is_loose(debate: Debate) -> bool:
-        if len(debate.speeches) > _LONG_DEBATE:
-            return sittings or not debate.title
-        return not (debate.speeches[0].debate_id or debate.title)
+        if debate.title:
+            return long and len(debate.speeches) > _LONG_DEBATE
+        return long or daily or not debate.speeches[0].debate_id
 
     loose = [(debate, speech) for debate in corpus.debates if is_loose(debate) for speech in debate.speeches]
     if len(loose) < _FEWEST_LOOSE:
         return corpus
     pools: dict[object, int] = {}
     pool = np.array([pools.setdefault((debate.date, speech.debate_id), len(pools)) for debate, speech in loose])
+    speakers = np.unique([speech.mp_id for _, speech in loose], return_inverse=True)[1]
+    vectors = _keywords([terms[speech.text, speech.language] for _, speech in loose], pool, stems)
     threads = defaultdict(list)
-    for thread, item in zip(_link([terms[s.text, s.language] for _, s in loose], pool, stems), loose, strict=True):
+    for thread, item in zip(_link(vectors, speakers), loose, strict=True):
         threads[thread].append(item)
     debates = [debate for debate in corpus.debates if not is_loose(debate)]
     for items in threads.values():
@@ -51,24 +54,34 @@ def threaded(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
     return Corpus.ordered(debates)
 
 
-def _link(texts: Sequence[Ints], pool: Ints, stems: int) -> Ints:
-    """Number the connected groups of nearest neighbours."""
+def _keywords(texts: Sequence[Ints], pool: Ints, stems: int) -> Sparse:
+    """A word counts as a different one in each pool, so only speeches of one pool can be alike."""
     terms, indptr = np.concatenate(texts), np.cumsum([0, *map(len, texts)])
     idf = inverse_frequency(np.bincount(count(terms, indptr, stems).indices, minlength=stems), len(texts))
-    rows = word_rows(terms, spans(indptr * 0), spans(indptr), idf, 1.0)
-    # A word counts as a different one in each pool, so only speeches of one pool can be alike.
-    keys = np.repeat(pool, np.diff(rows.indptr)) * stems + rows.indices
-    _, columns, sharers = np.unique(keys, return_inverse=True, return_counts=True)
-    vectors = csr_array((rows.data * (sharers[columns] <= _MOST_SHARERS), columns, rows.indptr))
+    words = word_rows(terms, spans(indptr * 0), spans(indptr), idf, 1.0)
+    kept = np.concatenate(
+        [start + np.argsort(-words.data[start:end])[:_KEYWORDS] for start, end in spans(words.indptr)]
+    )
+    rows = np.searchsorted(words.indptr, kept, side="right") - 1
+    _, columns, sharers = np.unique(pool[rows] * stems + words.indices[kept], return_inverse=True, return_counts=True)
+    lengths = np.sqrt(np.bincount(rows, words.data[kept] ** 2))[rows]
+    weights = words.data[kept] / lengths * (sharers[columns] <= _MOST_SHARERS)
+    vectors = csr_array((weights, (rows, columns)), shape=(len(texts), len(sharers)), dtype=np.float32)
     vectors.eliminate_zeros()
-    across = vectors.T.tocsr()
-    links = [_nearest(vectors[start : start + 2000] @ across, start) for start in range(0, len(texts), 2000)]
-    return np.asarray(connected_components(vstack(links), directed=False)[1])
+    return vectors
 
 
-def _nearest(similarity: Sparse, first: int) -> Sparse:
-    rows = np.repeat(np.arange(similarity.shape[0]), np.diff(similarity.indptr))
-    similarity.data[(similarity.indices == rows + first) | (similarity.data < _LEAST_SIMILARITY)] = 0
-    similarity.data *= similarity.data == similarity.max(axis=1).toarray()[rows]
-    similarity.eliminate_zeros()
-    return similarity
+def _link(vectors: Sparse, speakers: Ints) -> list[int]:
+    """Number the threads. The closest links are made first, and none that would make a thread too long."""
+    across, links = vectors.T.tocsr(), []
+    for start in range(0, len(speakers), 2000):
+        alike = vectors[start : start + 2000] @ across
+        rows = start + np.repeat(np.arange(alike.shape[0]), np.diff(alike.indptr))
+        alike.data *= speakers[alike.indices] != speakers[rows]
+        best = (alike.data > _LEAST_SIMILARITY) & (alike.data == alike.max(axis=1).toarray()[rows - start])
+        links += zip(alike.data[best].tolist(), rows[best].tolist(), alike.indices[best].tolist(), strict=True)
+    threads = DisjointSet(range(len(speakers)))
+    for _, one, other in sorted(links, reverse=True):
+        if threads.subset_size(one) + threads.subset_size(other) <= _LONGEST_THREAD:
+            threads.merge(one, other)
+    return [threads[speech] for speech in range(len(speakers))]

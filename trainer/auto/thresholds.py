@@ -12,7 +12,6 @@ from streamfilter.arrays import Bools, Floats
 DEFAULT = 0.25
 LOWEST, HIGHEST = 0.05, 1 / 3
 """At beta 1. Where everything is easy, a doubtful document is still worth an alert."""
-_OWN_WEIGHT = 1.0
 
 
 def thresholds(scores: Floats, backbench: Bools, beta: float) -> Floats:
@@ -27,7 +26,7 @@ def thresholds(scores: Floats, backbench: Bools, beta: float) -> Floats:
         bench = (right[backbench].sum() + 10 * everyone) / bench_size
         own = (right + 2 * np.where(backbench, bench, everyone)) / (size + 2)
         weights = np.broadcast_arrays(
-            1 / size.sum(), backbench / bench_size, _OWN_WEIGHT / (expected > 0.5).sum().clip(1) / (size + 2)
+            1 / size.sum(), backbench / bench_size, 1 / (expected > 0.5).sum().clip(1) / (size + 2)
         )
         values = np.average(np.broadcast_arrays(everyone, bench, own), axis=0, weights=weights)
     scale = 2 / (1 + beta**2)

@@ -23,7 +23,6 @@ class Trial(NamedTuple):
     """One view of one block, for the members who were active before it."""
 
     view: str
-    age: float
     members: Ints
     stored: Floats
     """The features, at half precision."""
@@ -64,4 +63,4 @@ def trials(examples: Examples, classifiers: Classifiers, block: tuple[int, int],
     places[members] = np.arange(len(members))
     for view in views(examples, rows, random):
         features = signals.features(view.inputs).take(members, axis=2).astype(np.float16)
-        yield Trial(view.name, float(ages[start]), members, features, view.relevant[:, members], places[view.writers])
+        yield Trial(view.name, members, features, view.relevant[:, members], places[view.writers])

@@ -7,13 +7,12 @@ import numpy as np
 
 from streamfilter.arrays import Bools, Ints
 from streamfilter.model.auto.inputs import NOBODY, Inputs, lengths, spans
+from streamfilter.model.auto.scorer import LONG_WORDS
 from streamfilter.model.auto.vectors import word_rows
 from trainer.auto.examples import Examples
 
 _KEYWORDS = 5
-_MOST_CHAPTERS = 12
-_MOST_FILLER = 30_000
-"""Words, about a hundred pages."""
+_MOST_CHAPTERS = 6
 
 
 class View(NamedTuple):
@@ -66,18 +65,18 @@ def _titles(examples: Examples, debates: Inputs) -> Inputs:
 
 
 def _compilations(debates: Inputs, openings: Inputs, spoke: Bools, random: np.random.Generator) -> View:
-    """Long documents: chapters from several debates, amid shuffled words that are about nothing.
+    """Long documents: chapters from several debates, amid filler that is about nothing.
 
     They teach the combiner that one good passage is enough, and that length alone is not.
     """
     pool = np.concatenate([debates.terms[start:end] for start, end in debates.texts])
-    heads = random.permutation(len(spoke))[: len(spoke) // 12]
+    heads = random.permutation(len(spoke))[: len(spoke) // 16]
     texts, relevant = [debates.terms[start:end] for start, end in debates.titles[heads]], spoke[heads].copy()
     for row, head in enumerate(heads):
         others = random.integers(len(spoke), size=random.integers(_MOST_CHAPTERS) * random.integers(2))
         relevant[row] |= spoke[others].any(axis=0)
         chapters = [debates.terms[start:end] for start, end in (openings.texts[head], *openings.texts[others])]
-        filler = random.choice(pool, min(int(_MOST_FILLER * random.random() ** 2), len(pool)))
+        filler = _filler(pool, int(random.integers(LONG_WORDS)), random)
         gaps = np.split(filler, np.sort(random.integers(len(filler) + 1, size=len(chapters))))
         texts.append(
             np.concatenate([gaps[0], *(part for pair in zip(chapters, gaps[1:], strict=True) for part in pair)])
@@ -91,3 +90,13 @@ def _compilations(debates: Inputs, openings: Inputs, spoke: Bools, random: np.ra
         authors=np.where(bare[:, 0], NOBODY, openings.authors[heads]),
     )
     return View("compilation", inputs, relevant, inputs.authors)
+
+
+def _filler(pool: Ints, size: int, random: np.random.Generator) -> Ints:
+    """Real text with each word swapped for another about as common, so it repeats itself as real text does.
+
+    Now and then most of it is unknown, like an annex in another language.
+    """
+    text = pool.take(np.arange(size * bool(len(pool))) + random.integers(len(pool) + 1), mode="wrap")
+    swapped = text ^ random.integers(1, 256, size // 500 + 1, np.int32).repeat(500)[: len(text)]
+    return np.where(random.random(len(text)) < random.random() ** 3, np.int32(-1), swapped)

@@ -9,12 +9,14 @@ from scipy.sparse import csr_array
 
 from streamfilter.arrays import Floats, Ints, Sparse, compiled
 from streamfilter.model.auto.combiner import Combiner
-from streamfilter.model.auto.inputs import Inputs
+from streamfilter.model.auto.inputs import Inputs, lengths
 from streamfilter.model.auto.signals import DEBATE, ODDS, SPEECH, Signals
 from streamfilter.model.auto.vectors import Rows, key_columns
 from streamfilter.model.kinds import stored
 from streamfilter.text import Batch
 
+LONG_WORDS = 6000
+"""About twenty pages, once stop words are gone. A longer text scores as highly as its best passage would alone."""
 _PAIRS_AT_ONCE = 10_000
 """Their features stay in the processor's cache."""
 
@@ -30,13 +32,16 @@ class AutoScorer:
     for_texts: Combiner
 
     def score(self, batch: Batch) -> Floats:
-        inputs, step = Inputs.of(batch, self._columns), _PAIRS_AT_ONCE // max(len(self.members), 1) + 1
+        inputs = Inputs.of(batch, self._columns)
         scores = np.empty((len(batch.documents), len(self.members)), np.float32)
-        for combiner, chosen in (self.for_titles, batch.only_title), (self.for_texts, ~batch.only_title):
-            rows = np.flatnonzero(chosen)
-            for start in range(0, len(rows), step):
-                part = inputs.take(rows[start : start + step])
-                scores[rows[start : start + step]] = combiner.probabilities(self.signals.features(part), part.authors)
+        long = lengths(inputs.texts) > LONG_WORDS
+        for combiner, chosen in (self.for_titles, batch.only_title), (self.for_texts, ~batch.only_title & ~long):
+            if len(rows := np.flatnonzero(chosen)):
+                scores[rows] = self._probabilities(combiner, inputs.take(rows))
+        for row in np.flatnonzero(long):
+            spans = self.signals.passages(inputs.terms, inputs.texts[row])
+            passages = inputs.take(np.full(len(spans), row))._replace(texts=spans)
+            scores[row] = self._probabilities(self.for_texts, passages).max(axis=0)
         return scores
 
     def evidence(self, batch: Batch, documents: Ints, members: Ints) -> Sparse:
@@ -57,6 +62,11 @@ class AutoScorer:
 
     def keep(self, members: Ints) -> Self:
         return replace(self, members=tuple(self.members[m] for m in members), signals=self.signals.keep(members))
+
+    def _probabilities(self, combiner: Combiner, inputs: Inputs) -> Floats:
+        step = _PAIRS_AT_ONCE // max(len(self.members), 1) + 1
+        parts = (inputs.take(slice(start, start + step)) for start in range(0, len(inputs.texts), step))
+        return np.concatenate([combiner.probabilities(self.signals.features(part), part.authors) for part in parts])
 
     @cached_property
     def _columns(self) -> dict[str, int]:

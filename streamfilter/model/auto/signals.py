@@ -10,7 +10,7 @@ from streamfilter.arrays import Floats, Ints, compiled
 from streamfilter.model.auto.habits import Habits
 from streamfilter.model.auto.inputs import Inputs, lengths
 from streamfilter.model.auto.vectors import Rows, phrase_keys, phrase_rows, topic_rows, word_rows
-from streamfilter.model.auto.weights import Weights
+from streamfilter.model.auto.weights import PASSAGE_WORDS, Weights
 from streamfilter.model.kinds import stored
 from streamfilter.text.table import Table
 
@@ -21,6 +21,9 @@ PASSAGES = 7
 GOVERNMENT = 17
 """The first of the habits."""
 FEATURES = 35
+_PROMISING = 0.15
+_FIRST_PAGES = 3000
+"""In words."""
 
 
 @stored("phrases")
@@ -84,7 +87,7 @@ class Signals:
         features[:, TITLE:LEAD] = self.title.times(encoder.title.rows(inputs))
         features[:, LEAD : LEAD + 1] = self.lead.times(encoder.lead.rows(inputs))
         features[:, LEAD + 1 : PASSAGES] = self.topics.times(encoder.topics(inputs, words))
-        features[:, PASSAGES : PASSAGES + 4] = self.words.best_passages(inputs.terms, inputs.texts, encoder.idf, 2)
+        features[:, PASSAGES : PASSAGES + 4] = self.words.best_passages(inputs.terms, inputs.texts, encoder.idf, 2)[0]
         _saturate(features)
         size = lengths(inputs.texts)
         shape = [lengths(inputs.titles) > 0, size > 0, lengths(inputs.tags) > 0, inputs.authors >= 0]
@@ -92,6 +95,14 @@ class Signals:
         features[:, PASSAGES + 4 : GOVERNMENT] = np.array(shape, np.float32).T[:, :, None]
         self.habits.write(inputs, features, GOVERNMENT)
         return features
+
+    def passages(self, terms: Ints, text: Ints) -> Ints:
+        """The spans of a long text to read closely: its first pages, and each member's best passage if it promises."""
+        scores, ends = self.words.best_passages(terms, text[None], self.encoder.idf, 2)
+        ends = np.unique(ends[0][scores[0, :2] > _PROMISING])
+        return np.vstack(
+            [text[0] + [0, _FIRST_PAGES], np.stack([np.maximum(ends - PASSAGE_WORDS, text[0]), ends], axis=1)]
+        )
 
     def keep(self, members: Ints) -> Self:
         return replace(

@@ -10,8 +10,9 @@ from streamfilter.arrays import Floats, Ints, compiled
 from streamfilter.model.auto.vectors import Rows
 from streamfilter.model.kinds import stored
 
-_BLOCK_WORDS = 32
-_BLOCKS_IN_WINDOW = (2, 8)
+_BLOCK_WORDS = 24
+_BLOCKS_IN_WINDOW = (2, 10)
+PASSAGE_WORDS = _BLOCK_WORDS * _BLOCKS_IN_WINDOW[0]
 _COMMON_IDF = 2.0
 """Words in more than about a third of all debates say little about a passage."""
 
@@ -43,8 +44,8 @@ class Weights:
         """Shaped (documents, classifiers, members)."""
         return _times(rows, self.values, self.scales)
 
-    def best_passages(self, terms: Ints, texts: Ints, idf: Floats, classifiers: int) -> Floats:
-        """The first classifiers' highest scores over short and over long windows of each text."""
+    def best_passages(self, terms: Ints, texts: Ints, idf: Floats, classifiers: int) -> tuple[Floats, Ints]:
+        """The first classifiers' highest scores over short and then long windows of each text, and where the short ones end."""
         return _best_passages(terms, texts, idf, self.values, self.scales, classifiers)
 
     def at(self, terms: Ints | slice, members: Ints | int) -> Floats:
@@ -86,23 +87,29 @@ def _times(rows: Rows, values: Ints, scales: Floats) -> Floats:
 
 
 @compiled
-def _best_passages(terms: Ints, texts: Ints, idf: Floats, values: Ints, scales: Floats, classifiers: int) -> Floats:
-    """Windows are differences of running totals, of which a ring keeps the last few."""
-    members, ring, rarest = values.shape[2], max(_BLOCKS_IN_WINDOW) + 1, idf.max()
+def _best_passages(
+    terms: Ints, texts: Ints, idf: Floats, values: Ints, scales: Floats, classifiers: int
+) -> tuple[Floats, Ints]:
+    """Windows are differences of running totals, of which a ring keeps the last few. A word counts once a block."""
+    members, ring, unknown = values.shape[2], max(_BLOCKS_IN_WINDOW) + 1, np.uint32(len(idf))
+    squares = np.append(idf, idf.max()) ** 2
+    common, seen, clock = min(_COMMON_IDF**2, squares[-1] / 9), np.zeros(len(squares), np.int32), 0
     best = np.zeros((len(texts), len(_BLOCKS_IN_WINDOW), classifiers * members), np.float32)
+    ends = np.zeros((len(texts), classifiers * members), np.int64)
     sums, totals = np.empty((classifiers, members), np.float32), np.empty((ring, classifiers * members), np.float32)
-    energies, telling = np.empty(ring), np.empty(_BLOCK_WORDS, np.int32)
+    energies, telling = np.empty(ring), np.empty(_BLOCK_WORDS + 1, np.uint32)
     for row in range(len(texts)):
         start, end = texts[row]
         sums[:], totals[0], energies[0], energy = 0, 0, 0, 0.0
         for block in range(1, (end - start + _BLOCK_WORDS - 1) // _BLOCK_WORDS + 1):
             stop, count = min(start + block * _BLOCK_WORDS, end), 0
-            for term in terms[start + (block - 1) * _BLOCK_WORDS : stop]:
-                known = 0 <= term < len(idf)
-                weight = idf[term] if known else rarest
-                energy += weight * weight
-                telling[count] = term
-                count += known & (weight > min(_COMMON_IDF, rarest / 3))
+            clock += 1
+            for i in range(np.uint64(start + (block - 1) * _BLOCK_WORDS), np.uint64(stop)):
+                term = min(np.uint32(terms[i]), unknown)
+                fresh = (seen[term] != clock) | (term == unknown)
+                seen[term], telling[count] = clock, term
+                energy += squares[term] * np.float32(fresh)
+                count += fresh & (squares[term] > common) & (term != unknown)
             for term in telling[:count]:
                 _add(sums, term, idf[term], values, scales)
             now, flat = totals[block % ring], sums.reshape(-1)
@@ -117,6 +124,11 @@ def _best_passages(terms: Ints, texts: Ints, idf: Floats, values: Ints, scales: 
                         totals[first],
                         best[row, window],
                     )
+                    if window == 0:
+                        for i in range(len(now)):
+                            ends[row, i] = stop if (now[i] - then[i]) * scale > highest[i] else ends[row, i]
                     for i in range(len(now)):
                         highest[i] = max(highest[i], (now[i] - then[i]) * scale)
-    return best.reshape(len(texts), len(_BLOCKS_IN_WINDOW) * classifiers, members)
+    return best.reshape(len(texts), len(_BLOCKS_IN_WINDOW) * classifiers, members), ends.reshape(
+        len(texts), classifiers, members
+    )

@@ -16,3 +16,10 @@ def language_code(tag: str) -> str:
     """`es` for `ES`, `es-AR`, `es_ES`, `spa` or `Spanish`."""
     name = re.split("[-_]", tag.strip().lower())[0]
     return _CODES.get(name, name)
+
+
+def checked_language(tag: str) -> str:
+    """The code, or a `ValueError`: a mistyped language would silently switch stemming off."""
+    if not re.fullmatch("[a-z]{2,3}", code := language_code(tag)):
+        raise ValueError("write an ISO 639 code, such as es or en")
+    return code

@@ -1,0 +1,193 @@
+"""The rows on Kafka. Each contender gets fresh topics on one broker, and is fed and watched through librdkafka."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import orjson
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from benchmarks.speed.bench import BASELINE, OURS, Bench, report
+from streamfilter.bus import open_bus
+from streamfilter.settings import Settings
+from tests.broker.cluster import Cluster
+
+PARTITIONS = 6
+PATIENCE = 300
+
+
+class Run:
+    """One set of topics."""
+
+    def __init__(self, bench: Bench, brokers: str) -> None:
+        self.bench, self.brokers, self.prefix = bench, brokers, f"{uuid.uuid4().hex[:8]}."
+        with open_bus(Settings(kafka=brokers, topic_prefix=self.prefix, kafka_partitions=PARTITIONS)) as bus:
+            self.topics = bus.topics
+        self._client = {"bootstrap.servers": brokers, "log_level": 0}
+        self._producer = Producer(self._client | {"message.max.bytes": 2**24, "linger.ms": 0})
+        self._watcher = Consumer(
+            self._client | {"group.id": f"{self.prefix}filter", "isolation.level": "read_uncommitted"}
+        )
+
+    def __enter__(self):
+        self._processes = []
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        admin = AdminClient(self._client)
+        for deletion in admin.delete_topics(list(self.topics.fixed())).values():
+            deletion.result()
+
+    def start(self, contender: str, models: Path | None = None) -> int:
+        """Returns the process id."""
+        if contender == "ours":
+            flags = "--kafka", self.brokers, "--instance", len(self._processes), "--data-dir", self.bench.folder
+            command = *OURS, "filter", *flags, "--models", models or self.bench.models
+        else:
+            python = _quix_python(self.bench.folder) if contender == "quix" else BASELINE[0]
+            command = python, *BASELINE[1:], contender, self.bench.baseline_model, self.brokers, self.prefix
+        environment = os.environ | {"STREAMFILTER_TOPIC_PREFIX": self.prefix, "STREAMFILTER_LOG_LEVEL": "error"}
+        self._processes.append(subprocess.Popen(list(map(str, command)), env=environment))
+        return self._processes[-1].pid
+
+    def publish(self, documents) -> None:
+        for number, (key, value) in enumerate(documents, 1):
+            self._producer.produce(self.topics.documents, value, key)
+            if number % 5000 == 0:
+                self._producer.flush()
+        self._producer.flush()
+
+    def wait_for(self, count: int) -> tuple[float, int]:
+        """When the group had committed this many documents, and how many it then had."""
+        partitions, deadline = (
+            [TopicPartition(self.topics.documents, p) for p in range(PARTITIONS)],
+            time.time() + PATIENCE,
+        )
+        while (done := sum(max(part.offset, 0) for part in self._watcher.committed(partitions, 30))) < count:
+            if time.time() > deadline or any(process.poll() is not None for process in self._processes):
+                raise RuntimeError(f"the filter stopped at {done} of {count} documents")
+            time.sleep(0.02)
+        return time.perf_counter(), done
+
+    @contextmanager
+    def notifications(self):
+        consumer = Consumer(self._client | {"group.id": f"{self.prefix}reader", "fetch.wait.max.ms": 100})
+        ids = consumer.list_topics(self.topics.notifications, 30).topics[self.topics.notifications].partitions
+        consumer.assign([TopicPartition(self.topics.notifications, partition, 0) for partition in ids])
+        yield consumer
+        consumer.close()
+
+
+def _quix_python(folder: Path) -> Path:
+    """Quix Streams pins libraries of ours to other versions, so it gets an environment of its own."""
+    if not (python := folder / "quix" / "bin" / "python").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder / "quix"], check=True)
+        same = [f"{name}=={version(name)}" for name in ("scikit-learn", "numpy", "scipy", "PyStemmer", "orjson")]
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "quixstreams", *same], check=True)
+    return python
+
+
+def _process(pid: int) -> tuple[float, float, float]:
+    """CPU seconds, and present and peak megabytes."""
+    stat = Path(f"/proc/{pid}/stat").read_text().split()
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return (int(stat[13]) + int(stat[14])) / 100, *(int(status[name].split()[0]) / 1024 for name in ("VmRSS", "VmHWM"))
+
+
+def _rate(bench: Bench, brokers: str, contender: str, view: str, count: int, filters: int = 1) -> tuple[float, float]:
+    """Documents a second after the first tenth of a backlog, and the contender's CPU microseconds for each."""
+    with Run(bench, brokers) as run:
+        run.publish(bench.documents(view, count))
+        pids = [run.start(contender) for _ in range(filters)]
+        started, before = run.wait_for(count // 10)
+        cpu = sum(_process(pid)[0] for pid in pids)
+        ended, _ = run.wait_for(count)
+        return (count - before) / (ended - started), (sum(_process(pid)[0] for pid in pids) - cpu) / (
+            count - before
+        ) * 1e6
+
+
+def _latency(bench: Bench, brokers: str, contender: str, seconds: int = 20) -> np.ndarray:
+    """Milliseconds to each notification at the median and the 99th percentile, at 50 transcripts a second."""
+    documents, sent, delays = list(bench.documents("transcript", 50 * seconds + 200)), {}, []
+    with Run(bench, brokers) as run, run.notifications() as consumer:
+        run.publish(documents[:200])
+        run.start(contender)
+        run.wait_for(200)
+        started = time.perf_counter()
+        for number, item in enumerate([*documents[200:], *[None] * 100], 1):
+            if item:
+                sent[item[0]] = time.perf_counter()
+                run.publish([item])
+            while (left := started + number / 50 - time.perf_counter()) > 0:
+                if (message := consumer.poll(left)) and (
+                    at := sent.get(orjson.loads(message.value())["data"]["document_id"])
+                ):
+                    delays.append(time.perf_counter() - at)
+    return np.percentile(delays, [50, 99]) * 1000
+
+
+@contextmanager
+def _broker(bench: Bench):
+    with ExitStack() as stack:
+        yield (
+            os.environ.get("STREAMFILTER_TEST_KAFKA")
+            or stack.enter_context(Cluster(bench.folder / uuid.uuid4().hex)).address
+        )
+
+
+def throughput(bench: Bench) -> None:
+    with _broker(bench) as brokers:
+        for view, count, slow in ("transcript", 40_000, 10_000), ("title", 200_000, 30_000):
+            ours, cpu = _rate(bench, brokers, "ours", view, count)
+            for peer, name in {"kafka": "baseline", "quix": "Quix Streams"}.items():
+                theirs, _ = _rate(bench, brokers, peer, view, count if (view, peer) == ("title", "kafka") else slow)
+                report(
+                    f"Kafka to Kafka, {view}s",
+                    f"{ours:,.0f} a second",
+                    f"{name}: {theirs:,.0f}",
+                    f"{ours / theirs:.1f}x",
+                )
+            if view == "transcript":
+                two, both = _rate(bench, brokers, "ours", view, count, filters=2)
+                cells = (
+                    f"{two:,.0f} a second, {both:.0f} µs of CPU each",
+                    f"one filter: {cpu:.0f} µs",
+                    f"{two / ours:.1f}x",
+                )
+                report("Two filters, transcripts", *cells)
+
+
+def latency(bench: Bench) -> None:
+    with _broker(bench) as brokers:
+        ours, peer = (_latency(bench, brokers, contender) for contender in ("ours", "kafka"))
+    cells = ("{:.0f} ms, p99 {:.0f} ms".format(*delays) for delays in (ours, peer))
+    report("Latency at 50 documents a second", *cells, f"{ours[1] / peer[1]:.2f} of its p99")
+
+
+def memory(bench: Bench) -> None:
+    """Andalusia's members, each split in five, are about as many as the largest parliaments have."""
+    from streamfilter.model.store import ModelStore
+
+    if not (models := bench.folder / "large").exists():
+        bench.train_ours(bench.enlarged(bench.andalusia, seats=5), "large")
+    store, sizes = ModelStore(str(models)), []
+    with _broker(bench) as brokers, Run(bench, brokers) as run:
+        pid = run.start("ours", models)
+        for round_ in range(1, 5):
+            run.publish(bench.documents("transcript", 10_000))
+            store.publish(model := store.load())
+            run.wait_for(round_ * 10_000)
+            sizes.append(f"{_process(pid)[1]:.0f}")
+        work = f"A filter with {len(model.members)} members, after each 10,000 transcripts and a model swap"
+        report(work, f"{', '.join(sizes)} MB; peak {_process(pid)[2]:.0f} MB")
