@@ -76,6 +76,7 @@ def _link(vectors: Sparse, speakers: Ints) -> list[int]:
     across, links = vectors.T.tocsr(), []
     for start in range(0, len(speakers), 2000):
         alike = vectors[start : start + 2000] @ across
+        alike.sort_indices()  # now, or `max` would reorder the data under us
         rows = start + np.repeat(np.arange(alike.shape[0]), np.diff(alike.indptr))
         alike.data *= speakers[alike.indices] != speakers[rows]
         best = (alike.data > _LEAST_SIMILARITY) & (alike.data == alike.max(axis=1).toarray()[rows - start])

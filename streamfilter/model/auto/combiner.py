@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamfilter.arrays import Floats, Ints, compiled
-from streamfilter.model.auto.signals import GOVERNMENT, PASSAGES, TITLE
+from streamfilter.model.auto.signals import DEBATE, GOVERNMENT, PASSAGES, SPEECH, TITLE
 from streamfilter.model.kinds import stored
 
-PLAUSIBLE = -5.5
-"""The log-odds, about 0.4%, below which the first estimate stands."""
-RIVALRY = 4
-"""How many features describe a member's rivals for the document."""
+PLAUSIBLE = -5.0
+"""The log-odds, about 0.7%, below which the first estimate stands."""
+RIVALRY = 5
+"""How many features describe a member's rivals for the document. With them, the inputs come to a multiple of eight."""
+_TILE = 128
 
 
 @stored("combiner")
@@ -74,35 +75,47 @@ def shortlist(features: Floats, odds: Floats, authors: Ints) -> tuple[Floats, In
         inputs[i, width], inputs[i, width + 1] = odds[row, member], min(odds[row, member] - best[row, side], 0)
         inputs[i, width + 2] = np.log(expected[row, side] - chances[i])
         inputs[i, width + 3] = np.log(expected[row, 1 - side])
+        inputs[i, width + 4] = best[row, 1 - side]
     return inputs, pairs
 
 
 @compiled
 def _layer(inputs: Floats, weights: Floats, outputs: Floats) -> None:
-    """Not BLAS, whose rounding depends on the batch. Four inputs at a time keep the sums in registers."""
-    size = len(inputs)
-    for j in range(len(outputs)):
-        outputs[j] = weights[size, j]
-    for i in range(0, size - 3, 4):
-        a, b, c, d = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
-        for j in range(len(outputs)):
-            outputs[j] += (a * weights[i, j] + b * weights[i + 1, j]) + (c * weights[i + 2, j] + d * weights[i + 3, j])
-    for i in range(size - size % 4, size):
-        for j in range(len(outputs)):
-            outputs[j] += inputs[i] * weights[i, j]
-    for j in range(len(outputs)):
-        outputs[j] = max(outputs[j], np.float32(0))
+    """For a tile of pairs side by side. Not BLAS, whose rounding depends on the batch.
+
+    Eight inputs at a time keep the sums in registers, and skip the zeros between the merged networks.
+    """
+    for unit in range(len(outputs)):
+        for j in range(_TILE):
+            outputs[unit, j] = weights[-1, unit]
+        for i in range(0, len(inputs), 8):
+            a, b, c, d = weights[i, unit], weights[i + 1, unit], weights[i + 2, unit], weights[i + 3, unit]
+            e, f, g, h = weights[i + 4, unit], weights[i + 5, unit], weights[i + 6, unit], weights[i + 7, unit]
+            if a or b or c or d or e or f or g or h:
+                for j in range(_TILE):
+                    low = a * inputs[i, j] + b * inputs[i + 1, j] + c * inputs[i + 2, j] + d * inputs[i + 3, j]
+                    high = e * inputs[i + 4, j] + f * inputs[i + 5, j] + g * inputs[i + 6, j] + h * inputs[i + 7, j]
+                    outputs[unit, j] += low + high
 
 
 @compiled
 def _network(inputs: Floats, first: Floats, second: Floats, last: Floats) -> Floats:
-    corrections = np.full(len(inputs), last[-1, 0], np.float32)
-    hidden, deeper = np.empty(first.shape[1], np.float32), np.empty(second.shape[1], np.float32)
-    for pair in range(len(inputs)):
-        _layer(inputs[pair], first, hidden)
-        _layer(hidden, second, deeper)
-        for i in range(len(deeper)):
-            corrections[pair] += deeper[i] * last[i, 0]
+    corrections = np.empty(len(inputs), np.float32)
+    tile = np.zeros((inputs.shape[1], _TILE), np.float32)
+    hidden, deeper = np.empty((first.shape[1], _TILE), np.float32), np.empty((second.shape[1], _TILE), np.float32)
+    output = np.empty((1, _TILE), np.float32)
+    for start in range(0, len(inputs), _TILE):
+        size = min(_TILE, len(inputs) - start)
+        for j in range(size):
+            for i in range(inputs.shape[1]):
+                tile[i, j] = inputs[start + j, i]
+        for source, weights, target in (tile, first, hidden), (hidden, second, deeper):
+            _layer(source, weights, target)
+            flat = target.reshape(-1)
+            for i in range(len(flat)):
+                flat[i] = max(flat[i], np.float32(0))
+        _layer(deeper, last, output)
+        corrections[start : start + size] = output[0, :size]
     return corrections
 
 
@@ -112,8 +125,7 @@ def _probabilities(odds: Floats, features: Floats) -> Floats:
     scores = np.empty(odds.shape, np.float32)
     for row in range(len(odds)):
         for member in range(odds.shape[1]):
-            support = features[row, PASSAGES, member]
-            for feature in range(TITLE + 1):
-                support = max(support, features[row, feature, member])
+            support = max(features[row, DEBATE, member], features[row, SPEECH, member], features[row, TITLE, member])
+            support = max(support, features[row, PASSAGES, member], features[row, PASSAGES + 1, member])
             scores[row, member] = np.float32(support > 0) / (np.float32(1) + np.exp(-odds[row, member]))
     return scores

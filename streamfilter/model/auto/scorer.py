@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from streamfilter.arrays import Floats, Ints, Sparse, compiled
 from streamfilter.model.auto.combiner import Combiner
 from streamfilter.model.auto.inputs import Inputs, lengths
-from streamfilter.model.auto.signals import DEBATE, ODDS, SPEECH, Signals
+from streamfilter.model.auto.signals import DEBATE, SPEECH, Signals
 from streamfilter.model.auto.vectors import Rows, key_columns
 from streamfilter.model.kinds import stored
 from streamfilter.text import Batch
@@ -110,9 +110,9 @@ def _evidence(
                 phrases.data[i] * max(title_values[phrase, 0, member], 0) * title_scales[phrase, 0]
             )
         for i in range(found):
-            term, weight = distinct[i], np.float32(0)
-            for classifier, share in ((DEBATE, 1.0), (SPEECH, 1.0), (ODDS, 0.01)):
-                weight += np.float32(share) * max(values[term, classifier, member], 0) * scales[term, classifier]
+            term = distinct[i]
+            weight = max(np.float32(values[term, DEBATE, member]) * scales[term, DEBATE], np.float32(0))
+            weight += max(np.float32(values[term, SPEECH, member]) * scales[term, SPEECH], np.float32(0))
             data[end], indices[end], sums[term] = amounts[i] * weight + sums[term], term, 0
             end += data[end] > 0
         for i in own:  # what is left are the tags

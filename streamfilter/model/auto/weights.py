@@ -69,20 +69,27 @@ def _round(matrix: Floats, scales: Floats, index: int, values: Ints) -> None:
 
 
 @compiled
-def _add(sums: Floats, term: int, amount: np.float32, values: Ints, scales: Floats) -> None:
-    for classifier in range(len(sums)):
-        scale = amount * scales[term, classifier]
-        for member in range(sums.shape[1]):
-            sums[classifier, member] += scale * np.float32(values[term, classifier, member])
+def _add(sums: Floats, terms: Ints, amounts: Floats, values: Ints, scales: Floats) -> None:
+    """Four terms at a time, so that their rows are fetched from memory together."""
+    last = len(terms) - 1
+    for i in range(0, len(terms), 4):
+        p, q = np.uint32(terms[i]), np.uint32(terms[min(i + 1, last)])
+        r, s = np.uint32(terms[min(i + 2, last)]), np.uint32(terms[min(i + 3, last)])
+        for k in range(len(sums)):
+            a, b = amounts[i] * scales[p, k], amounts[i + 1] * scales[q, k] if i + 1 <= last else np.float32(0)
+            c = amounts[i + 2] * scales[r, k] if i + 2 <= last else np.float32(0)
+            d = amounts[i + 3] * scales[s, k] if i + 3 <= last else np.float32(0)
+            for m in range(sums.shape[1]):
+                low = a * np.float32(values[p, k, m]) + b * np.float32(values[q, k, m])
+                sums[k, m] += low + (c * np.float32(values[r, k, m]) + d * np.float32(values[s, k, m]))
 
 
 @compiled
 def _times(rows: Rows, values: Ints, scales: Floats) -> Floats:
     scores = np.zeros((len(rows.indptr) - 1, values.shape[1], values.shape[2]), np.float32)
     for row in range(len(scores)):
-        sums = scores[row]
-        for i in range(rows.indptr[row], rows.indptr[row + 1]):
-            _add(sums, rows.indices[i], rows.data[i], values, scales)
+        start, end = rows.indptr[row], rows.indptr[row + 1]
+        _add(scores[row], rows.indices[start:end], rows.data[start:end], values, scales)
     return scores
 
 
@@ -97,7 +104,8 @@ def _best_passages(
     best = np.zeros((len(texts), len(_BLOCKS_IN_WINDOW), classifiers * members), np.float32)
     ends = np.zeros((len(texts), classifiers * members), np.int64)
     sums, totals = np.empty((classifiers, members), np.float32), np.empty((ring, classifiers * members), np.float32)
-    energies, telling = np.empty(ring), np.empty(_BLOCK_WORDS + 1, np.uint32)
+    energies, telling = np.empty(ring), np.empty(_BLOCK_WORDS + 1, np.int32)
+    amounts = np.empty(_BLOCK_WORDS, np.float32)
     for row in range(len(texts)):
         start, end = texts[row]
         sums[:], totals[0], energies[0], energy = 0, 0, 0, 0.0
@@ -110,8 +118,9 @@ def _best_passages(
                 seen[term], telling[count] = clock, term
                 energy += squares[term] * np.float32(fresh)
                 count += fresh & (squares[term] > common) & (term != unknown)
-            for term in telling[:count]:
-                _add(sums, term, idf[term], values, scales)
+            for i in range(count):
+                amounts[i] = idf[telling[i]]
+            _add(sums, telling[:count], amounts, values, scales)
             now, flat = totals[block % ring], sums.reshape(-1)
             for i in range(len(now)):
                 now[i] = flat[i]

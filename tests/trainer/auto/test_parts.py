@@ -42,7 +42,7 @@ def test_byte_weights_multiply_like_the_floats():
 
 def test_the_merged_network_learns_what_no_line_can():
     random = np.random.default_rng(0)
-    inputs = random.normal(5, 3, (40_000, 5)).astype(np.float32)
+    inputs = random.normal(5, 3, (40_000, 8)).astype(np.float32)
     chance = np.where((inputs[:, 0] > 5) ^ (inputs[:, 1] > 5), 0.8, 0.1)
     layers = fit_network(inputs, np.full(len(inputs), -1, np.float32), random.random(len(inputs)) < chance)
     assert np.abs(expit(_network(inputs, *layers) - 1) - chance).mean() < 0.05
