@@ -15,6 +15,8 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
+import numpy as np
+
 from streamfilter.events import Feedback, Preferences, RosterEntry, Routing
 from streamfilter.ingest import Report, read_interventions
 from streamfilter.members import Directory
@@ -115,6 +117,13 @@ def quality(sent, rows, debates, documents):
     return f"precision {right / total:.3f}, recall {right / relevant:.3f}, F {2 * right / (total + relevant):.3f}"
 
 
+def within_by_chance(rates, weeks_before, weeks_after):
+    """The share of previews within 30% if alerts came at these steady weekly rates, with only Poisson noise."""
+    random, rates = np.random.default_rng(0), np.repeat(rates, 1000)
+    promised, real = (random.poisson(rates * weeks) / weeks for weeks in (weeks_before, weeks_after))
+    return np.mean(np.abs(promised - real) <= 0.3 * real)
+
+
 def dial(model, documents):
     """Halfway through, each office's preview of each volume, against its alerts in the weeks with business after."""
     mondays = [one.date - dt.timedelta(one.date.weekday()) for one in documents]
@@ -134,9 +143,11 @@ def dial(model, documents):
     lines = [f"over the next {len(coming)} weeks, all previews together are {overall:+.0%} off"]
     for name, least, most in (("1 to 5", 1, 5), ("5 or more", 5, float("inf"))):
         if errors := [abs(promised - real) / max(real, 1e-9) for promised, real in pairs if least <= promised < most]:
+            rates = [promised for promised, _ in pairs if least <= promised < most]
             lines.append(
                 f"{len(errors)} previews of {name} a week: median error {median(errors):.0%}, "
-                f"{sum(error <= 0.3 for error in errors) / len(errors):.0%} within 30%"
+                f"{sum(error <= 0.3 for error in errors) / len(errors):.0%} within 30% "
+                f"({within_by_chance(rates, len(weeks) - len(coming), len(coming)):.0%} if each rate were steady)"
             )
     totals = {volume: sum(map(len, received.values())) for volume, received in followed.items()}
     lines.append("alerts by volume: " + ", ".join(f"{v:+d} x{total / totals[0]:.2f}" for v, total in totals.items()))

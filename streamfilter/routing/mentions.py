@@ -23,11 +23,13 @@ _NEAR = 6
 _FADE = 200
 """A mention is forgotten over this many terms, so only those that come close together add up."""
 _SHORT = 100
-"""One mention is enough in a text of up to this many terms."""
+"""One mention of a rare phrase is enough in a text of up to this many terms."""
 _PER_DOUBLING = 0.6
 """The further mentions of a rare phrase that are needed each time that the text's length doubles."""
 _RARE, _MOST_DILUTED = 6.0, 4.0
 """A phrase whose idf is under `_RARE` turns up by chance, and needs up to this many times as many."""
+_COMMON = 1.5
+"""A phrase whose idf is this many times under `_RARE` is in every twentieth debate, and one mention is too few."""
 _MUTE_SPAN = 500
 """A phrase mutes a text that has it once in this many terms."""
 
@@ -56,12 +58,13 @@ class Finder:
         """`idf` covers the model's stems. Any other term counts as the rarest."""
         rarest = float(idf.max(initial=1))
         weights: list[float] = []
-        growth: list[float] = []
+        needs: list[tuple[float, float]] = []
         anchors: list[tuple[int, int, int]] = []
         for index, (kind, terms) in enumerate(phrases):
             rarity = [float(idf[term]) if term < len(idf) else rarest for term in terms]
             whole, left = sum(sorted(rarity)[-_KEY_WORDS:]), sum(rarity)
-            growth.append(_PER_DOUBLING * min(max(min(_RARE, rarest) / max(whole, 1), 1) ** 2, _MOST_DILUTED))
+            commonness = max(min(_RARE, rarest) / max(whole, 1), 1)
+            needs.append((max(commonness / _COMMON, 1), _PER_DOUBLING * min(commonness**2, _MOST_DILUTED)))
             weights += [value / whole for value in rarity]
             for place in sorted(range(len(terms)), key=lambda place: -rarity[place]):
                 anchors.append((terms[place], index, place))
@@ -77,7 +80,7 @@ class Finder:
             np.cumsum([0, *(len(phrase.terms) for phrase in phrases)]),
             np.array([term for phrase in phrases for term in phrase.terms], np.int32),
             np.array(weights, np.float64),
-            np.array(growth, np.float64),
+            np.array(needs, np.float64).reshape(-1, 2),
         )
 
     def find(self, terms: Ints, indptr: Ints, least: float) -> Mentions:
@@ -98,8 +101,9 @@ def _find(
     first_word: Ints,
     words: Ints,
     weights: Floats,
-    growth: Floats,
+    needs: Floats,
 ) -> Floats:
+    """`needs` holds the mentions that each interest needs in a short text, and for each doubling of its length."""
     state = np.zeros((len(kinds), 7))
     seen, last, in_title, level, run, peak, peak_run = 0, 1, 2, 3, 4, 5, 6
     touched, found, size = np.empty(len(kinds), np.uint32), np.empty((256, 4)), 0
@@ -149,7 +153,8 @@ def _find(
             found = np.concatenate((found, np.empty((size + count, 4))))
         for phrase in touched[:count]:
             if kinds[phrase] == INTEREST:
-                strength = _TITLE * state[phrase, in_title] + state[phrase, peak] / (1 + growth[phrase] * doublings)
+                needed = needs[phrase, 0] + needs[phrase, 1] * doublings
+                strength = _TITLE * state[phrase, in_title] + state[phrase, peak] / needed
             elif kinds[phrase] == ALWAYS or state[phrase, in_title] or state[phrase, peak] * _MUTE_SPAN >= end - start:
                 strength = 1.0
             else:

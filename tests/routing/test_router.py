@@ -163,6 +163,12 @@ class TestInterests:
     def test_a_document_must_be_about_the_interest(self, interest, fields, served):
         assert ("new" in sent(newcomer(interest), **fields)) == served
 
+    def test_a_word_of_every_debate_needs_the_title_or_more_than_one_mention(self):
+        office = newcomer("policy")
+        assert not sent(office, text="To ask what the policy is on vineyards.")
+        assert sent(office, text="To ask what the policy is, and when the policy will change.")
+        assert sent(office, title="Policy")
+
     def test_one_stray_word_in_a_bill_is_not_enough_at_any_volume(self):
         assert not sent(Preferences(mp_id="new", interests=["vineyards"], volume=3), text=bill("vineyards"))
 
