@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import SOME_REFUSED, Inputs
+from streamfilter.cli.inputs import Inputs, with_optional_inputs
 from streamfilter.cli.options import KAFKA, with_settings
-from streamfilter.cli.routing import Format, FormatFlag, RosterFlag, TodayFlag, VersionFlag, read_directory
+from streamfilter.cli.routing import (
+    Format,
+    FormatFlag,
+    RosterFlag,
+    TodayFlag,
+    VersionFlag,
+    advice,
+    read_directory,
+    warn_of_lookalikes,
+)
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import SettingsError
 
@@ -22,10 +31,11 @@ if TYPE_CHECKING:
 
 
 @with_settings(KAFKA)
+@with_optional_inputs
 def explain(
     settings: "Settings",
+    inputs: Inputs,
     mp: Annotated[str, typer.Option(metavar="ID", help="The member.")],
-    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="Documents to explain.")] = None,
     text: Annotated[str | None, typer.Option(help="A title or a text to explain.")] = None,
     published: Annotated[str | None, typer.Option("--document", metavar="ID", help="A published document.")] = None,
     words: Annotated[int, typer.Option(min=1, metavar="N", help="How many words of the profile to show.")] = 20,
@@ -40,18 +50,18 @@ def explain(
     """
     from streamfilter.bus import open_bus
     from streamfilter.events import Document
-    from streamfilter.ingest import ReadOptions
     from streamfilter.members import Directory
     from streamfilter.model.store import ModelStore
     from streamfilter.routing import Router
 
-    model, inputs = ModelStore(settings.models_location).load(version), Inputs(files or [], ReadOptions())
+    model = ModelStore(settings.models_location).load(version)
     directory, past = Directory(), None
     if published or (not roster and (settings.kafka or any(settings.data_dir.glob("bus.*")))):
         with open_bus(settings) as bus:
             directory, past = Directory.read(bus), _look_up(bus, published) if published else None
     if roster:
         directory = read_directory(roster, inputs)
+        warn_of_lookalikes(directory, model.columns)
     router = Router(model, directory, today)
     person = _person(mp, directory, router)
     if text is not None:
@@ -66,17 +76,13 @@ def explain(
             "model_version": routing.model_version,
         }
         _decision(router, document, mp, output, then or None)
-    for document in inputs.documents() if files else ():
+    for document in inputs.documents() if inputs.files else ():
         _decision(router, document, mp, output)
-    if inputs.report.refused:
-        raise typer.Exit(SOME_REFUSED if inputs.report.read else 1)
-    if text is None and not published and not files:
+    if text is None and not published and not inputs.files:
         _profile(router, directory, person, words, output)
 
 
 def _person(mp_id: str, directory: "Directory", router: "Router") -> "Standing":
-    from difflib import get_close_matches
-
     from streamfilter.members.standing import standings
 
     people = {person.id: person for person in standings(directory, router.model.members, router.today)}
@@ -84,9 +90,7 @@ def _person(mp_id: str, directory: "Directory", router: "Router") -> "Standing":
         return person
     if mp_id in directory.erased:
         raise SettingsError(f"member {mp_id} was erased")
-    close = get_close_matches(mp_id, people, 3)
-    advice = f"did you mean {' or '.join(close)}?" if close else "see `streamfilter members list`"
-    raise SettingsError(plain(f"there is no member {mp_id} in the model or the roster: {advice}"))
+    raise SettingsError(plain(f"there is no member {mp_id} in the model or the roster: {advice(mp_id, people)}"))
 
 
 def _look_up(bus: "Bus", document_id: str) -> tuple["Document", "Routing | None"]:

@@ -105,7 +105,12 @@ class Inputs:
             self._places[problem.reason].append(problem.place)
 
 
-def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
+def with_optional_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Like `with_inputs`, for a command that also works without a file."""
+    return with_inputs(command, _PARAMETERS[0].replace(default=None))
+
+
+def with_inputs(command: Callable[..., None], argument: inspect.Parameter = _PARAMETERS[0]) -> Callable[..., None]:
     """Give a command FILE... and the input flags, merged into its `inputs` parameter. Goes under `with_settings`."""
 
     @functools.wraps(command)
@@ -115,7 +120,9 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
         files, columns, dates, encoding, problems = (arguments.pop(parameter.name) for parameter in _PARAMETERS)
         options = ReadOptions(column_mapping(columns or ()), dates and dates.value, encoding)
         with ExitStack() as stack:
-            inputs = Inputs(files, options, problems and stack.enter_context(problems.open("w", encoding="utf-8")))
+            inputs = Inputs(
+                files or [], options, problems and stack.enter_context(problems.open("w", encoding="utf-8"))
+            )
             report = inputs.report
             try:
                 command(inputs=inputs, **arguments)
@@ -126,6 +133,6 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(SOME_REFUSED if report.read else 1)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "inputs"]
-    run.__signature__ = inspect.Signature([*own, *_PARAMETERS])  # type: ignore[attr-defined]
+    run.__signature__ = inspect.Signature([*own, argument, *_PARAMETERS[1:]])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *_PARAMETERS)}
     return run

@@ -10,16 +10,17 @@ import typer
 
 from streamfilter.cli.inputs import SOME_REFUSED, Inputs, with_inputs
 from streamfilter.cli.options import KAFKA, with_settings
-from streamfilter.cli.routing import Format, FormatFlag, TodayFlag
+from streamfilter.cli.routing import Format, FormatFlag, TodayFlag, advice, warn_of_lookalikes
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import RecordError, SettingsError
 
 if TYPE_CHECKING:
+    from streamfilter.events.members import DatedRole
     from streamfilter.members.standing import Standing
     from streamfilter.model.model import Member
     from streamfilter.settings import Settings
 
-app = typer.Typer(help="Import, list, edit and erase members.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Import, list, edit, export and erase members.", no_args_is_help=True, rich_markup_mode=None)
 _Id = Annotated[str, typer.Argument(metavar="ID", help="The member's id, or one of their aliases.")]
 _IDS_SHOWN = 10
 
@@ -55,6 +56,7 @@ def import_(
             )
         if not dry_run:
             bus.publish(member_message(bus.topics.members, entry) for entry in plan.changed)
+    warn_of_lookalikes(Directory([*directory.roster.values(), *plan.changed]), (member.id for member in learnt))
     changed = len(plan.changed) - complete * len(plan.unlisted)
     typer.echo(f"{'Would add or change' if dry_run else 'Added or changed'}: {changed}. Unchanged: {plan.unchanged}.")
     if plan.unlisted:
@@ -124,13 +126,12 @@ def edit(
         directory = Directory.read(bus)
         entry = directory.entry(mp_id) or RosterEntry(id=mp_id)
         days = {field: "" if day.lower() == "none" else day for field, day in (("start", start), ("end", end)) if day}
-        roles = [dict(zip(("role", "start", "end"), given.lower().split(":", 2), strict=False)) for given in role or ()]
         entry = revised(
             entry,
             name=entry.name if name is None else name.strip() or None,
             aliases=_edited(entry.aliases, alias, remove_alias, "alias"),
             interests=_edited(entry.interests, interest, remove_interest, "interest"),
-            roles=[*(() if clear_roles else entry.roles), *roles],
+            roles=[*(() if clear_roles else entry.roles), *map(_role, role or ())],
             erased=False,
             **days,
         )
@@ -145,6 +146,19 @@ def edit(
         typer.echo(f"Role: {held.role}, from {held.start or 'the beginning'} to {held.end or 'further notice'}")
     if entry.interests:
         typer.echo(plain(f"Interests on the roster: {'; '.join(entry.interests)}"))
+
+
+@app.command()
+@with_settings(KAFKA)
+def export(settings: "Settings") -> None:
+    """Print the roster as JSON Lines, for the --roster of train, evaluate and score. It holds erased ids too."""
+    from streamfilter.bus import open_bus
+    from streamfilter.members import Directory
+
+    with open_bus(settings) as bus:
+        roster = Directory.read(bus).roster
+    for mp_id in sorted(roster):
+        typer.echo(roster[mp_id].dump())
 
 
 @app.command()
@@ -172,15 +186,19 @@ def erase(
     typer.echo(f"Speeches deleted: {counts['interventions']:,}. Marks deleted: {counts['feedback']:,}.")
     typer.echo(f"Routings rewritten: {counts['routings']:,}.")
     store = ModelStore(settings.models_location)
-    typer.echo(f"Models rewritten in {store.location}: {len(store.erase(*ids))}.")
+    counts["models"] = len(store.erase(*ids))
+    typer.echo(f"Models rewritten in {store.location}: {counts['models']}.")
     try:
-        removed = sum(erase_member(settings, known) for known in ids)
-        typer.echo(f"Office removed from the database. Notifications deleted: {removed:,}.")
+        counts["notifications"] = sum(erase_member(settings, known) for known in ids)
+        typer.echo(f"Office removed from the database. Notifications deleted: {counts['notifications']:,}.")
     except SettingsError as error:
         if settings.database_url or not isinstance(error.__cause__, ModuleNotFoundError):
             raise
         typer.echo("There is no inbox here: the 'web' extra is not installed.")
     typer.echo("Replaced records go when the topics are next compacted, and notifications when they expire.")
+    if not any(counts.values()) and ids[0] not in (*directory.erased, *directory.people()):
+        hint = advice(mp_id, directory.people(member.id for member in _learnt(settings)))
+        typer.echo(plain(f"warning: nothing was found under {mp_id}, so the id was only barred: {hint}"), err=True)
 
 
 def _learnt(settings: "Settings") -> Sequence["Member"]:
@@ -196,10 +214,21 @@ def _checked(mp_id: str) -> str:
     return RosterEntry.parse(json.dumps({"id": mp_id}).encode()).id
 
 
+def _role(given: str) -> "DatedRole":
+    from streamfilter.events.members import DatedRole
+
+    fields = dict(zip(("role", "start", "end"), given.strip().lower().split(":", 2), strict=False))
+    try:
+        return DatedRole.parse(json.dumps(fields).encode())
+    except RecordError as error:
+        raise RecordError(plain(f"--role {given}: {error}")) from None
+
+
 def _edited(values: Sequence[str], add: list[str] | None, remove: list[str] | None, what: str) -> list[str]:
     if missing := set(remove or ()) - set(values):
         raise RecordError(plain(f"there is no {what} {min(missing)!r} to remove. The roster has: {list(values)}"))
-    return [value for value in dict.fromkeys([*values, *(add or ())]) if value not in (remove or ())]
+    added = filter(None, map(str.strip, add or ()))
+    return [value for value in dict.fromkeys([*values, *added]) if value not in (remove or ())]
 
 
 def _some(ids: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """The flags that `score`, `explain` and `members` share."""
 
 import datetime as dt
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamfilter.cli.inputs import Inputs
+from streamfilter.cli.terminal import plain
 from streamfilter.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -39,6 +41,23 @@ TodayFlag = Annotated[
     dt.date | None,
     typer.Option("--today", metavar="DATE", parser=_day, help="The day for the roster's dates. [default: today]"),
 ]
+
+
+def advice(mp_id: str, known: Iterable[str]) -> str:
+    """What to try in place of an id that nobody has."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(mp_id, list(known), 3)
+    return f"did you mean {' or '.join(close)}?" if close else "see `streamfilter members list`"
+
+
+def warn_of_lookalikes(directory: "Directory", speakers: Iterable[str]) -> None:
+    """Ids are compared exactly, so an entry under `Anna` would silently do nothing for `anna`."""
+    from streamfilter.members.roster import lookalikes
+
+    for ids in lookalikes(directory, speakers):
+        message = f"warning: {' and '.join(ids)} count as different people. If they are one, make one the other's alias"
+        typer.echo(plain(message), err=True)
 
 
 def read_directory(roster: Path, inputs: Inputs) -> "Directory":

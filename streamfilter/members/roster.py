@@ -1,6 +1,8 @@
 """Changes to the roster. Nothing here touches the bus."""
 
 import datetime as dt
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ from pydantic import ValidationError
 from streamfilter.errors import RecordError, describe
 from streamfilter.events import RosterEntry
 from streamfilter.members.directory import Directory
+from streamfilter.text.analysis import fold
 
 
 class Imported(NamedTuple):
@@ -63,6 +66,14 @@ def objection(entry: RosterEntry, directory: Directory) -> str | None:
     return None
 
 
+def lookalikes(directory: Directory, speakers: Iterable[str]) -> list[list[str]]:
+    """Groups of people, at least one on the roster, whose ids differ only in letter case, accents or punctuation."""
+    groups: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    for mp_id in directory.people(speakers):
+        groups[tuple(re.findall(r"[^\s.,;:_/-]+", fold(mp_id)))].append(mp_id)
+    return [ids for ids in groups.values() if len(ids) > 1 and any(map(directory.entry, ids))]
+
+
 def plan_import(
     rows: Iterable[RosterEntry], directory: Directory, speakers: Iterable[str], today: dt.date, *, complete: bool
 ) -> Imported:
@@ -75,10 +86,10 @@ def plan_import(
     for row in one_each(rows):
         mentioned.add(row.id)
         entry = _laid_over(row, stored, complete) if (stored := directory.roster.get(row.id)) else row
-        if reason := objection(entry, after):
-            refused[row.id] = reason
-        elif entry == stored:
+        if entry == stored:
             unchanged += 1
+        elif reason := objection(entry, after):
+            refused[row.id] = reason
         else:
             changed.append(entry)
             after.put(entry)

@@ -105,6 +105,12 @@ class TestExplain:
             in run("explain", "--mp", "newtown", "--roster", "roster.csv", "--text", "Tidal lagoon").stdout
         )
 
+    def test_files_take_the_input_flags_and_a_bad_one_fails(self):
+        Path("papers.csv").write_text(f"id,Asunto del día\nq,{COD.title}\n", encoding="latin-1")
+        flags = "--column", "title=Asunto del día", "--encoding", "latin-1"
+        assert [one["notified"] for one in records("explain", "--mp", "saltmarsh", "papers.csv", *flags)] == [True]
+        assert "missing.pdf" in run("explain", "--mp", "saltmarsh", "missing.pdf", status=1).stderr
+
     def test_a_published_document_shows_then_and_now(self, store):
         with open_bus(Settings()) as bus:
             bus.publish(
@@ -167,7 +173,7 @@ class TestMembers:
     @pytest.mark.parametrize(
         ("flags", "says"),
         [
-            (["--role", "king"], "role"),
+            (["--role", "king"], "--role king: .*'government'"),
             (["--end", "31/01/2020"], "end"),
             (["--start", "2021-01-01", "--end", "2020-01-01"], "before the start"),
             (["--remove-alias", "x"], "no alias 'x'"),
@@ -176,6 +182,44 @@ class TestMembers:
     def test_a_wrong_edit_is_refused(self, flags, says):
         with pytest.raises(StreamfilterError, match=says):
             run("members", "edit", "saltmarsh", *flags)
+
+    @pytest.mark.parametrize("written", ["Saltmarsh", "saltmarsh.", "sáltmarsh", "\uff53altmarsh"])
+    def test_an_id_that_only_looks_like_the_models_is_pointed_out_until_it_is_joined(self, written):
+        Path("typed.csv").write_text(f"id,end\n{written},2020-01-31\n", encoding="utf-8")
+        Path("speeches.jsonl").write_bytes(b"".join(speech.dump() + b"\n" for speech in parliament.speeches(12)))
+        for command in (
+            ("train", "speeches.jsonl", "--method", "rocchio", "--roster"),
+            ("explain", "--mp", "saltmarsh", "--roster"),
+            ("members", "import"),
+        ):
+            assert "count as different people" in run(*command, "typed.csv").stderr
+        run("members", "edit", written, "--alias", "saltmarsh")
+        assert "different people" not in run("members", "import", "typed.csv").stderr
+
+    def test_a_blank_interest_is_not_kept(self):
+        run("members", "edit", "saltmarsh", "--interest", " ")
+        assert listed()["saltmarsh"]["interests"] == 0
+
+    def test_an_export_carries_edits_and_erasures_to_train_and_imports_unchanged(self, store):
+        run("members", "edit", "saltmarsh", "--alias", "gullhaven", "--role", "government:2019-01-01")
+        run("members", "erase", "northgate")
+        Path("exported.jsonl").write_bytes(run("members", "export").stdout_bytes)
+        assert "Added or changed: 0. Unchanged: 2." in run("members", "import", "exported.jsonl").stdout
+        speeches = parliament.speeches(24)
+        Path("speeches.jsonl").write_bytes(b"".join(speech.dump() + b"\n" for speech in speeches))
+        run("train", "speeches.jsonl", "--method", "rocchio", "--roster", "exported.jsonl")
+        members = {member.id: member for member in store.load().members}
+        assert {speech.mp_id for speech in speeches if speech.role == "member"} - {*members} == {
+            "gullhaven",
+            "northgate",
+        }
+        assert members["saltmarsh"].government
+
+    def test_erasing_a_mistyped_id_does_not_pass_for_the_real_thing(self):
+        assert "nothing was found under saltmash, so the id was only barred: did you mean saltmarsh" in (
+            run("members", "erase", "saltmash").stderr
+        )
+        assert [run("members", "erase", "saltmarsh").stderr for _ in range(2)] == ["", ""]
 
     def test_erase_reaches_every_store_and_blocks_each_way_back(self, store, parliament_model):
         from streamfilter.delivery import issue_token

@@ -29,6 +29,9 @@ class _Protocol(StrEnum):
     kfold = "kfold"
 
 
+_Output = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="For the JSON, CSV and HTML.")]
+
+
 @with_settings(LANGUAGE, BETA)
 @with_inputs
 def evaluate(
@@ -39,7 +42,7 @@ def evaluate(
         typer.Option("--method", metavar="NAME", help="A method as for train, or all. Repeat it to compare."),
     ] = None,
     protocol: Annotated[_Protocol | None, typer.Option(help="How to split the debates. [default: live]")] = None,
-    output: Annotated[Path, typer.Option(metavar="DIR", help="For the JSON, CSV and HTML.")] = Path("evaluation"),
+    output: _Output = Path("evaluation"),
     miss_cost: Annotated[float, typer.Option(min=0, metavar="X", help="In utility; a right alert is worth 1.")] = 1.0,
     false_alert_cost: Annotated[float, typer.Option(min=0, metavar="X", help="In utility.")] = 1.0,
     min_debates: Annotated[int, typer.Option(min=1, metavar="N", help="Judge members with this many debates.")] = 10,
@@ -70,10 +73,10 @@ def evaluate(
     language, beta = settings.language, settings.beta
     for name in names:  # a misspelt last method must not wait for all the others to be trained
         make_fitter(name, language, beta=beta)
-    output.mkdir(parents=True, exist_ok=True)
     costs = Costs(beta or 1.0, miss_cost, false_alert_cost)
     kind = "paper" if paper_tables else (protocol or _Protocol.live).value
     plan = make_plan(read_corpus(inputs, roster), kind, min_debates=min_debates, repeats=repeats, folds=folds, dev=dev)
+    output.mkdir(parents=True, exist_ok=True)
 
     results: list[Result] = []
     first: list[Table] = []

@@ -19,18 +19,24 @@ Roster = Annotated[
 ]
 BETA = flag("beta", float, "Above 1 favours recall, and below 1 precision. [default: 1]", "B")
 _FINDINGS_SHOWN = 10
+_AFTER_EDITS = (
+    "The trainer follows such edits by itself. For train, run `streamfilter members export > roster.jsonl`, "
+    "and add --roster roster.jsonl"
+)
 
 
 def read_corpus(inputs: Inputs, roster: Path | None) -> "Corpus":
     """The command's files as debates, under the roster if there is one."""
-    from streamfilter.cli.routing import read_directory
+    from streamfilter.cli.routing import read_directory, warn_of_lookalikes
     from trainer.corpus import Corpus
     from trainer.roster import apply_roster
 
     if roster is None:
         return Corpus.of(inputs.interventions())
     directory = read_directory(roster, inputs)
-    return Corpus.of(apply_roster(inputs.interventions(), directory))
+    corpus = Corpus.of(apply_roster(inputs.interventions(), directory))
+    warn_of_lookalikes(directory, (member.id for member in corpus.members))
+    return corpus
 
 
 @with_settings(LANGUAGE, METHOD, BETA)
@@ -69,6 +75,8 @@ def train(
         print(plain(finding), file=sys.stderr)
     if len(doubts) > _FINDINGS_SHOWN and not all_findings:
         print(f"and {len(doubts) - _FINDINGS_SHOWN:,} more doubtful speakers (--all-findings)", file=sys.stderr)
+    if doubts:
+        print(_AFTER_EDITS, file=sys.stderr)
     if rules:
         from trainer.learners import tree
 
@@ -78,10 +86,14 @@ def train(
     print(
         plain(
             f"published {version} to {store.location}: method {model.info['method']}, "
-            f"language {'+'.join(model.vocabulary.analysis.languages)}, {len(corpus.debates):,} debates, "
-            f"{len(model.members):,} members"
+            f"language {'+'.join(model.vocabulary.analysis.languages)}, {_some(len(corpus.debates), 'debate')}, "
+            f"{_some(len(model.members), 'member')}"
             + (f" ({dormant:,} dormant, notified only if on the roster)" * bool(dormant))
         )
     )
     if pinned:
         print(f"{pinned} is pinned, and stays in use until `streamfilter models unpin`", file=sys.stderr)
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -102,3 +102,11 @@ def test_without_the_reports_extra_everything_else_is_written(evaluate, monkeypa
 def test_what_cannot_be_measured_is_refused(evaluate, flags, error, reason):
     with pytest.raises(error, match=reason):
         evaluate(*flags.split())
+
+
+def test_a_run_that_cannot_start_leaves_no_folder_and_a_file_is_no_output(run_command, write_records, tmp_path):
+    few = write_records(parliament.speeches(2))
+    with pytest.raises(TrainingError, match="nobody to judge"):
+        run_command("evaluate", few)
+    assert not (tmp_path / "evaluation").exists()
+    assert "is a file" in run_command("evaluate", few, "--output", few.name).stderr

@@ -33,10 +33,23 @@ def test_the_bundle_records_the_method_and_its_overrides(train):
 def test_a_misspelt_speaker_is_reported_and_a_roster_merges_them(train, write_records):
     slip = next(speech for speech in SPEECHES if speech.mp_id == "saltmarsh")
     speeches = [*SPEECHES, slip.model_copy(update={"id": "slip", "mp_id": "saltmrash", "debate_id": "another"})]
-    assert "probable duplicate: saltmrash" in train("--method", "rocchio", speeches=speeches).stderr
+    advice = train("--method", "rocchio", speeches=speeches).stderr
+    assert "probable duplicate: saltmrash" in advice
+    assert "members export" in advice
     roster = write_records([RosterEntry(id="saltmarsh", aliases=["saltmrash"])], "roster.jsonl")
     assert "probable" not in train("--method", "rocchio", "--roster", roster, speeches=speeches).stderr
     assert "saltmrash" not in ModelStore("models").load().columns
+
+
+def test_every_row_of_a_person_in_the_roster_counts(train, write_records):
+    rows = [RosterEntry(id="seat", aliases=[alias]) for alias in ("saltmarsh", "gullhaven")]
+    train("--method", "rocchio", "--roster", write_records(rows, "roster.jsonl"))
+    assert {"seat", "saltmarsh", "gullhaven"} & {*ModelStore("models").load().columns} == {"seat"}
+
+
+def test_one_speech_is_enough(train):
+    speech = next(speech for speech in SPEECHES if speech.role == "member")
+    assert train(speeches=[speech]).stdout.endswith("1 debate, 1 member\n")
 
 
 def test_a_bad_line_is_named_and_the_rest_is_learnt(run_command, write_records):
