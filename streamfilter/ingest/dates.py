@@ -109,9 +109,10 @@ def parse_date(text: str, order: DateOrder | None = None) -> dt.date | None:
 def with_dates(rows: Iterable[Row], source: Source, context: Context) -> Iterator[Row]:
     """Parse the rows' dates. From the first ambiguous one, rows wait until the whole file has shown its order."""
     orders: set[DateOrder] = set()
+    dated = [name for name in _DATE_FIELDS if name in context.record.model_fields]  # unknown fields are ignored
 
     def observed(row: Row) -> Row:
-        for name in _DATE_FIELDS:
+        for name in dated:
             value = row[1].get(name)
             if isinstance(value, str) and value[4:5] != "-" and len(readings := _readings(value[:80])) == 1:
                 orders.update(readings)
@@ -120,7 +121,7 @@ def with_dates(rows: Iterable[Row], source: Source, context: Context) -> Iterato
     def parsed(rows: Iterable[Row], order: DateOrder | None, waiting: list[Row] | None) -> Iterator[Row]:
         for spot, fields in rows:
             try:
-                for name in _DATE_FIELDS:
+                for name in dated:
                     if isinstance(value := fields.get(name), str | int | float):
                         fields[name] = parse_date(str(value), order)
             except RecordError as error:

@@ -19,12 +19,15 @@ OPEN_FILE_PATIENCE = 600
 class WatchedFolder:
     """Polls, since network shares send no notice of changes."""
 
-    def __init__(self, path: Path, memory: Memory, settle: float, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, path: Path, memory: Memory, settle: float, clock: Callable[[], float] = time.monotonic, options: str = ""
+    ) -> None:
         self.path, self._memory, self._settle, self._clock = path, memory, settle, clock
         self._scope = f"folder {path.resolve()}"
         self._seen: dict[Path, tuple[str, float]] = {}
         """Each file's signature, and when that was first seen."""
         self._done: dict[Path, str | None] = {}
+        self._options, self._refused = options, False
 
     def finished_files(self, on_error: Callable[[OSError], None]) -> Iterator[Path]:
         """New and changed files that are completely written, oldest first. One is done once the next is asked for."""
@@ -41,14 +44,21 @@ class WatchedFolder:
         for _, path in sorted(ready):
             signature, since = seen[path]
             if _is_complete(path, signature, patient=now - since < OPEN_FILE_PATIENCE):
+                self._refused = False
                 yield path
-                self._memory.put(self._scope, {self._name(path): signature})
-                self._done[path] = signature
+                mark = f"{signature} {self._options}" if self._refused else signature
+                self._memory.put(self._scope, {self._name(path): mark})
+                self._done[path] = mark
+
+    def retry_with_other_options(self) -> None:
+        """Note that some of the current file was refused. Another encoding or order of dates may be all it needs."""
+        self._refused = True
 
     def _is_new(self, path: Path, signature: str) -> bool:
         if path not in self._done:
             self._done[path] = self._memory.get(self._scope, self._name(path))
-        return self._done[path] != signature and path.suffix.lower() not in _UNFINISHED
+        done = self._done[path] in (signature, f"{signature} {self._options}")
+        return not done and path.suffix.lower() not in _UNFINISHED
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.path).as_posix()

@@ -22,10 +22,17 @@ _VERSION = re.compile(
     re.IGNORECASE,
 )
 _RECURRING = re.compile(
-    r"\b(agenda|order-paper|notice-paper|question-paper|questions|minutes|bulletin|business|orden-del-dia|boletin"
-    r"|ordre-du-jour|tagesordnung|ordine-del-giorno)\b"
+    r"\b(agenda|order-paper|notice-paper|question-paper|questions|minutes|bulletin|orden-del-dia|boletin"
+    r"|ordre-du-jour|tagesordnung|ordine-del-giorno"
+    r"|(^|of-|future-|parliamentary-|weekly-|todays-)business|business-(of-the|paper|statement|programme))\b"
 )
+_LETTERHEAD = re.compile(
+    r"(a-|an-)?(bill|act)(-to)?$|(proyecto-|proposicion-|projet-|proposition-)de-(ley|loi)$|gesetzentwurf$"
+    r"|(\w+-){0,2}(house-of|parliament|parlamento?|assembly|asamblea|assemblee|senate?|senado|congreso|bundestag)\b"
+)
+"""A first line that many documents share."""
 _LEGISLATION = re.compile(r"\b(bill|act|ley|llei|lei|loi|legge|\w*gesetz\w*|wetsvoorstel)\b")
+_NAMED_BILL = re.compile(r"\w{3}-(bill|act)(-hl|-\d+)*$")
 _NAMELESS = ("", "standard-input", "upload")
 
 
@@ -44,12 +51,15 @@ def file_document(
     day = day or find_date(f"{title or ''}\n{headings}", context.options.dates) or find_date(stem)
     unread_date = NUMERIC.search(headings)
     when = day or (unread_date and unread_date[0])
-    words = f"{name}-{slug(title or '')}"
-    if _LEGISLATION.search(words) and not _RECURRING.search(name) and title and not _RECURRING.match(slug(title)):
-        marks: tuple[object, ...] = (slug(title),)
-    elif _RECURRING.search(words) or (name in _NAMELESS and not title):
+    top = list(takewhile(_is_heading, lines[:4]))
+    if _is_recurring(name, slug(title or "")) or (name in _NAMELESS and not title):
         # Two committees may meet on one day. Without a date, only the text tells one week from the next.
-        marks = (when, slug(" ".join(takewhile(_is_heading, lines[:4])))) if when else ("".join(text.split()),)
+        marks: tuple[object, ...] = (when, slug(" ".join(top))) if when else ("".join(text.split()),)
+    elif title and _LETTERHEAD.match(slug(title)) and not _NAMED_BILL.search(slug(title)):
+        # What names the document comes on the next lines, and may be a sentence, as in "A Bill / to provide for".
+        marks = (when, slug(" ".join(lines[: max(len(top), 2)])))
+    elif title and _LEGISLATION.search(f"{name}-{slug(title)}"):
+        marks = (slug(title),)
     else:
         marks = (when, slug(title or ""))
     fallback = None if name in _NAMELESS else one_line(stem.replace("_", " "))
@@ -59,6 +69,13 @@ def file_document(
         "text": text,
         "date": day,
     }
+
+
+def _is_recurring(name: str, title: str) -> bool:
+    """A bill may be about business or questions, and an agenda may be about a bill."""
+    if _NAMED_BILL.search(title) and not re.match(r"(agenda|minutes)-\D", title):
+        return any(found[0] not in title for found in _RECURRING.finditer(name))
+    return bool(_RECURRING.search(name) or _RECURRING.search(title))
 
 
 def _is_heading(line: str) -> bool:

@@ -26,7 +26,9 @@ _SAFE: dict[str, Any] = {
     "remove_pis": True,
     "collect_ids": False,
 }
-_BREAK = "\u2029"
+_BREAK = "\x00"
+"""No XML text holds it, and unlike a paragraph separator it leaves a string at one byte a character."""
+_SILENT = "silent"
 _TAGS_REMEMBERED = 1000
 
 
@@ -91,10 +93,11 @@ def drop(unwanted: Iterable[Element]) -> None:
 
 
 class Layout(dict[str, str]):
-    """A format's tags that start a new line, and those that only part words. Maps a full tag to its gap."""
+    """A format's tags that start a new line, that only part words, or that hold no text. Maps a full tag to its gap."""
 
-    def __init__(self, *, blocks: str, spaced: str) -> None:
-        self._gaps = dict.fromkeys(blocks.split(), _BREAK) | dict.fromkeys(spaced.split(), " ")
+    def __init__(self, *, blocks: str, spaced: str, silent: str = "") -> None:
+        kinds = (blocks, _BREAK), (spaced, " "), (silent, _SILENT)
+        self._gaps = {name: gap for names, gap in kinds for name in names.split()}
 
     def __missing__(self, tag: str) -> str:
         gap = self._gaps.get(str(tag).rpartition("}")[2], "")
@@ -108,11 +111,14 @@ class Layout(dict[str, str]):
         while open_elements:
             for inner in open_elements[-1][0]:
                 gap = self[inner.tag]
-                if len(inner):
+                if gap == _SILENT:
+                    parts += " ", inner.tail or ""
+                elif len(inner):
                     parts += gap, inner.text or ""
                     open_elements.append((iter(inner), gap + (inner.tail or "")))
                     break
-                parts += gap, inner.text or "", gap, inner.tail or ""
+                else:
+                    parts += gap, inner.text or "", gap, inner.tail or ""
             else:
                 parts.append(open_elements.pop()[1])
         return [one_line(line) for line in map(str.strip, "".join(parts).split(_BREAK)) if line]

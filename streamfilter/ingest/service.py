@@ -73,7 +73,7 @@ class _Loop:
         for kind, path in (("documents", settings.watch_documents), ("interventions", settings.watch_interventions)):
             if path:
                 path.mkdir(parents=True, exist_ok=True)
-                self._folders[kind] = WatchedFolder(path, memory, settings.watch_settle)
+                self._folders[kind] = WatchedFolder(path, memory, settings.watch_settle, options=digest(self._options))
         self._due: dict[Feed, float] = {}
         self._failing: set[Feed] = set()
         if settings.feeds:
@@ -110,6 +110,8 @@ class _Loop:
         else:
             speeches = read_interventions([path], report, self._options)
             count = self._publisher.interventions(speeches, report, Directory.read(self._bus).erased).published
+        if report.refused:
+            self._folders[kind].retry_with_other_options()
         self._metrics.records.labels("folder", "published").inc(count)
         log.info("%s: %s, %d published", path, report.summary(), count)
 

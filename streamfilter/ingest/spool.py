@@ -4,10 +4,14 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO
 
 from streamfilter.ingest.context import Row
 from streamfilter.ingest.limits import MB
+
+_BATCH = 32
+"""Rows pickled together store their keys, date and title once."""
 
 
 class Spool:
@@ -19,14 +23,15 @@ class Spool:
     def write(self, rows: Iterable[Row]) -> range:
         """Append rows, and return the span of the file that holds them."""
         start = self._file.tell()
-        for row in rows:
-            self._file.write(pickle.dumps(row, pickle.HIGHEST_PROTOCOL))
+        remaining = iter(rows)
+        while batch := list(islice(remaining, _BATCH)):
+            self._file.write(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
         return range(start, self._file.tell())
 
     def read(self, span: range) -> Iterator[Row]:
         self._file.seek(span.start)
         while self._file.tell() < span.stop:
-            yield pickle.load(self._file)
+            yield from pickle.load(self._file)
 
 
 @contextmanager

@@ -46,6 +46,29 @@ def test_every_format_gives_the_same_document(content):
         (("agenda.txt", "Fish Bill\n5 March 2024"), ("agenda.txt", "Fish Bill\n12 March 2024"), False),
         (("agenda.txt", "Agenda\n1. Fish"), ("agenda.txt", "Agenda\n1. Roads"), False),
         (("agenda.txt", "Agenda\n5 March 2024\nHealth"), ("agenda.txt", "Agenda\n5 March 2024\nTransport"), False),
+        (
+            ("small-business-bill.txt", "Small Business Bill\nOne."),
+            ("small-business-bill.txt", "Small Business Bill\nTwo."),
+            True,
+        ),
+        (
+            ("b.txt", "Business Rates Bill\n5 March 2024\nOne."),
+            ("b.txt", "Business Rates Bill\n9 May 2024\nTwo."),
+            True,
+        ),
+        (("b.txt", "Senate Reform Bill\nOne."), ("b.txt", "Senate Reform Bill\nTwo."), True),
+        (
+            ("c.txt", "Fish Bill Committee: Agenda\n5 March 2024"),
+            ("c.txt", "Fish Bill Committee: Agenda\n9 May 2024"),
+            False,
+        ),
+        (("bill.txt", "A BILL\nTo share quotas.\nOne."), ("bill.txt", "A BILL\nTo mend roads.\nOne."), False),
+        (("bill.txt", "A BILL\nTo share quotas.\nOne."), ("bill.txt", "A BILL\nTo share quotas.\nTwo."), True),
+        (
+            ("r (1).txt", "House of Commons Library\nFish\nOne."),
+            ("r (2).txt", "House of Commons Library\nRoads\nOne."),
+            False,
+        ),
         (("standard input", "Quotas are low."), ("standard input", "Roads are bad."), False),
     ],
 )

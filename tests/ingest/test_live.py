@@ -178,6 +178,16 @@ def test_the_service_repeats_nothing_after_a_restart(tmp_path, server, embedded,
     assert "hush" not in caplog.text
 
 
+def test_a_refused_file_is_read_again_when_the_settings_change(tmp_path, embedded, embedded_settings):
+    (papers := tmp_path / "papers").mkdir()
+    (papers / "list.csv").write_text("id,title,date\na,Ports,2024-01-01\nb,Roads,01/02/2024\n")
+    settings = embedded_settings.model_copy(update={"watch_documents": papers, "watch_settle": 0.05})
+    for dates in (None, "day-first"):
+        with serving(settings.model_copy(update={"watch_dates": dates})) as wait_for:
+            wait_for("folder", "published", 1)
+    assert [document["date"] for document in on(embedded, embedded.topics.documents)] == ["2024-01-01", "2024-02-01"]
+
+
 def test_a_newer_state_file_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "state")) as connection:
         connection.execute("PRAGMA user_version = 2")

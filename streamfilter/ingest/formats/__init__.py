@@ -22,6 +22,7 @@ _BY_ROOT = {
     "iniciativa_completa": "andalusia",
     "listperson": "persons",
     "particdesc": "persons",
+    "people": "theyworkforyou",
     "publicwhip": "theyworkforyou",
     "rdf": "feed",
     "rss": "feed",
@@ -36,6 +37,8 @@ _ELEMENT = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)[\s/>]")
 _JSON = re.compile(r"\s*(\{|\[[\s\[]*(\{|\]\s*\Z|\Z))")
 _JSON_LINE = re.compile(r'^\{".*\}\s*$', re.MULTILINE)
 _OLE = b"\xd0\xcf\x11\xe0"
+_XLS_START = re.compile(rb"\A(?:.{512})+?\x09\x08\x10\x00\x00\x06\x05\x00", re.DOTALL)
+"""A workbook's first record, at the start of a sector."""
 
 
 def format_of(source: Source, context: Context) -> ModuleType:
@@ -51,7 +54,7 @@ def _recognise(source: Source, context: Context) -> str:
     suffix = source.name.suffix.lower()
     if source.head.lstrip().startswith(b"%PDF-"):
         return "pdf"
-    if source.head.startswith(_OLE) and suffix == ".xls":
+    if source.head.startswith(_OLE) and (suffix == ".xls" or _XLS_START.search(source.head)):
         return "workbook"
     if source.head.startswith((_OLE, b"{\\rtf")):
         raise RecordError("it is an old or password-protected Office file: save it as DOCX, XLSX or PDF")

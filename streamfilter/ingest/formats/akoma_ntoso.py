@@ -15,7 +15,6 @@ from streamfilter.ingest.markup import (
     Layout,
     anywhere,
     discard,
-    drop,
     elements,
     line_of,
     name_of,
@@ -28,12 +27,13 @@ from streamfilter.ingest.sources import Source
 from streamfilter.ingest.speakers import Ministers, parse_speaker, role_of, without_directions
 
 DESCRIPTION = "Akoma Ntoso"
-_IS_DEBATE = re.compile(rb"<(\w+:)?debate[\s>]")
+_IS_DEBATE = re.compile(rb"<(\w+:)?debate(Record)?[\s>]")
 _SPEECHES = ("speech", "question", "answer")
 _WANTED = anywhere("meta preface heading speech question answer summary scene narrative")
 _READ_WHOLE = anywhere("meta preface speech question answer")
-_NOT_SPEECH = anywhere("from remark scene narrative recordedTime noteRef authorialNote")
-_LAYOUT = Layout(blocks="p tr item li block heading subheading crossHeading longTitle", spaced="td th br num eol")
+_GAPS = {"blocks": "p tr item li block heading subheading crossHeading longTitle", "spaced": "td th br num eol"}
+_LAYOUT = Layout(**_GAPS, silent="meta toc")
+_SPOKEN = Layout(**_GAPS, silent="from remark scene narrative recordedTime noteRef authorialNote")
 _VOTES = ("division", "ta", "nil", "staon")
 _LATEST_YEAR = 2200
 """Later years, and those before `_EARLIEST_YEAR`, are placeholders."""
@@ -61,7 +61,6 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
     record = _meta(root)
     _preface(root, record)
     title = _title(root, record.language)
-    drop(root.iter(*anywhere("meta toc")))
     lines = _LAYOUT.lines(root)
     spot, fields = file_document(source, context, lines, title=title, day=record.day)
     # Every version of a bill is the same work.
@@ -78,10 +77,10 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
     positions: Counter[int] = Counter()
     sitting, sections = "", 0
     for element in elements(source.stream, _WANTED):
-        if next(element.iterancestors(*_READ_WHOLE), None) is not None:
-            continue
         kind = name_of(element)
         if not ancestors or element.getparent() is not ancestors[0]:
+            if next(element.iterancestors(*_READ_WHOLE), None) is not None:
+                continue
             ancestors = list(element.iterancestors())
             headings = {section: headings[section] for section in reversed(ancestors) if section in headings}
         if kind == "meta":
@@ -92,6 +91,8 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
             sections += 1
             headings[ancestors[0]] = sections, line_of(element)[:1000]
         elif kind in _SPEECHES and (speech := _speech(element, record, source, context)):
+            # SayIt dates each speech, and not the record.
+            record.day = record.day or _real_date(element.get("startTime", ""))
             number, title = next(reversed(headings.values()), (0, ""))
             sitting = sitting or _sitting(record, ancestors, title + speech["text"])
             outer = [f"section:{heading}" for _, heading in list(headings.values())[:-1]]
@@ -123,11 +124,10 @@ def _sitting(record: _Record, ancestors: list[Element], opening: str) -> str:
 def _speech(element: Element, record: _Record, source: Source, context: Context) -> Fields | None:
     by, office = (element.get(name, "").strip().removeprefix("#") for name in ("by", "as"))
     known_id, known_name = record.references.get(by, (by.rpartition("/")[2], ""))
-    line = line_of(element.find("{*}from"))
+    line = line_of(next(element.iterchildren("{*}from"), None))
     speaker = parse_speaker(line or known_name or by)
     role = role_of(record.references.get(office, ("", office))[1]) or (speaker and speaker.role)
-    drop(element.iterdescendants(*_NOT_SPEECH))
-    text = without_directions("\n".join(_LAYOUT.lines(element)))
+    text = without_directions("\n".join(_SPOKEN.lines(element)))
     if not (who := known_id or (speaker and speaker.id)):
         context.report.skip(source.at(element.sourceline), "the speaker is not identified")
     if not who or not text:

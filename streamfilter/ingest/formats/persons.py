@@ -12,7 +12,7 @@ from streamfilter.ingest.terms import Term, in_office
 
 DESCRIPTION = "a list of persons"
 _MINISTERS = ("minister", "primeMinister", "deputyMinister", "ministerDelegate", "secretaryOfState")
-_GOVERNMENT = re.compile(r"#?(?:\w+\.)?(?:gov|ministry)", re.IGNORECASE)
+_GOVERNMENT = re.compile(r"(?i:(?:^|[#.-])(?:gov|ministry))|#Go[A-Z]{2}$")
 _PARTY = re.compile(r"party|group|grupo|fraction|coalition", re.IGNORECASE)
 _NAME_PARTS = anywhere("forename nameLink surname")
 
@@ -41,7 +41,7 @@ def person(element: Element) -> Row:
     terms, roles = [], []
     for affiliation in element.iterchildren("{*}affiliation"):
         term, body = Term.of(affiliation.get("from"), affiliation.get("to")), affiliation.get("ref", "")
-        if affiliation.get("role") in _MINISTERS or _GOVERNMENT.match(body):
+        if affiliation.get("role") in _MINISTERS or _GOVERNMENT.search(body):
             roles.append(term)
             terms.append(term)
         elif any(term) and not _PARTY.search(body):

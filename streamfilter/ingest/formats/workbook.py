@@ -12,16 +12,23 @@ from streamfilter.errors import RecordError
 from streamfilter.ingest import tables
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, MB
+from streamfilter.ingest.markup import anywhere, discard, elements, line_of, name_of
 from streamfilter.ingest.sources import Source
 
 DESCRIPTION = "a workbook"
+_REPEATED = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}number-%s-repeated"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]{0,100}?r="([A-Z]{1,3})(\d{1,10})"[^>/]{0,100}>')
 
 
 def records(source: Source, context: Context) -> Iterator[Row]:
     content = io.BytesIO(source.read(MAX_FILE_BYTES))
+    merged = True
     if source.head.startswith(b"PK"):
-        _check_extent(content)
+        with zipfile.ZipFile(content) as package:
+            _check_extent(package)
+            if "content.xml" in package.namelist():
+                _check_repeats(package)
+            merged = "xl/workbook.xml" in package.namelist()  # calamine lists merged cells in XLSX and XLS alone
     headless: dict[str, str] = {}
     found = False
     try:
@@ -31,7 +38,7 @@ def records(source: Source, context: Context) -> Iterator[Row]:
             if sheet.visible != SheetVisibleEnum.Visible:
                 context.report.skip(source.at(f"sheet {sheet.name}"), "a hidden sheet")
             elif sheet.typ == SheetTypeEnum.WorkSheet:
-                cells = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
+                cells = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=merged), merged=merged)
                 try:
                     for row in tables.records(cells, source, context):
                         found = True
@@ -50,26 +57,47 @@ def records(source: Source, context: Context) -> Iterator[Row]:
 documents = interventions = roster = records
 
 
-def _check_extent(content: io.BytesIO) -> None:
+def _check_extent(package: zipfile.ZipFile) -> None:
     """Calamine allocates the whole rectangle, so one far cell in a tiny file would exhaust memory."""
-    with zipfile.ZipFile(content) as package:
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, package.namelist()):
-            letters: set[bytes] = set()
-            rows = 0
-            with package.open(name) as sheet:
-                while chunk := sheet.read(MB) + sheet.readline(200):
-                    cells = _FILLED_CELL.findall(chunk)
-                    letters.update(column for column, _ in cells)
-                    rows = max([rows, *(int(row) for _, row in cells)])
-            columns = max((reduce(lambda n, letter: n * 26 + letter - 64, column, 0) for column in letters), default=0)
-            if rows * columns > MAX_SHEET_CELLS:
-                raise RecordError(f"a sheet spans {rows * columns:,} cells, and the limit is {MAX_SHEET_CELLS:,}")
+    for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, package.namelist()):
+        letters: set[bytes] = set()
+        rows = 0
+        with package.open(name) as sheet:
+            while chunk := sheet.read(MB) + sheet.readline(200):
+                cells = _FILLED_CELL.findall(chunk)
+                letters.update(column for column, _ in cells)
+                rows = max([rows, *(int(row) for _, row in cells)])
+        columns = max((reduce(lambda n, letter: n * 26 + letter - 64, column, 0) for column in letters), default=0)
+        if rows * columns > MAX_SHEET_CELLS:
+            raise RecordError(f"a sheet spans {rows * columns:,} cells, and the limit is {MAX_SHEET_CELLS:,}")
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[tables.Cells]:
+def _check_repeats(package: zipfile.ZipFile) -> None:
+    """An ODS file says how often a row or a cell repeats, and calamine makes every copy, in all sheets at once."""
+    cells = characters = row = height = width = 0
+    with package.open("content.xml") as stream:
+        for element in elements(stream, anywhere("table table-row")):
+            if name_of(element) == "table":
+                cells, row, height, width = cells + height * width, 0, 0, 0
+            else:
+                rows, column = abs(int(element.get(_REPEATED % "rows", 1))), 0
+                row += rows
+                for cell in element:
+                    column += (columns := abs(int(cell.get(_REPEATED % "columns", 1))))
+                    if len(cell) or any("value" in name for name in cell.attrib):
+                        height, width = row, max(width, column)
+                        characters += rows * columns * (len(line_of(cell)) + max(map(len, cell.values()), default=0))
+            if cells + height * width > MAX_SHEET_CELLS or characters > MAX_FILE_BYTES:
+                raise RecordError(
+                    f"it is over the limit of {MAX_SHEET_CELLS:,} cells or {MAX_FILE_BYTES // MB} MB of text"
+                )
+            discard(element)
+
+
+def _rows(sheet: CalamineSheet, *, merged: bool) -> Iterator[tables.Cells]:
     rows = sheet.to_python(skip_empty_area=False)
     # A cell merged downwards, such as the date of a day's speeches, belongs to each of its rows.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (merged and sheet.merged_cell_ranges) or ():
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
