@@ -131,6 +131,19 @@ def page(
     return Page(shown, _write_cursor([getattr(shown[-1], name) for name in names]) if more else None)
 
 
+def outdated(database: Database, shown: Sequence[Item]) -> set[int]:
+    """The ids of the items whose document has a later version that the member was not sent."""
+    keys = [document_key(item.data.document_id) for item in shown]
+    query = sa.select(*documents.c["document_key", "fingerprint", "published"])
+    with database.reading() as connection:
+        latest = {row.document_key: row for row in connection.execute(query.where(documents.c.document_key.in_(keys)))}
+    return {
+        item.id
+        for item, last in zip(shown, map(latest.get, keys), strict=True)
+        if last and last.published > item.arrived and last.fingerprint != document_key(item.data.fingerprint)
+    }
+
+
 def unread(database: Database, ids: Ids) -> int:
     """How many items are unread, counting no further than `UNREAD_CAP`."""
     with database.reading() as connection:

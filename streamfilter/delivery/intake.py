@@ -27,8 +27,8 @@ Row = dict[str, Any]
 _MEMBER_ID = re.compile(r"[^\x00-\x1f]{1,512}")
 _EVENT_ID = re.compile(r"[!-~]{1,200}")  # it travels in a header
 _SEARCHED_CHARACTERS = 20_000
-_SHOWN = "score", "arrived", "words", "starts", "event"
-_HISTORY = "id", "document_key", "mp_id", "alert", "unread", "versions", "last_offset", "last_published"
+_SHOWN = "score", "arrived", "details", "words", "starts", "event"
+_HISTORY = "id", "document_key", "mp_id", "alert", "unread", "versions", "details", "last_offset", "last_published"
 
 
 def document_key(document_id: str) -> str:
@@ -54,13 +54,18 @@ def store_notifications(
 
 
 def store_routings(database: Database, settings: Settings, messages: Sequence[Message]) -> None:
-    """Keep the bounded text of each document that somebody was sent, to go with their feedback."""
-    bodies = [_body(message) for message in messages]
+    """Of each document that somebody was sent, keep the bounded text, for feedback, and which version is the last."""
+    rows = [_document_row(message) for message in messages]
     with database.writing() as connection:
         new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
-        if latest := dict(filter(None, compress(bodies, new))):
-            connection.execute(documents.delete().where(documents.c.document_key.in_(latest)))
-            connection.execute(documents.insert(), [{"document_key": k, "body": body} for k, body in latest.items()])
+        latest: dict[str, Row] = {}
+        for row in filter(None, compress(rows, new)):
+            latest[row["document_key"]] = latest.get(row["document_key"], {}) | row
+        if sent := {key: row for key, row in latest.items() if "body" in row}:
+            connection.execute(documents.delete().where(documents.c.document_key.in_(sent)))
+            connection.execute(documents.insert(), list(sent.values()))
+        if unsent := [row | {"key": key} for key, row in latest.items() if key not in sent]:
+            connection.execute(documents.update().where(documents.c.document_key == sa.bindparam("key")), unsent)
 
 
 def _merge(connection: sa.Connection, rows: list[Row]) -> int:
@@ -95,15 +100,17 @@ def _merge(connection: sa.Connection, rows: list[Row]) -> int:
 
 
 def _amend(item: Row, row: Row, change: int) -> bool:
-    """The last published version goes on show. Only one that was never seen alerts the office."""
+    """The last published version, link and date go on show. Only a version that was never seen alerts the office."""
     item["last_offset"], item["last_published"] = row["last_offset"], max(item["last_published"], row["last_published"])
     version, seen = row["versions"], item["versions"].split("\n")
-    if version == seen[-1]:
+    if (version, row["details"]) == (seen[-1], item["details"]):
         return False
+    if version not in seen or row["details"].split()[0] != item["details"].split()[0]:
+        item.update(day=row["day"], backfill=row["backfill"])
     item.update({name: row[name] for name in _SHOWN if name in row}, change=change)
     item["versions"] = "\n".join([*(other for other in seen if other != version), version])
     if version not in seen:
-        item.update(alert=change, unread=True, day=row["day"], backfill=row["backfill"])
+        item.update(alert=change, unread=True)
     return True
 
 
@@ -113,12 +120,15 @@ def _changes(item: Row) -> Row:
 
 
 def _insert(connection: sa.Connection, rows: list[Row]) -> None:
-    if connection.dialect.name == "sqlite":
-        connection.execute(items.insert(), rows)
+    names = list(rows[0])
+    if connection.dialect.name == "sqlite":  # SQLAlchemy's work on each value would cost as much as the insert
+        values = [tuple((row | {"day": row["day"].isoformat()}).values()) for row in rows]
+        connection.exec_driver_sql(
+            f"INSERT INTO items ({', '.join(names)}) VALUES (?{', ?' * (len(names) - 1)})", values
+        )
         return
     # COPY costs a fraction of what INSERT does, on both sides. It goes past SQLAlchemy, so errors are wrapped here.
     driver, failure = connection.connection.driver_connection, connection.dialect.loaded_dbapi.Error
-    names = list(rows[0])
     try:
         with driver.cursor().copy(f"COPY items ({', '.join(names)}) FROM STDIN") as copy:  # type: ignore[union-attr]
             for row in rows:
@@ -153,12 +163,13 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> 
         "last_offset": message.offset,
         "last_published": message.timestamp,
         "versions": event.id,
+        "details": f"{data.date} {document_key(data.url or '')}",
         **search.columns(data.mp_id, text[:_SEARCHED_CHARACTERS], sqlite=sqlite),
         "event": message.value,
     }
 
 
-def _body(message: Message) -> tuple[str, bytes] | None:
+def _document_row(message: Message) -> Row | None:
     if message.value is None:
         return None
     try:
@@ -166,10 +177,12 @@ def _body(message: Message) -> tuple[str, bytes] | None:
     except RecordError as error:
         _report(message, error)
         return None
+    key, published = document_key(routing.document_id), routing.routed_at or message.timestamp
+    row = {"document_key": key, "fingerprint": document_key(routing.fingerprint), "published": published}
     if not routing.notified:
-        return None
+        return row
     body = Document.model_construct(id=routing.document_id, title=routing.title, text=routing.text, tags=routing.tags)
-    return document_key(routing.document_id), body.dump()
+    return row | {"body": body.dump()}
 
 
 def _report(message: Message, error: RecordError) -> None:

@@ -62,6 +62,7 @@ items = Table(
     _required("last_offset", BigInteger),
     _required("last_published", Double),
     _required("versions", Text),  # the notification ids seen, one a line, the one on show last
+    _required("details", Text),  # the date and a hash of the link, which a correction changes within one version
     _required("words", Text().with_variant(TSVECTOR, "postgresql")),
     Column("starts", Text),  # on SQLite, what the full-text index holds
     _required("event", LargeBinary),
@@ -74,8 +75,15 @@ items = Table(
 # The latest change to each member's items.
 inboxes = Table("inboxes", metadata, Column("mp_id", Text, primary_key=True), _required("change", BigInteger))
 
-# The bounded text of notified documents, which goes with feedback. It names no member.
-documents = Table("documents", metadata, Column("document_key", Text, primary_key=True), _required("body", LargeBinary))
+# Documents that somebody was sent. It names no member.
+documents = Table(
+    "documents",
+    metadata,
+    Column("document_key", Text, primary_key=True),
+    _required("fingerprint", Text),  # of the last published version, whoever was sent it
+    _required("published", Double),
+    _required("body", LargeBinary),  # the bounded text of the last version sent, which goes with feedback
+)
 
 offices = Table(
     "offices",

@@ -32,10 +32,12 @@ def show_inbox(
 ) -> Response:
     with state.database.reading() as connection:
         through = inbox.latest_change(connection, visitor.ids)
+    page = inbox.page(state.database, visitor.ids, show=show, query=q, cursor=cursor)
     return render(
         request,
         "inbox.html",
-        page=inbox.page(state.database, visitor.ids, show=show, query=q, cursor=cursor),
+        page=page,
+        outdated=inbox.outdated(state.database, page.items),
         unread=inbox.unread(state.database, visitor.ids),
         unread_cap=inbox.UNREAD_CAP,
         through=through,
@@ -50,7 +52,9 @@ def show_inbox(
 
 @router.get("/items/{number}")
 def show_item(request: Request, state: State, visitor: SignedIn, number: Number) -> Response:
-    return render(request, "item.html", item=actions.own_item(state, visitor, number), here=f"/items/{number}")
+    item = actions.own_item(state, visitor, number)
+    outdated = inbox.outdated(state.database, [item])
+    return render(request, "item.html", item=item, outdated=outdated, here=f"/items/{number}")
 
 
 @router.post("/items/{number}")

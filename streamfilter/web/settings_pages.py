@@ -72,7 +72,11 @@ def show_delivery(request: Request, state: State, visitor: SignedIn) -> Response
 @router.post("/delivery/email")
 def add_addresses(request: Request, state: State, visitor: SignedIn, timing: _Timing, target: Text = "") -> Response:
     try:
-        for address in [subscriptions.email_address(part) for part in re.findall(r"[^\s,;]+", target) or [""]]:
+        typed = map(subscriptions.email_address, re.findall(r"[^\s,;]+", target) or [""])
+        addresses = {address.lower(): address for address in typed}
+        listed = {known.target.lower() for known, _ in subscriptions.of(state.database, visitor.ids)}
+        # One that is listed already must not keep out those after it. It is an error only if nothing is new.
+        for address in [new for key, new in addresses.items() if key not in listed] or addresses.values():
             actions.subscribe(state, visitor, "email", address, timing)
     except RecordError as error:
         return _delivery_page(request, state, visitor, status=422, problem=str(error), typed_email=target)

@@ -7,10 +7,12 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from streamfilter.bus import Message
 from streamfilter.delivery import erase_member, inbox, intake, issue_token, subscriptions, tokens
 from streamfilter.delivery.database import Database
 from streamfilter.delivery.tables import metadata, positions
 from streamfilter.errors import RecordError
+from streamfilter.events import Routing
 from tests.offices import event, items, messages, store
 
 NORTH = ("north",)
@@ -34,6 +36,36 @@ def test_an_amendment_updates_the_item_and_a_repeat_changes_nothing(database, of
     inbox.mark_read(database, NORTH, through=2)
     store(database, office_settings, first)
     assert [(item.title, item.unread, item.alert) for item in items(database)] == [("Draft on herring", False, 2)]
+
+
+def test_a_corrected_link_or_date_goes_on_show_and_alerts_nobody(database, office_settings):
+    store(database, office_settings, event(date=dt.date(2010, 1, 1)))
+    inbox.mark_read(database, NORTH, through=1)
+    link = "https://parliament.example/right"
+    for date, backfill in [(dt.date(2010, 1, 1), True), (dt.date.today(), False)]:
+        assert +store(database, office_settings, *[event(url=link, date=date)] * 2) == {"stored": 1, "repeat": 1}
+        (item,) = items(database)
+        assert (item.link, item.data.date, item.backfill) == (link, date, backfill)
+        assert (item.unread, item.updated, item.alert) == (False, False, 1)
+
+
+def test_an_item_is_outdated_while_the_last_version_is_one_that_the_member_was_not_sent(database, office_settings):
+    def outdated_after(*versions, at):
+        routings = [
+            Routing(document_id="d1", fingerprint=sent.data.fingerprint, model_version="v1", scores={}, notified=to)
+            for sent, to in versions
+        ]
+        batch = [Message("routings", 0, 0, "d1", routing.dump(), at + n) for n, routing in enumerate(routings)]
+        intake.store_routings(database, office_settings, batch)
+        return bool(inbox.outdated(database, items(database)))
+
+    first, second = event(title="Herring"), event(title="Roads")
+    store(database, office_settings, first, at=100)
+    assert not outdated_after((second, ("south",)), at=10)  # the item's own routing has yet to be stored
+    assert not outdated_after((first, NORTH), at=101)
+    assert outdated_after((second, ()), at=110)
+    assert not outdated_after((first, NORTH), at=120)
+    assert outdated_after((first, NORTH), (second, ()), at=130)
 
 
 def test_any_batching_and_any_rereading_leave_the_last_published_versions(database, office_settings):

@@ -47,7 +47,8 @@ def _inbox() -> None:
         *_required(day=sa.Date, score=sa.Double, unread=sa.Boolean),
         *_optional(relevant=sa.Boolean),
         *_required(backfill=sa.Boolean, arrived=sa.Double, last_offset=sa.BigInteger, last_published=sa.Double),
-        *_required(versions=sa.Text, words=sa.Text().with_variant(TSVECTOR, "postgresql"), event=sa.LargeBinary),
+        *_required(versions=sa.Text, details=sa.Text),
+        *_required(words=sa.Text().with_variant(TSVECTOR, "postgresql"), event=sa.LargeBinary),
         *_optional(starts=sa.Text),
         sa.Index("items_document", "document_key", "mp_id", unique=True),
         sa.Index("items_rank", "mp_id", "day", "score", "id", "unread"),
@@ -57,7 +58,11 @@ def _inbox() -> None:
         ),
     )
     op.create_table("inboxes", sa.Column("mp_id", sa.Text, primary_key=True), *_required(change=sa.BigInteger))
-    op.create_table("documents", sa.Column("document_key", sa.Text, primary_key=True), *_required(body=sa.LargeBinary))
+    op.create_table(
+        "documents",
+        sa.Column("document_key", sa.Text, primary_key=True),
+        *_required(fingerprint=sa.Text, published=sa.Double, body=sa.LargeBinary),
+    )
     if op.get_bind().dialect.name == "sqlite":
         op.execute(
             "CREATE VIRTUAL TABLE items_search USING fts5"
