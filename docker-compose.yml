@@ -97,7 +97,7 @@ services:
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
-      # Longer than the documents are kept: filters that were off for a week must not start again from the beginning.
+      # For the offices' own consumers, which would start from the beginning after a week off. Filters keep a copy.
       KAFKA_OFFSETS_RETENTION_MINUTES: 525600
     volumes: [kafka:/var/lib/kafka/data]
     healthcheck:

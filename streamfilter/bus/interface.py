@@ -62,6 +62,9 @@ class Worker(Protocol):
     def lag(self) -> Mapping[int, int]:
         """Uncommitted offsets in each partition that this worker holds: zero when caught up."""
 
+    def connected(self) -> bool:
+        """Whether it had its place in the group, and the bus answered, at the last poll or commit."""
+
 
 class Bus(Protocol):
     """Topics, and the three ways to use them."""

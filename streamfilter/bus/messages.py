@@ -1,8 +1,9 @@
 """The limits and the encoding that both buses apply to messages."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
-from streamfilter.bus.interface import Outgoing
+from streamfilter.bus.interface import Message, Outgoing
 from streamfilter.bus.topics import Topics
 from streamfilter.errors import BusError
 from streamfilter.events.base import MAX_RECORD_BYTES
@@ -14,6 +15,7 @@ BATCH_MESSAGES = 4000
 
 Encoded = tuple[str, bytes | None, bytes | None]
 """Topic, key and value."""
+_Any = TypeVar("_Any", bound=Encoded | Message)
 
 
 def decode_key(key: bytes | None) -> str | None:
@@ -32,13 +34,13 @@ def encode(messages: Iterable[Outgoing], topics: Topics) -> Iterator[Encoded]:
         yield topic, encoded, value
 
 
-def batches(messages: Iterable[Encoded]) -> Iterator[list[Encoded]]:
+def batches(messages: Iterable[_Any]) -> Iterator[list[_Any]]:
     """Cut a stream of any length into pieces that bound the memory used."""
-    batch: list[Encoded] = []
+    batch: list[_Any] = []
     size = 0
     for message in messages:
         batch.append(message)
-        size += len(message[2] or b"")
+        size += len((message.value if isinstance(message, Message) else message[2]) or b"")
         if size >= BATCH_BYTES or len(batch) >= BATCH_MESSAGES:
             yield batch
             batch, size = [], 0

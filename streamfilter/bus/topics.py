@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from typing import NamedTuple, Self
 
 _DAY = 86_400
@@ -39,12 +39,14 @@ class Topics:
     interventions: str
     members: str
     feedback: str
+    positions: str
+    """Kafka's alone: a lasting copy of the groups' offsets."""
     member_template: str | None = None
 
     @classmethod
     def named(cls, prefix: str, member_topic: str | None = None) -> Self:
-        names = ("documents", "notifications", "routings", "dead-letters", "interventions", "members", "feedback")
-        return cls(*(prefix + name for name in names), member_topic and prefix + member_topic)  # type: ignore[call-arg]
+        names = {field.name: prefix + field.name.replace("_", "-") for field in fields(cls) if field.default is MISSING}
+        return cls(**names, member_template=member_topic and prefix + member_topic)
 
     def fixed(self) -> dict[str, Policy]:
         """Every topic but the members' own, which are created when first used."""
@@ -56,6 +58,7 @@ class Topics:
             self.interventions: _STATE,
             self.members: _STATE,
             self.feedback: _STATE,
+            self.positions: _STATE,
         }
 
     def policy(self, topic: str) -> Policy:

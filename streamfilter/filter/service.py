@@ -38,6 +38,10 @@ def filter_documents(
     Only parsing can condemn a document. Any other fault ends the loop with the batch uncommitted, so it comes again.
     """
     while not service.stopping.is_set():
+        if worker.connected():
+            service.ready()
+        else:
+            service.waiting("for the brokers to give this filter its place in the group")
         messages = worker.poll(POLL_SECONDS)
         current = router()
         if messages:
@@ -70,7 +74,6 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
         gc.freeze()  # a full collection would otherwise walk every object of the libraries, in the middle of a batch
         with bus.worker(bus.topics.documents, group=GROUP, instance=instance) as worker:
             log.info("filtering %s", bus.topics.documents, extra={"instance": instance})
-            service.ready()
             filter_documents(worker, bus.topics, router, service, metrics)
 
 

@@ -11,7 +11,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, Ne
 from kafka import KafkaAdminClient, TopicPartition
 
 from streamfilter.bus import Outgoing, open_bus
-from streamfilter.bus.kafka import reader as reader_module
+from streamfilter.bus.kafka import client as client_module
 from streamfilter.bus.kafka.fetcher import Fetcher
 from streamfilter.bus.kafka.writer import Writer
 from streamfilter.errors import BusError
@@ -61,9 +61,11 @@ def test_work_goes_on_after_an_outage(proxied_bus, kafka_bus, proxy):
         proxy.hang_up()
         assert not worker.commit(echoes(proxied_bus, batch))
         assert worker.poll(0.1) == reader.poll(0.1) == []
+        assert not worker.connected()
         proxy.rule = lambda api: Fate.PASS
         work_off(kafka_bus, worker)
         assert values(next_batch(reader)) == numbers(3)
+        until(lambda: not worker.poll(0.1) and worker.connected())
 
 
 @pytest.mark.parametrize("fate", [Fate.LOSE_REQUEST, Fate.LOSE_REPLY])
@@ -153,7 +155,7 @@ def test_an_offset_past_the_end_is_doubted_for_a_while_before_reading_starts_aga
 
 
 def test_a_reader_finds_added_partitions(kafka_bus, kafka_settings, admin, monkeypatch):
-    monkeypatch.setattr(reader_module, "_DISCOVER_SECONDS", 0.1)
+    monkeypatch.setattr(client_module, "_ROUTES_SECONDS", 0.1)
     topic = kafka_bus.topics.notifications
     with kafka_bus.reader(topic) as reader:
         admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
@@ -162,6 +164,40 @@ def test_a_reader_finds_added_partitions(kafka_bus, kafka_settings, admin, monke
         producer.produce(topic, b"x", partition=1)
         producer.flush()
         assert [message.partition for message in next_batch(reader)] == [1]
+
+
+def test_workers_and_publishers_take_up_added_partitions(kafka_bus, admin, monkeypatch):
+    monkeypatch.setattr(client_module, "_ROUTES_SECONDS", 0.5)
+    topic = kafka_bus.topics.documents
+    with worker_of(kafka_bus) as worker:
+        send(kafka_bus, topic, [b"0"])
+        work_off(kafka_bus, worker)
+        admin.create_partitions([NewPartitions(topic, 4)])[topic].result()
+        until(lambda: len(admin.list_topics(topic, 10).topics[topic].partitions) == 4)
+        time.sleep(0.5)
+        kafka_bus.publish(Outgoing(topic, f"{n}", b"%d" % n) for n in range(1, 30))
+        assert all(end for _, end in kafka_bus.bounds(topic).values())
+        work_off(kafka_bus, worker)
+    assert sorted(values(read_all(kafka_bus, kafka_bus.topics.notifications))) == sorted(numbers(30))
+
+
+def test_a_group_that_the_broker_has_forgotten_carries_on_where_it_was(kafka_bus, kafka_settings, admin):
+    topic, group = kafka_bus.topics.documents, kafka_settings.topic_prefix + "filter"
+
+    def work_then_expire(payloads):
+        kafka_bus.publish(Outgoing(topic, payload.decode(), payload) for payload in payloads)
+        assert sum(kafka_bus.group_lag(topic, "filter").values()) == len(payloads)
+        with worker_of(kafka_bus) as worker:
+            work_off(kafka_bus, worker)
+        until(lambda: not admin.delete_consumer_groups([group])[group].exception())
+
+    work_then_expire(numbers(10))
+    work_then_expire(numbers(5, 10))
+    admin.delete_topics([topic])[topic].result()  # the copies must not make a new topic's first documents be skipped
+    until(lambda: topic not in admin.list_topics(timeout=10).topics)
+    with open_bus(kafka_settings) as kafka_bus:
+        work_then_expire(numbers(20, 15))
+        assert sorted(values(read_all(kafka_bus, kafka_bus.topics.notifications))) == sorted(numbers(35))
 
 
 def test_topics_are_created_to_keep_what_the_contract_says(kafka_bus, admin):
@@ -173,7 +209,7 @@ def test_topics_are_created_to_keep_what_the_contract_says(kafka_bus, admin):
     }
     assert kept == {
         **dict.fromkeys([topics.documents, topics.notifications, topics.dead_letters], ("delete", 90 * day)),
-        **dict.fromkeys([topics.interventions, topics.members, topics.feedback], ("compact", -1)),
+        **dict.fromkeys([topics.interventions, topics.members, topics.feedback, topics.positions], ("compact", -1)),
         topics.routings: ("compact,delete", 365 * day),
     }
     assert int(configs[topics.feedback]["max.compaction.lag.ms"].value) == day
@@ -211,6 +247,7 @@ def test_a_touch_lets_a_quiet_topic_be_compacted(kafka_settings, admin):
         time.sleep(0.3)
         client.retry(lambda: Writer(client, topic)).touch(topic)
         until(lambda: values(read_all(bus, topic)) == [None], 90)
+        assert bus.bounds(topic)[0][0] == 0  # or the trainer would take compaction for lost history
 
 
 def test_no_broker_gives_a_clear_error_in_time():

@@ -31,7 +31,7 @@ def test_without_a_model_it_says_so_and_consumes_nothing(bus, bus_settings, smal
         assert sum(bus.group_lag(bus.topics.documents, GROUP).values()) == 1
         ModelStore(bus_settings.models_location).publish(small_model)
         settle(bus, service)
-        assert service.answer("/readyz").status == 200
+        until(lambda: service.answer("/readyz").status == 200)
     assert notified(bus, FISH.id) == parliament.interested(FISH.id)
 
 
@@ -110,6 +110,16 @@ def test_a_filter_whose_commits_are_never_confirmed_is_unhealthy_and_counts_noth
         assert service.registry.get_sample_value("streamfilter_notifications_total") == 0
         monkeypatch.undo()
         until(lambda: service.answer("/healthz").status == 200)
+
+
+@embedded_only
+def test_a_filter_is_not_ready_while_it_has_lost_the_bus(bus_settings, model_store, monkeypatch):
+    with filtering(bus_settings) as service:
+        until(lambda: not service.why_not_ready())
+        monkeypatch.setattr("streamfilter.bus.embedded.worker.EmbeddedWorker.connected", lambda _: False)
+        until(lambda: b"brokers" in service.answer("/readyz").body)
+        monkeypatch.undo()
+        until(lambda: not service.why_not_ready())
 
 
 @embedded_only

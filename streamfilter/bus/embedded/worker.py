@@ -49,6 +49,9 @@ class EmbeddedWorker:
         offset, holder, _ = self._state()
         return {0: self._log.lag(self._topic, offset)} if holder == self._me["holder"] else {}
 
+    def connected(self) -> bool:
+        return True
+
     def close(self) -> None:
         with self._log.database.writing() as transaction:
             transaction.execute(f"UPDATE groups SET renewed = 0 WHERE {_GROUP} AND holder = :holder", self._me)

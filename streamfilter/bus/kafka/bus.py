@@ -12,6 +12,7 @@ from streamfilter.bus.interface import Message, Outgoing, Positions, Reader, Wor
 from streamfilter.bus.kafka.admin import prepare_topics
 from streamfilter.bus.kafka.client import EARLIEST, LATEST, Client
 from streamfilter.bus.kafka.fetcher import Fetcher
+from streamfilter.bus.kafka.positions import GroupPositions
 from streamfilter.bus.kafka.reader import KafkaReader
 from streamfilter.bus.kafka.security import connection_options
 from streamfilter.bus.kafka.worker import KafkaWorker
@@ -45,6 +46,7 @@ class KafkaBus:
     def publish(self, messages: Iterable[Outgoing]) -> None:
         for batch in batches(encode(messages, self.topics)):
             with self._using("publish", *{topic for topic, _, _ in batch}) as client:
+                client.refresh_if_due()  # or this process would partition keys unlike those started since
                 writer, self._writer = self._writer or client.retry(partial(Writer, client)), None
                 writer.publish(batch)
                 self._writer = writer
@@ -81,7 +83,7 @@ class KafkaBus:
         group = self._settings.topic_prefix + group
         bounds = self.bounds(topic)
         with self._using(f"read the offsets of the group {group}") as client:
-            done = client.retry(partial(client.committed, group, topic, bounds, stable=False))
+            done = client.retry(partial(GroupPositions(self, client, group, topic).read, bounds, stable=False))
         return {partition: max(0, end - max(start, done[partition])) for partition, (start, end) in bounds.items()}
 
     def close(self) -> None:

@@ -22,6 +22,7 @@ UNANSWERED = (errors.KafkaConnectionError, errors.KafkaTimeoutError, errors.Requ
 """The request may have been carried out, or may yet be."""
 
 _BOOTSTRAP_MS = 5000
+_ROUTES_SECONDS = 30
 
 
 def check(error_code: int, *about: object) -> None:
@@ -41,6 +42,8 @@ class Client:
         self._connected = False
         self._leaders: dict[str, dict[int, int]] = {}
         self._coordinators: dict[tuple[int, str], int] = {}
+        self._topic_ids: dict[str, str] = {}
+        self._refreshed = time.monotonic()
 
     def close(self) -> None:
         self._connections.close()
@@ -114,6 +117,13 @@ class Client:
         self._leaders.clear()
         self._coordinators.clear()
 
+    def refresh_if_due(self) -> bool:
+        """Forget the routes twice a minute, because no error tells of added partitions. Returns whether it did."""
+        if due := time.monotonic() - self._refreshed > _ROUTES_SECONDS:
+            self._refreshed = time.monotonic()
+            self.forget_routes()
+        return due
+
     def metadata(self, topics: Iterable[str]) -> Any:
         """The brokers, and these topics' partitions."""
         if not self._connected:
@@ -129,7 +139,14 @@ class Client:
         for topic in response.topics:
             if not topic.error_code:
                 self._leaders[topic.name] = {part.partition_index: part.leader_id for part in topic.partitions}
+                self._topic_ids[topic.name] = str(topic.topic_id)
         return response
+
+    def topic_id(self, topic: str) -> str:
+        """Differs from that of an earlier topic of the same name."""
+        if topic not in self._topic_ids:
+            self.leaders(topic)
+        return self._topic_ids[topic]
 
     def leaders(self, topic: str) -> dict[int, int]:
         """The broker that leads each partition, or -1 while none does."""
@@ -150,8 +167,11 @@ class Client:
             self._coordinators[kind, key] = response.node_id
         return self._coordinators[kind, key]
 
-    def offsets(self, topic: str, at: int) -> dict[int, int]:
-        """Each partition's first offset at a time in milliseconds (or -1), or its EARLIEST or LATEST."""
+    def offsets(self, topic: str, at: int, *, stable: bool = False) -> dict[int, int]:
+        """Each partition's first offset at a time in milliseconds (or -1), or its EARLIEST or LATEST.
+
+        If `stable`, a partition ends where its oldest open transaction starts.
+        """
         Topic = ListOffsetsRequest.ListOffsetsTopic
         by_node = defaultdict(list)
         for partition in self.leaders(topic):
@@ -159,16 +179,15 @@ class Client:
             by_node[self.leader(topic, partition)].append(wanted)
         found = {}
         for node, partitions in by_node.items():
-            request = ListOffsetsRequest(
-                replica_id=-1, topics=[Topic(name=topic, partitions=partitions)], max_version=6
-            )
+            topics = [Topic(name=topic, partitions=partitions)]
+            request = ListOffsetsRequest(replica_id=-1, isolation_level=int(stable), topics=topics, max_version=6)
             for part in self.call(request, node).topics[0].partitions:
                 check(part.error_code, topic)
                 found[part.partition_index] = part.offset
         return dict(sorted(found.items()))
 
     def committed(self, group: str, topic: str, partitions: Iterable[int], *, stable: bool) -> dict[int, int]:
-        """A group's offsets, with 0 for none. If `stable`, it fails while a transaction might still change them."""
+        """The offsets that a group has. If `stable`, it fails while a transaction might still change them."""
         wanted = OffsetFetchRequest.OffsetFetchRequestTopic(name=topic, partition_indexes=list(partitions))
         request = OffsetFetchRequest(
             group_id=group, topics=[wanted], require_stable=stable, min_version=7, max_version=7
@@ -178,5 +197,6 @@ class Client:
         found = {}
         for part in (part for answer in response.topics for part in answer.partitions):
             check(part.error_code, topic)
-            found[part.partition_index] = max(0, part.committed_offset)
+            if part.committed_offset >= 0:
+                found[part.partition_index] = part.committed_offset
         return found

@@ -7,12 +7,17 @@ waits for a batch either: the broker refuses the offsets of a batch that it over
 import logging
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, errors
 from kafka.net.compat import KafkaNetClient
+from kafka.protocol.admin import DescribeGroupsRequest
+from kafka.protocol.consumer import LeaveGroupRequest
+from kafka.protocol.consumer.metadata import ConsumerProtocolAssignment
+from kafka.protocol.metadata import CoordinatorType
 
+from streamfilter.bus.kafka.client import Client
 from streamfilter.bus.kafka.writer import Turn
 
 log = logging.getLogger(__name__)
@@ -25,7 +30,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, options: dict[str, Any], topic: str, group: str, instance: str) -> None:
         self.turn: Turn | None = None
         """None during a rebalance."""
-        self.member_id: str | None = None
+        self._member_id: str | None = None
         self.failure: Exception | None = None
         self.assigned = threading.Event()
         self._options, self._topic, self._group, self._instance = options, topic, group, instance
@@ -41,9 +46,32 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         if turn is self.turn:
             self._give_up_at = min(self._give_up_at, time.monotonic() + self._session / 2)
 
-    def close(self) -> None:
+    def cover(self, client: Client) -> None:
+        """Force a rebalance if some partition has no worker, as after one was added to the topic."""
+        unassigned = set(client.leaders(self._topic))
+        coordinator = client.coordinator(CoordinatorType.GROUP, self._group)
+        [group] = client.call(DescribeGroupsRequest(groups=[self._group], max_version=5), coordinator).groups
+        if group.error_code or group.group_state != "Stable":
+            return
+        for member in group.members:
+            for _, partitions in ConsumerProtocolAssignment.decode(member.member_assignment).assigned_partitions:
+                unassigned -= set(partitions)
+        if unassigned:
+            log.info("%s has new partitions, so the group will share them out", self._topic)
+            self._leave(client)
+
+    def close(self, client: Client) -> None:
+        """Leave the group, so that the others need not wait for our session to time out."""
         self._closing.set()
         self._thread.join(5)
+        with suppress(errors.KafkaError):
+            self._leave(client)
+
+    def _leave(self, client: Client) -> None:
+        if self._member_id:
+            member = LeaveGroupRequest.MemberIdentity(member_id=self._member_id, group_instance_id=self._instance)
+            coordinator = client.coordinator(CoordinatorType.GROUP, self._group)
+            client.call(LeaveGroupRequest(group_id=self._group, members=[member]), coordinator)
 
     def on_partitions_assigned(self, assigned: Any) -> None:
         self._consumer.pause(*assigned)
@@ -53,7 +81,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         if joined.generation_id < 0:  # the broker would accept such offsets from anyone
             return
         partitions = tuple(sorted(partition.partition for partition in assigned))
-        self.member_id = joined.member_id
+        self._member_id = joined.member_id
         self.turn = Turn(self._group, self._instance, joined.generation_id, joined.member_id, self._topic, partitions)
         self._give_up_at = float("inf")
         self.assigned.set()

@@ -11,7 +11,6 @@ from streamfilter.bus.interface import Message, Positions
 from streamfilter.bus.kafka.client import EARLIEST, LATEST, PASSING, Client
 from streamfilter.bus.kafka.fetcher import Fetcher
 
-_DISCOVER_SECONDS = 30
 _REST_SECONDS = 5
 
 
@@ -40,7 +39,6 @@ class KafkaReader:
         self._client, self._topic = asking, topic
         self._fetcher = Fetcher(fetching, topic)
         self._ends = Ends(asking, topic)
-        self._discover_at = time.monotonic() + _DISCOVER_SECONDS
         with asking.explained(f"read {topic}"):
             first, self._ends.known = self._offsets(EARLIEST), self._offsets(LATEST)
             ends = self._ends.known
@@ -56,7 +54,7 @@ class KafkaReader:
     def poll(self, timeout: float) -> list[Message]:
         deadline = time.monotonic() + timeout
         with self._client.explained(f"read {self._topic}"):
-            if time.monotonic() > self._discover_at:
+            if self._client.refresh_if_due():
                 self._discover_partitions()
             while not self._fetcher.wait(max(0, deadline - time.monotonic())):
                 if time.monotonic() >= deadline:
@@ -86,8 +84,6 @@ class KafkaReader:
         return self._client.retry(partial(self._client.offsets, self._topic, at))
 
     def _discover_partitions(self) -> None:
-        self._discover_at = time.monotonic() + _DISCOVER_SECONDS
-        self._client.forget_routes()
         with suppress(*PASSING):
             for partition in self._client.leaders(self._topic).keys() - self._fetcher.positions.keys():
                 self._fetcher.add(partition)

@@ -8,13 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kafka import errors
-from kafka.protocol.consumer import LeaveGroupRequest
-from kafka.protocol.metadata import CoordinatorType
 
 from streamfilter.bus.interface import Message, Outgoing
 from streamfilter.bus.kafka.client import PASSING
 from streamfilter.bus.kafka.fetcher import Fetcher, Outage
 from streamfilter.bus.kafka.membership import Membership
+from streamfilter.bus.kafka.positions import GroupPositions
 from streamfilter.bus.kafka.reader import Ends
 from streamfilter.bus.kafka.writer import Turn, Writer
 from streamfilter.bus.messages import BATCH_MESSAGES, Encoded, encode
@@ -50,13 +49,14 @@ class KafkaWorker:
         self._client, self._fetching = bus.new_client(), bus.new_client()
         self._fetcher = Fetcher(self._fetching, topic)
         self._ends = Ends(self._client, topic)
+        self._positions = GroupPositions(bus, self._client, group, topic)
         self._outage = Outage(self._client, f"work on {topic}")
         self._membership = Membership(bus.options, topic, group, instance)
         self._writer: Writer | None = None
         self._turn: Turn | None = None
         self._committed: dict[int, int] = {}
         self._decided = False
-        self._written = {bus.topics.notifications, bus.topics.routings, bus.topics.dead_letters}
+        self._written = {bus.topics.notifications, bus.topics.routings, bus.topics.dead_letters, bus.topics.positions}
         self._written_last: set[str] = set()
         self._breaks = 0
         self._batch_open = False
@@ -86,14 +86,11 @@ class KafkaWorker:
     def lag(self) -> Mapping[int, int]:
         return self._ends.lag(self._committed) if self._membership.turn else {}
 
+    def connected(self) -> bool:
+        return self._turn is not None and self._turn is self._membership.turn
+
     def close(self) -> None:
-        """Leave the group, so that the others need not wait for our session to time out."""
-        self._membership.close()
-        if member_id := self._membership.member_id:
-            member = LeaveGroupRequest.MemberIdentity(member_id=member_id, group_instance_id=self._instance)
-            with suppress(errors.KafkaError):
-                coordinator = self._client.coordinator(CoordinatorType.GROUP, self._group)
-                self._client.call(LeaveGroupRequest(group_id=self._group, members=[member]), coordinator)
+        self._membership.close(self._client)
         self._client.close()
         self._fetching.close()
 
@@ -108,6 +105,9 @@ class KafkaWorker:
         if turn is not self._turn and not self._resume(turn):
             time.sleep(seconds)
             return []
+        if self._client.refresh_if_due() and 0 in turn.partitions:
+            with suppress(*PASSING):
+                self._membership.cover(self._client)
         if self._fetcher.wait(seconds):
             return self._fetcher.take(self._limit)
         if self._fetcher.positions != self._committed:
@@ -121,8 +121,7 @@ class KafkaWorker:
         self._turn = None
         try:
             self._new_epoch()
-            ask = partial(self._client.committed, self._group, self._topic, turn.partitions, stable=True)
-            self._committed = self._client.retry(ask, 1) if turn.partitions else {}
+            self._committed = self._client.retry(partial(self._positions.read, turn.partitions, stable=True), 1)
         except _RECOVERABLE as error:
             self._outage.report(error)
             return False
@@ -151,9 +150,8 @@ class KafkaWorker:
                 raise errors.KafkaConnectionError("the broker closed the connection")
             self._bus.ensure_topics(topics := {topic for topic, _, _ in messages}, self._client)
             self._written_last = topics
-            writer.commit(
-                messages, turn, {p: offset for p, offset in positions.items() if offset != self._committed[p]}
-            )
+            moved = {partition: at for partition, at in positions.items() if at != self._committed[partition]}
+            writer.commit(messages + self._positions.copies(moved), turn, moved)
         except errors.KafkaError as error:
             self._decided = writer.decided
             with suppress(errors.KafkaError):
