@@ -1,6 +1,6 @@
 """`streamfilter replay`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,8 +16,12 @@ if TYPE_CHECKING:
 @with_settings(KAFKA)
 def replay(
     settings: "Settings",
-    since: Annotated[float, since_option("Documents published to the bus at this local date or time, or later.")],
+    since: Annotated[float, since_option("Documents of this local date or time, or later.")],
     mp: Annotated[list[str] | None, typer.Option(metavar="ID", help="For this member alone. Repeatable.")] = None,
+    by: Annotated[
+        Literal["date", "publication"],
+        typer.Option(help="What --since counts: a document's own date, where it has one, or when it reached the bus."),
+    ] = "date",
 ) -> None:
     """Route past documents again, with today's model and wishes.
 
@@ -29,8 +33,10 @@ def replay(
     with open_bus(settings) as bus:
         mp_ids = _known_members(settings, bus, mp) if mp else []
         with progress("Replaying") as update:
-            count = replay_documents(bus, since, mp_ids, update)
-    typer.echo(f"Queued {count:,} document{'s' * (count != 1)} published since {local_time(since)} for the filter.")
+            count, older = replay_documents(bus, since, mp_ids, update, by_date=by == "date")
+    typer.echo(f"Queued {count:,} document{'s' * (count != 1)} since {local_time(since)} for the filter.")
+    if older:
+        typer.echo(f"Left out {older:,} published since then with an earlier date. `--by publication` includes them.")
 
 
 def _known_members(settings: "Settings", bus: "Bus", mp_ids: list[str]) -> list[str]:

@@ -1,13 +1,13 @@
 """Publishes past messages again. The last published version wins, so only each one's latest is ever repeated."""
 
+import datetime as dt
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from streamfilter.bus import Bus, Message, Outgoing, Reader
+from streamfilter.bus.messages import batches
 from streamfilter.errors import RecordError
 from streamfilter.events import DeadLetter, Document, Intervention
-
-_CHUNK_MESSAGES, _CHUNK_BYTES = 1000, 8 * 2**20
 
 
 class _Copy(Document):
@@ -72,10 +72,30 @@ class _Versions:
         return count
 
 
+class Replayed(NamedTuple):
+    """How many documents a replay queued."""
+
+    queued: int
+    older: int
+    """Left out for their own date, although published in the period."""
+
+
 def replay_documents(
-    bus: Bus, since: float, mp_ids: Collection[str] = (), progress: Callable[[float, float], None] = lambda *_: None
-) -> int:
-    """Have the documents published since then routed again, for these members or for all. Returns their number."""
+    bus: Bus,
+    since: float,
+    mp_ids: Collection[str] = (),
+    progress: Callable[[float, float], None] = lambda *_: None,
+    *,
+    by_date: bool = True,
+) -> Replayed:
+    """Have the documents since then routed again, for these members or for all.
+
+    With `by_date`, a document's own date counts if it has one, so an archive published yesterday stays in the past.
+    """
+    first_day = dt.date.fromtimestamp(since)
+
+    def in_period(document: Document, message: Message) -> bool:
+        return document.date >= first_day if by_date and document.date else message.timestamp >= since
 
     def audience(document: Document) -> tuple[str, ...] | None:
         """A replay never widens the audience that a publisher set."""
@@ -87,17 +107,23 @@ def replay_documents(
         document = _Copy.parse(message.value)
         return document.model_copy(update={"only_for": audience(document), "streamfilter_replay": True}).dump()
 
-    topic, seen, replayed = bus.topics.documents, 0, 0
-    with bus.reader(topic, since=since) as ahead, bus.reader(topic, since=since) as reader:
+    topic, seen, queued, older = bus.topics.documents, 0, 0, 0
+    start = None if by_date else since  # an order paper is published before its date
+    with bus.reader(topic, since=start) as ahead, bus.reader(topic, since=start) as reader:
         versions = _Versions(ahead, topic)
         versions.catch_up()
         wanted = set(versions.latest.values())
-        for chunk in _chunks(message for message in reader.drain() if _Place.of(message) in wanted):
-            documents = [(_Copy.parse(message.value), message) for message in chunk]
-            replayed += versions.repeat(bus, {d.id: message for d, message in documents if audience(d) != ()}, copy)
+        for chunk in batches(message for message in reader.drain() if _Place.of(message) in wanted):
+            chosen = {}
+            for message in chunk:
+                if not in_period(document := _Copy.parse(message.value), message):
+                    older += message.timestamp >= since
+                elif audience(document) != ():
+                    chosen[document.id] = message
+            queued += versions.repeat(bus, chosen, copy)
             seen += len(chunk)
             progress(seen, len(wanted))
-    return replayed
+    return Replayed(queued, older)
 
 
 def replay_dead_letters(bus: Bus, letters: Iterable[DeadLetter]) -> Iterator[tuple[DeadLetter, str | None]]:
@@ -131,16 +157,3 @@ def _usable_source(bus: Bus, letter: DeadLetter) -> Message:
     except RecordError as error:
         raise RecordError(f"still unusable: {error}") from None
     return source
-
-
-def _chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    chunk: list[Message] = []
-    size = 0
-    for message in messages:
-        chunk.append(message)
-        size += len(message.value or b"")
-        if len(chunk) == _CHUNK_MESSAGES or size >= _CHUNK_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk

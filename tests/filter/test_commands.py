@@ -1,5 +1,6 @@
 """subscribe, replay and dead-letters."""
 
+import datetime as dt
 import json
 import time
 
@@ -68,7 +69,7 @@ def test_a_replay_repeats_only_the_latest_version_whatever_its_key(bus):
     publish(bus, [FISH, FARM])
     time.sleep(0.01)
     bus.publish([Outgoing(bus.topics.documents, "another key", AMENDED.dump())])
-    assert replay_documents(bus, 0) == 2
+    assert replay_documents(bus, 0).queued == 2
     assert sorted(texts(bus, FISH.id)) == [FISH.text, AMENDED.text, AMENDED.text]
 
 
@@ -90,8 +91,8 @@ def test_an_amendment_that_slips_in_during_a_replay_ends_up_last(bus, monkeypatc
 @embedded_only
 def test_one_replay_does_not_narrow_the_next_and_none_widens_the_publishers_audience(bus):
     publish(bus, [FISH, FARM.model_copy(update={"only_for": ("high-fell",)})])
-    assert replay_documents(bus, 0, ["saltmarsh"]) == 1
-    assert replay_documents(bus, 0) == 2
+    assert replay_documents(bus, 0, ["saltmarsh"]).queued == 1
+    assert replay_documents(bus, 0).queued == 2
     audiences = [document.only_for for document in read(bus, bus.topics.documents, Document)[2:]]
     assert audiences == [("saltmarsh",), None, ("high-fell",)]
 
@@ -103,8 +104,24 @@ def test_a_replay_starts_at_its_date_and_passes_over_bad_records(bus):
     since = time.time()
     bus.publish([Outgoing(bus.topics.documents, "bad", b"{nope")])
     publish(bus, [Document(id=str(number), title="Cod") for number in range(1500)])
-    assert replay_documents(bus, since) == 1500
+    assert replay_documents(bus, since, by_date=False).queued == 1500
     assert [message.key for message in read(bus, bus.topics.documents)].count(FISH.id) == 1
+
+
+@embedded_only
+def test_a_replay_goes_by_the_documents_own_date_and_says_what_that_left_out(bus, bus_settings):
+    publish(bus, [Document(id="next-week", title="Cod", date="2999-01-01"), Document(id="early", title="Cod")])
+    time.sleep(0.01)
+    since = dt.datetime.now().isoformat()
+    publish(bus, [Document(id="archive", title="Cod", date="1999-01-01"), Document(id="undated", title="Cod")])
+
+    def replay(*flags):
+        before = len(read(bus, bus.topics.documents))
+        said = command(bus_settings, "replay", "--since", since, *flags).stdout
+        return [message.key for message in read(bus, bus.topics.documents)[before:]], "Left out 1 " in said
+
+    assert replay() == (["next-week", "undated"], True)
+    assert replay("--by", "publication") == (["archive", "undated"], False)
 
 
 def test_offsets_order_a_partition_and_the_clock_orders_the_rest():
