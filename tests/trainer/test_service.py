@@ -1,22 +1,26 @@
 """The trainer, stepped by hand under a clock that the tests move."""
 
 import json
+import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
+from kafka import KafkaAdminClient, TopicPartition
 
-from streamfilter.bus import Outgoing, open_bus
+from streamfilter.bus import Message, Outgoing, open_bus
 from streamfilter.demo import parliament
-from streamfilter.events import Feedback, Preferences, RosterEntry
+from streamfilter.events import Feedback, Intervention, Preferences, RosterEntry
 from streamfilter.filter.dead_letters import read_dead_letters
 from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
 from streamfilter.monitoring import Service
 from streamfilter.routing import Router
+from tests.bus.helpers import until
 from tests.model.test_store import damage
 from trainer.methods import make_fitter
 from trainer.service import Trainer, serve
+from trainer.service.inputs import Inputs
 from trainer.service.schedule import PATIENCE_SECONDS, Schedule
 
 SPEECHES = parliament.speeches(24)
@@ -88,6 +92,23 @@ def test_an_empty_topic_is_no_failure(rig):
     assert (rig.store.last_training(), rig.service.why_not_ready()) == (None, None)
     rig.send(SPEECHES[:3])
     assert rig.wait(5) == 1
+
+
+def test_an_empty_topic_beside_a_model_from_train_is_no_failure_either(rig, small_model):
+    rig.store.publish(small_model)
+    assert (rig.start(), rig.store.last_training()) == (1, None)
+
+
+def test_speeches_are_held_once_and_a_chairs_words_not_at_all():
+    inputs, text = Inputs(), "The House’s cod. " * 100
+    for role in ("member", "chair"):
+        speech = Intervention(id=role, mp_id="a", text=text[1:], role=role, title="Cod " * 30)
+        message = Message("interventions", 0, 0, role, speech.dump(), 0)
+        assert [inputs.take_intervention(message) for _ in range(2)] == [True, False]
+    member, chair = inputs.interventions.records.values()
+    assert (member.text, chair.text) == (text[1:], "")
+    assert sys.getsizeof(member.text) < sys.getsizeof(text)
+    assert member.title is chair.title
 
 
 def test_the_first_model_waits_for_the_end_of_the_import(rig):
@@ -237,6 +258,23 @@ def test_a_topic_that_lost_its_start_is_refused_until_the_operator_accepts_it(tr
     assert trained.metric("last_training_outcome", outcome="refused") == 1
     assert trained.metric("untrained_interventions") == len(NEW)
     assert trained.start(history_start=7) == 2
+
+
+@pytest.mark.kafka
+def test_records_that_a_broker_deleted_count_as_lost_history(kafka_settings):
+    topic, store = kafka_settings.topic_prefix + "interventions", ModelStore(kafka_settings.models_location)
+    with closing(KafkaAdminClient(bootstrap_servers=kafka_settings.kafka)) as admin:
+        configs = {"cleanup.policy": "compact,delete", "retention.ms": "-1"}
+        admin.create_topics({topic: {"num_partitions": 1, "replication_factor": 1, "configs": configs}})
+        with open_bus(kafka_settings) as bus:
+            rig = Rig(kafka_settings, bus)
+            rig.send(SPEECHES)
+            admin.delete_records({TopicPartition(topic, 0): 7})
+            with rig.stack:
+                rig.start()
+                until(lambda: rig.wait(5) or store.last_training())
+    assert "records before offset 7 are gone" in store.last_training().reason
+    assert not store.versions()
 
 
 def test_a_topic_made_anew_is_refused_until_it_is_whole_again(trained, tmp_path):

@@ -66,8 +66,8 @@ class Builder:
                 return last
             if lost := lost_history(self._bus, self._settings, corpus, latest):
                 raise RefusedError(lost)
-            if not corpus.debates and latest is None:
-                return None
+            if not corpus.debates and (latest is None or not position):
+                return None  # nothing was sent yet, and a model from `train` may be all that is wanted
             log.info("training on %d debates", len(corpus.debates))
             if (model := fit(self._gate, corpus, self._load(self._store.current))) is None:
                 return None

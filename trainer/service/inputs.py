@@ -1,17 +1,19 @@
 """What the trainer learns from. It is rebuilt from the topics at each start, so a kill loses nothing."""
 
 import hashlib
+import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from streamfilter.bus import Message
-from streamfilter.events import Feedback, Intervention, Record
+from streamfilter.events import Feedback, Intervention
 from streamfilter.members import Directory
 from trainer.corpus import Corpus, Debate
 from trainer.roster import apply_roster
 
-_Record = TypeVar("_Record", bound=Record)
+_Record = TypeVar("_Record", Intervention, Feedback)
+_ALL_FIELDS = set(Intervention.model_fields)
 
 
 class _Stamp(NamedTuple):
@@ -23,8 +25,15 @@ class _Stamp(NamedTuple):
 class Table(Generic[_Record]):
     """The state of a compacted topic, the most recently changed record last."""
 
-    def __init__(self, kind: type[_Record], key: Callable[[_Record], str]) -> None:
-        self._kind, self._key = kind, key
+    def __init__(
+        self,
+        kind: type[_Record],
+        key: Callable[[_Record], str],
+        keep: Callable[[_Record], _Record] = lambda record: record,
+    ) -> None:
+        self._kind: type[_Record] = kind
+        self._key: Callable[[_Record], str] = key
+        self._keep: Callable[[_Record], _Record] = keep
         self.records: dict[str, _Record] = {}
         self.stamps: dict[str, _Stamp] = {}
 
@@ -34,15 +43,12 @@ class Table(Generic[_Record]):
             self.stamps.pop(message.key, None)
             return self.records.pop(message.key, None) is not None
         record = self._kind.parse(message.value)
-        key, earlier = self._key(record), self.records.get(self._key(record))
-        if record == earlier:
+        key, digest = self._key(record), _record_digest(record)
+        if (earlier := self.stamps.get(key)) and earlier.digest == digest:
             return False
         self.records.pop(key, None)
-        self.records[key] = record
-        # Of the values rather than the bytes: how the JSON was spelt, and fields that a release adds, do not count.
-        values = record.__pydantic_serializer__.to_json(record, exclude_defaults=True)
-        arrived = self.stamps[key].arrived if earlier else message.timestamp
-        self.stamps[key] = _Stamp(hashlib.sha256(values).digest()[:16], arrived)
+        self.records[key] = self._keep(record)
+        self.stamps[key] = _Stamp(digest, earlier.arrived if earlier else message.timestamp)
         return True
 
 
@@ -50,7 +56,7 @@ class Inputs:
     """Interventions, the roster and feedback, with digests that are equal whenever their effect would be."""
 
     def __init__(self) -> None:
-        self.interventions = Table(Intervention, lambda speech: speech.id)
+        self.interventions = Table(Intervention, lambda speech: speech.id, _lean)
         self.feedback = Table(Feedback, lambda mark: mark.key)
         self.directory = Directory()
 
@@ -89,6 +95,21 @@ class Inputs:
         if changed:
             self.__dict__.pop("corpus", None)
         return changed
+
+
+def _record_digest(record: Intervention | Feedback) -> bytes:
+    """Of the values rather than the bytes: how the JSON was spelt, and fields that a release adds, do not count."""
+    # Serialising the text would leave a UTF-8 copy of it inside the string, for as long as that is held.
+    values = record.__pydantic_serializer__.to_json(record, exclude={"text"}, exclude_defaults=True)
+    return hashlib.sha256(values + (record.text or "").encode()).digest()[:16]
+
+
+def _lean(speech: Intervention) -> Intervention:
+    """Speeches share their titles, and pydantic's set of field names. No roster can make a chair's words teach."""
+    values: dict[str, Any] = vars(speech) | {"title": speech.title and sys.intern(speech.title)}
+    if speech.role == "chair":
+        values["text"] = ""
+    return Intervention.model_construct(_ALL_FIELDS, **values)
 
 
 def _digest(parts: Iterable[bytes]) -> str:
