@@ -1,9 +1,9 @@
 """Where a store keeps its files: a local folder, or what an fsspec URL names. A file appears whole or not at all."""
 
-import fcntl
 import os
 import re
 import secrets
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -69,7 +69,8 @@ class Folder:
                 partial.replace(self._path / name)
             finally:
                 partial.unlink(missing_ok=True)
-            os.fsync(folder)  # so that, after a power cut, no pointer names a file that never arrived
+            if folder is not None:
+                os.fsync(folder)  # so that, after a power cut, no pointer names a file that never arrived
 
     def remove(self, name: str) -> None:
         (self._path / name).unlink(missing_ok=True)
@@ -77,14 +78,21 @@ class Folder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         with self._descriptor() as folder:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+            if folder is not None:
+                import fcntl
+
+                fcntl.flock(folder, fcntl.LOCK_EX)
             yield
 
     @contextmanager
-    def _descriptor(self) -> Iterator[int]:
+    def _descriptor(self) -> Iterator[int | None]:
+        """None on Windows, which cannot open a folder, and so neither lock nor sync it."""
         for path in [*reversed(self._path.parents), self._path]:
             if not path.is_dir():
                 path.mkdir(mode=0o700, exist_ok=True)
+        if sys.platform == "win32":
+            yield None
+            return
         descriptor = os.open(self._path, os.O_RDONLY)
         try:
             yield descriptor

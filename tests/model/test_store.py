@@ -1,5 +1,6 @@
 """One contract for a folder, fsspec's memory and S3, and then what is particular to each."""
 
+import runpy
 import socket
 import stat
 import subprocess
@@ -198,3 +199,14 @@ def test_a_folder_needs_neither_fsspec_nor_scikit_learn(tmp_path, small_model):
     )
     modules = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True)
     assert not {"fsspec", "sklearn"} & set(modules.stdout.split())
+
+
+def test_a_folder_needs_nothing_that_windows_lacks(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "fcntl", None)
+        places = runpy.run_path(sys.modules["streamfilter.model.places"].__file__)
+        patch.setattr(sys, "platform", "win32")
+        folder = places["Folder"](tmp_path / "models")
+        with folder.locked():
+            folder.write("latest", [b"v1"])
+    assert folder.names() == ["latest"]
