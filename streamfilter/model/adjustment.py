@@ -63,10 +63,10 @@ class Adjusted:
     def evidence(self, batch: Batch, documents: Ints, members: Ints) -> Sparse:
         """The base's evidence. Where it has none, the words shared with what the member marked as relevant."""
         evidence = self.base.evidence(batch, documents, members)
-        if not np.isin(members, self.members[self.weights > 0]).any():
+        if not (praising := np.isin(members, self.members[self.weights > 0])).any():
             return evidence
         positive = np.diff(np.cumsum(np.append(0, evidence.data > 0))[evidence.indptr])
-        if not len(bare := np.flatnonzero(positive == 0)):
+        if not len(bare := np.flatnonzero(praising & (positive == 0))):
             return evidence
         liked = self._owners.maximum(0).T.tocsr()[members[bare]] @ self.marks
         shared = liked.multiply(openings(batch)[documents[bare]]).tocsr()

@@ -8,7 +8,7 @@ from streamfilter.events import Document, Feedback, RosterEntry
 from streamfilter.members import Directory
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
-from tests.routing.keywords import keyword_model
+from tests.routing.keywords import Keywords, keyword_model
 from trainer.feedback import MAX_MARKS, adjust
 
 MEMBER = "saltmarsh"
@@ -76,3 +76,19 @@ def test_a_stored_adjustment_survives_others_erasure_and_not_its_own(parliament_
     assert loaded.scorer.marks.shape[0] == (0 if erased == MEMBER else 5)
     expected = adjust(replace(loaded, scorer=loaded.scorer.base), MARKS)
     np.testing.assert_array_equal(loaded.score(LATER).scores, expected.score(LATER).scores)
+
+
+def test_one_offices_praise_does_not_break_anothers_notification_that_has_no_words_to_show():
+    model, document = keyword_model(), Document(id="d", title="Harbours")
+
+    class Generous(Keywords):
+        def score(self, batch):
+            return np.maximum(super().score(batch), 0.3)
+
+    model = replace(model, scorer=Generous(model.scorer.weights))
+    (routed,) = Router(adjust(model, [mark(document, "coast", relevant=True)])).route([document])
+    assert {one.subject: one.data.terms for one in routed.records()} == {
+        "coast": ("Harbours",),
+        "town": (),
+        "town-old": (),
+    }
