@@ -2,23 +2,43 @@
 
 import datetime as dt
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from pydantic import TypeAdapter, ValidationError
+
+from streamfilter.errors import RecordError, describe
 from streamfilter.events import Preferences, RosterEntry
+from streamfilter.events.base import Day
 from streamfilter.members import Directory
 from streamfilter.model.store import ModelStore
 from streamfilter.routing.router import Router
+
+_Given = RosterEntry | Preferences | Mapping[str, object]
 
 
 def load(
     models: str | os.PathLike[str],
     *,
     version: str | None = None,
-    members: Iterable[RosterEntry | Preferences] = (),
-    today: dt.date | None = None,
+    members: Iterable[_Given] = (),
+    today: dt.date | str | None = None,
 ) -> Router:
     """A router for a model in the store `models`, a folder or URL. By default it is the one that filters use.
 
-    `members` holds roster entries and preferences, and `today` is the day for the roster's dates.
+    `members` holds roster entries and preferences, as records or dicts. `today` is the day for the roster's dates.
     """
-    return Router(ModelStore(models).load(version), Directory(members), today)
+    directory = Directory(_record(given, number) for number, given in enumerate(members, 1))
+    try:
+        day: dt.date | None = TypeAdapter(Day).validate_python(today)
+    except ValidationError as error:
+        raise RecordError(f"today: {describe(error)}") from None
+    return Router(ModelStore(models).load(version), directory, day)
+
+
+def _record(given: _Given, number: int) -> RosterEntry | Preferences:
+    if isinstance(given, RosterEntry | Preferences):
+        return given
+    try:
+        return (Preferences if "mp_id" in given else RosterEntry).model_validate(given)
+    except ValidationError as error:
+        raise RecordError(f"member {number}: {describe(error)}") from None

@@ -1,3 +1,4 @@
+import datetime as dt
 import re
 import subprocess
 import sys
@@ -41,3 +42,15 @@ def test_mistakes_are_named(tmp_path):
         router.score({"id": "a", "title": "fishing"})
     with pytest.raises(streamfilter.StreamfilterError, match="no model in"):
         streamfilter.load(tmp_path)
+
+
+@pytest.mark.parametrize("today", ["2020-01-31", dt.datetime(2020, 1, 31, 12)])
+def test_members_may_be_dicts_and_the_day_a_string_or_a_time(parliament_model, tmp_path, today):
+    ModelStore(tmp_path).publish(parliament_model)
+    members = [{"id": "new", "end": "2020-01-31"}, {"mp_id": "new", "always_words": ["zeppelins"]}]
+    router = streamfilter.load(tmp_path, members=members, today=today)
+    assert [one.subject for one in router.score([{"id": "d", "title": "Zeppelins"}])] == ["new"]
+    with pytest.raises(streamfilter.StreamfilterError, match="member 3: volume"):
+        streamfilter.load(tmp_path, members=[*members, {"mp_id": "new", "volume": 9}])
+    with pytest.raises(streamfilter.StreamfilterError, match="today: write the date"):
+        streamfilter.load(tmp_path, today="soon")
