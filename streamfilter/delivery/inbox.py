@@ -140,7 +140,7 @@ def outdated(database: Database, shown: Sequence[Item]) -> set[int]:
     return {
         item.id
         for item, last in zip(shown, map(latest.get, keys), strict=True)
-        if last and last.published > item.arrived and last.fingerprint != document_key(item.data.fingerprint)
+        if last and last.published >= item.arrived and last.fingerprint != document_key(item.data.fingerprint)
     }
 
 

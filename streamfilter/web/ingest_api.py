@@ -91,7 +91,8 @@ async def _body(
             content.seek(0)
             # Unless the sender says otherwise, what is not recognised is broken JSON, and not a text to route.
             suffix = _SUFFIXES.get(kind) or mimetypes.guess_extension(kind) or ".json"
-            yield _Body([Upload(name or f"upload{suffix}", content)], options, Report())
+            declared = "jsonl" if kind.endswith("json") and not name else None  # even if it is a proxy's error page
+            yield _Body([Upload(name or f"upload{suffix}", content, declared)], options, Report())
     except SettingsError as error:
         raise HTTPException(422, str(error)) from None
 

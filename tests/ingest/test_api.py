@@ -91,3 +91,14 @@ def test_each_path_needs_its_own_token(site, post):
     assert post("score", json=FISH).status_code == 403
     assert post("interventions", json=FISH, headers=site.bearer("saltmarsh")).status_code == 403
     assert keys(site) == []
+
+
+def test_a_body_that_is_declared_json_is_never_routed_as_something_else(site):
+    headers = site.bearer(role="ingest") | {"Content-Type": "application/json"}
+    answer = site.client.post("/v1/documents", content="<html><h1>Bad gateway</h1></html>", headers=headers)
+    assert (answer.status_code, answer.json()["published"]) == (422, 0)
+
+
+def test_an_empty_batch_is_no_fault(site):
+    answer = site.client.post("/v1/documents", json={"documents": []}, headers=site.bearer(role="ingest"))
+    assert (answer.status_code, answer.json()["published"]) == (200, 0)

@@ -50,8 +50,8 @@ def _objects(values: Iterable[tuple[int | str, Any]], source: Source, context: C
             yield spot, value
         elif "persons" in value:
             yield from popolo.read(value, context)
-        elif batch := next((value[name] for name in _BATCHES if isinstance(value.get(name), list)), None):
-            yield from _objects(_numbered(batch), source, context)
+        elif batch := next((name for name in _BATCHES if isinstance(value.get(name), list)), None):
+            yield from _objects(_numbered(value[batch]), source, context)
         else:
             yield spot, value
 
