@@ -41,3 +41,9 @@ def test_harmless_looseness_is_accepted():
 def test_a_document_survives_the_wire(text, date, tags):
     document = Document(id="a", text=text, date=date, tags=tags)
     assert Document.parse(document.dump()) == document
+
+
+@pytest.mark.parametrize("field", ["tags", "authors"])
+def test_a_list_is_refused_at_its_first_wrong_item(field):
+    with pytest.raises(RecordError, match=rf"^{field}\.0: [^;]*$"):
+        Document.parse(b'{"id": "a", "text": "x", "%s": [[], [], []]}' % field.encode())

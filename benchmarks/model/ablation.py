@@ -13,7 +13,19 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.model.common import figures, live_plans
-from streamfilter.model.auto.signals import DEBATE, FEATURES, GOVERNMENT, LEAD, ODDS, PASSAGES, SPEECH, TITLE, Signals
+from streamfilter.model.auto.signals import (
+    DEBATE,
+    FEATURES,
+    GOVERNMENT,
+    LEAD,
+    ODDS,
+    PASSAGES,
+    SHAPE,
+    SPEECH,
+    TITLE,
+    TOPICS,
+    Signals,
+)
 from trainer.auto import AutoFitter
 from trainer.evaluation.measures import Outcome
 from trainer.evaluation.protocols import Plan
@@ -39,9 +51,9 @@ def variants() -> dict[str, AbstractContextManager[object]]:
         "recency (`timeless`)": nullcontext(),
         "the network": patch("trainer.auto.combiner._FEWEST_FOR_NETWORK", np.inf),
         "habits": blanked(range(GOVERNMENT + 1, FEATURES)),
-        "topics": blanked([LEAD + 1, LEAD + 2]),
+        "topics": blanked(range(TOPICS, PASSAGES)),
         "title and lead classifiers": blanked([TITLE, LEAD]),
-        "word classifiers and passages": blanked([DEBATE, SPEECH, ODDS, *range(PASSAGES, PASSAGES + 4)]),
+        "word classifiers and passages": blanked([DEBATE, SPEECH, ODDS, *range(PASSAGES, SHAPE)]),
     }
 
 

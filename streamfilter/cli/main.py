@@ -1,5 +1,6 @@
 """The `streamfilter` command. A subcommand's module is imported only when it is needed."""
 
+import gc
 import os
 import sys
 from importlib.metadata import EntryPoint, entry_points, version
@@ -78,6 +79,7 @@ def main() -> None:
     """Run the CLI. An error that the user can act on is one line on standard error."""
     # Our matrix products are small or sparse: more BLAS threads would only spin on the other services' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # loading libraries and records makes many objects and few cycles
     try:
         app(prog_name="streamfilter")
     except (StreamfilterError, OSError) as error:

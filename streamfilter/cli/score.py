@@ -8,7 +8,15 @@ import typer
 
 from streamfilter.cli.inputs import Inputs, with_inputs
 from streamfilter.cli.options import with_settings
-from streamfilter.cli.routing import Format, FormatFlag, RosterFlag, TodayFlag, VersionFlag, read_directory
+from streamfilter.cli.routing import (
+    Format,
+    FormatFlag,
+    RosterFlag,
+    TodayFlag,
+    VersionFlag,
+    read_directory,
+    warn_of_lookalikes,
+)
 from streamfilter.cli.terminal import plain
 from streamfilter.errors import SettingsError
 
@@ -41,6 +49,7 @@ def score(
 
     model = ModelStore(settings.models_location).load(version)
     directory = read_directory(roster, inputs) if roster else Directory()
+    warn_of_lookalikes(directory, model.columns)
     router = Router(model, directory, today)
     people = standings(directory, model.members, router.today)
     documents = inputs.documents()

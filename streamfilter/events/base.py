@@ -26,9 +26,12 @@ def _several(value: object) -> object:
 
 Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=512, pattern=r"^[^\x00-\x1f]*$")]
 Day = Annotated[dt.date | None, BeforeValidator(_day)]
-Ids = Annotated[tuple[Id, ...], Field(max_length=2000), BeforeValidator(_several)]
+# Without fail_fast, a list of a million wrong items would cost a gigabyte of error reports.
+Ids = Annotated[tuple[Id, ...], Field(max_length=2000, fail_fast=True), BeforeValidator(_several)]
 Phrases = Annotated[
-    tuple[Annotated[str, StringConstraints(max_length=1000)], ...], Field(max_length=1000), BeforeValidator(_several)
+    tuple[Annotated[str, StringConstraints(max_length=1000)], ...],
+    Field(max_length=1000, fail_fast=True),
+    BeforeValidator(_several),
 ]
 
 

@@ -58,15 +58,15 @@ def quote(text: bytes, at: int) -> str:
 
 @compiled
 def _strongest(weights: Floats, columns: Ints, bounds: Ints) -> Ints:
-    """Each row's columns with the largest positive weights, padded with -1."""
+    """Each row's columns with the largest positive weights, padded with -1. A tie goes to the lower column."""
     best = np.full((len(bounds) - 1, MAX_TERMS), -1, np.int32)
     top = np.empty(MAX_TERMS, np.float32)
     for row in range(len(best)):
         top[:] = 0
         for i in range(bounds[row], bounds[row + 1]):
-            if weights[i] > top[-1]:
+            if weights[i] >= top[-1] and weights[i] > 0 and (weights[i], -columns[i]) > (top[-1], -best[row, -1]):
                 place = MAX_TERMS - 1
-                while place and weights[i] > top[place - 1]:
+                while place and (weights[i], -columns[i]) > (top[place - 1], -best[row, place - 1]):
                     top[place], best[row, place] = top[place - 1], best[row, place - 1]
                     place -= 1
                 top[place], best[row, place] = weights[i], columns[i]
@@ -82,32 +82,35 @@ def _locate(
 ) -> tuple[Ints, Ints]:
     """The first token of each best term, and of the window of text whose distinct terms weigh most. -1 for none."""
     places, windows = np.full(best.shape, -1, np.int64), np.full(len(best), -1, np.int64)
-    weight, last_seen = np.zeros(stems + 1, np.float32), np.full(stems + 1, -1, np.int64)
+    weight, last_seen = np.zeros(stems + 1, np.float32), np.zeros(stems + 1, np.int32)
     other, clock = np.uint32(stems), 0
     for row in range(len(best)):
-        for i in range(bounds[row], bounds[row + 1]):
+        own = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
+        for i in own:
             weight[min(np.uint32(columns[i]), other)] = max(weights[i], 0)
         weight[other] = 0
         title, text, end = indptr[2 * documents[row] : 2 * documents[row] + 3]
         for place in range(MAX_TERMS):
             if 0 <= best[row, place] < stems:
-                for i in range(title, end):
-                    if terms[np.uint64(i)] == best[row, place]:
+                wanted = best[row, place]
+                for i in range(np.uint64(title), np.uint64(end)):
+                    if terms[i] == wanted:
                         places[row, place] = i
                         break
-        heaviest = np.float32(0)
-        for start in range(text, end, _PASSAGE_WORDS // 2):
+        heaviest = before = np.float32(0)
+        for start in range(text, end, _PASSAGE_WORDS // 2):  # a window is this half and the one before
             clock += 1
-            total = np.float32(0)
-            for i in range(np.uint64(start), np.uint64(min(start + _PASSAGE_WORDS, end))):
+            half = np.float32(0)
+            for i in range(np.uint64(start), np.uint64(min(start + _PASSAGE_WORDS // 2, end))):
                 term = min(np.uint32(terms[i]), other)
-                total += weight[term] * np.float32(last_seen[term] != clock)
+                half += weight[term] * np.float32(last_seen[term] != clock)
                 last_seen[term] = clock
-            if total > heaviest:
-                heaviest, windows[row] = total, start
+            if before + half > heaviest:
+                heaviest, windows[row] = before + half, max(start - _PASSAGE_WORDS // 2, text)
+            before = half
         if windows[row] >= 0:  # open on a word that matters, not on the tail of whatever came before
             while weight[min(np.uint32(terms[windows[row]]), other)] < heaviest / (2 * _PASSAGE_WORDS):
                 windows[row] += 1
-        for i in range(bounds[row], bounds[row + 1]):
+        for i in own:
             weight[min(np.uint32(columns[i]), other)] = 0
     return places, windows

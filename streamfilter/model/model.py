@@ -43,7 +43,7 @@ class Scored(NamedTuple):
 @stored("model")
 @dataclass(frozen=True)
 class Model:
-    """Every member's classifier and threshold. Use one from a single thread at a time."""
+    """Every member's classifier and threshold."""
 
     members: tuple[Member, ...]
     vocabulary: Vocabulary
@@ -62,7 +62,10 @@ class Model:
 
     def score(self, documents: Sequence[Document]) -> Scored:
         """Score documents for all members, dormant ones and authors included."""
-        batch = self.vocabulary.read(documents)
+        return self.score_batch(self.vocabulary.read(documents))
+
+    def score_batch(self, batch: Batch) -> Scored:
+        """The same for documents already read."""
         known = batch.known
         scores = self.scorer.score(batch) * known[:, None]
         thresholds = self.rule.thresholds(scores)

@@ -1,7 +1,10 @@
 """The one place where documents become notifications."""
 
 import datetime as dt
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from typing import Self
 
 import numpy as np
@@ -19,13 +22,15 @@ from streamfilter.routing.why import Why, why
 from streamfilter.text import Batch
 
 _BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1000, 2**21
+_THREADS = 2
+"""Reading takes a third of the time, so more would wait for it."""
 
 
 class Router:
     """A notification is a function of the document, the model, the directory and the day, and of nothing else.
 
     The directory is copied in as it stands. `today` matters only to the roster's dates, and defaults to the day on
-    which the router is made. Use a model, and all its routers, from a single thread at a time.
+    which the router is made.
     """
 
     def __init__(self, model: Model, directory: Directory | None = None, today: dt.date | None = None) -> None:
@@ -48,17 +53,23 @@ class Router:
         return list(self.stream(documents))
 
     def stream(self, documents: Iterable[Document]) -> Iterator[Routed]:
-        """The same for any number of documents, in bounded memory."""
-        batch: list[Document] = []
-        size = 0
-        for document in documents:
-            batch.append(document)
-            size += len(document.text or "")
-            if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_DOCUMENTS:
-                yield from self._route(batch)
-                batch, size = [], 0
-        if batch:
-            yield from self._route(batch)
+        """The same for any number of documents, in bounded memory.
+
+        A backlog is read here and scored on other threads, since the compiled loops release the GIL.
+        """
+        batches = map(self.model.vocabulary.read, _batches(documents))
+        first = list(islice(batches, 2))
+        if len(first) < 2:
+            yield from chain.from_iterable(map(self._route, first))
+            return
+        with ThreadPoolExecutor(_THREADS) as pool:
+            pending = deque(pool.submit(self._route, first.pop(0)) for _ in range(2))
+            for batch in batches:
+                pending.append(pool.submit(self._route, batch))
+                if len(pending) > _THREADS:
+                    yield from pending.popleft().result()
+            while pending:
+                yield from pending.popleft().result()
 
     def score(self, documents: Iterable[Document | Mapping[str, object]]) -> list[Notification]:
         """The notifications that the documents give, in order of document and then of score."""
@@ -69,16 +80,16 @@ class Router:
 
     def why(self, document: Document | Mapping[str, object], mp_id: str) -> Why:
         """Why the member does or does not get the document."""
-        return why(self.model, self.audience, self._route([_document(document, "the document")])[0], mp_id)
+        return why(self.model, self.audience, self.route([_document(document, "the document")])[0], mp_id)
 
     def unusable(self, mp_id: str) -> list[str]:
         """The member's interests and rules that can never match, because they hold only stop words."""
         person = self.audience.people.get(mp_id)
         return [] if person is None else self.audience.wishes.unusable.get(self.audience.ids[person], [])
 
-    def _route(self, documents: list[Document]) -> list[Routed]:
-        audience = self.audience
-        scored = self.model.score(documents)
+    def _route(self, batch: Batch) -> list[Routed]:
+        audience, documents = self.audience, batch.documents
+        scored = self.model.score_batch(batch)
         claims = audience.claims(scored)
         outcome = Outcome(scored.batch, self.model.version, audience.ids, claims)
         routed = [Routed(document, outcome, row) for row, document in enumerate(documents)]
@@ -117,6 +128,19 @@ class Router:
             if token >= 0 and token not in passages:
                 passages[token] = quote(batch.segments[2 * row + 1], int(batch.tokens.starts[token]))
             yield "interest" if threshold else "rule", Reason((self.audience.wishes.texts[wish],), passages.get(token))
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    size = 0
+    for document in documents:
+        batch.append(document)
+        size += len(document.text or "")
+        if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_DOCUMENTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _document(given: Document | Mapping[str, object], place: str) -> Document:

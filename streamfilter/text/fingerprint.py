@@ -9,8 +9,9 @@ from streamfilter.arrays import Ints, compiled
 # For each code point of the first plane, whether it is kept. The zero-width space counts as white space.
 _VISIBLE = np.ones(0x10000, np.uint8)
 _VISIBLE[[point for point in range(0x3001) if chr(point).isspace()] + [0x200B, 0xFEFF]] = 0
+_MAYBE_SPACE = 2
 _KEPT = np.concatenate([_VISIBLE[:128], np.ones(128, np.uint8)])
-_STARTS_SPACE = np.isin(np.arange(256), [0xC2, 0xE1, 0xE2, 0xE3, 0xEF])
+_KEPT[[0xC2, 0xE1, 0xE2, 0xE3, 0xEF]] = _MAYBE_SPACE
 
 
 def fingerprint(title: bytes, text: bytes) -> str:
@@ -24,16 +25,14 @@ def fingerprint(title: bytes, text: bytes) -> str:
 @compiled
 def _squeeze(data: Ints) -> Ints:
     kept = np.empty(len(data) + 1, np.uint8)
-    count, i = np.uint64(0), np.uint64(0)
-    while i < len(data):
+    count = skip_to = np.uint64(0)
+    for i in range(np.uint64(len(data))):
         byte = data[i]
-        if _STARTS_SPACE[byte]:
+        step = np.uint64(_KEPT[byte])
+        if step == _MAYBE_SPACE:
             second = data[i + np.uint64(1)] & 0x3F
             point = 0x80 | second if byte == 0xC2 else (byte & 0xF) << 12 | second << 6 | data[i + np.uint64(2)] & 0x3F
-            if not _VISIBLE[point]:
-                i += np.uint64(2 if byte == 0xC2 else 3)
-                continue
+            step, skip_to = np.uint64(1), skip_to if _VISIBLE[point] else i + np.uint64(2 if byte == 0xC2 else 3)
         kept[count] = byte
-        count += np.uint64(_KEPT[byte])
-        i += np.uint64(1)
+        count += step & np.uint64(i >= skip_to)
     return kept[:count]

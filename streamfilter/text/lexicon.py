@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -36,29 +37,31 @@ class Lexicon:
     def __init__(self, analysis: Analysis, terms: Sequence[str] = (), *, closed: bool = False) -> None:
         self.analysis = analysis
         self.ids = {term: index for index, term in enumerate(terms)}
-        self._closed = closed
+        self._closed, self._lock = closed, Lock()
         self._term_makers = [analysis.term_maker(language) for language in analysis.languages]
         self._forget()
 
     def read(self, texts: Sequence[bytes], languages: Sequence[int]) -> Tokens:
         """Read UTF-8 texts, each in the language with that index."""
-        if self._closed and len(self._spellings) + self._chunks.size > 2 * MAX_REMEMBERED:
-            self._forget()
         salts = np.array(languages, np.int64)
-        blocks = [self._read_block(texts[block], salts[block]) for block in _blocks(texts)]
-        forms, starts, sizes = (np.concatenate(part) for part in zip(*blocks, strict=True))
-        terms = np.frombuffer(self._form_terms, np.int32).take(forms)
-        return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings)
+        with self._lock:
+            if self._closed and len(self._spellings) + self._chunks.size > 2 * MAX_REMEMBERED:
+                self._forget()
+            blocks = [self._read_block(texts[block], salts[block]) for block in _blocks(texts)]
+            forms, starts, sizes = (np.concatenate(part) for part in zip(*blocks, strict=True))
+            terms = np.frombuffer(self._form_terms, np.int32).take(forms)
+            return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings)
 
     def reserve(self, phrase: str) -> set[tuple[int, ...]]:
         """Give ids to a phrase's terms even if the lexicon is closed. Returns its terms as each language reads it."""
-        before = len(self.ids)
-        readings = {
-            tuple(self.ids.setdefault(term, len(self.ids)) for term in map(make, words(phrase)) if term is not None)
-            for make in self._term_makers
-        }
-        if len(self.ids) > before and self._chunks.size:
-            self._forget()
+        with self._lock:
+            before = len(self.ids)
+            readings = {
+                tuple(self.ids.setdefault(term, len(self.ids)) for term in map(make, words(phrase)) if term is not None)
+                for make in self._term_makers
+            }
+            if len(self.ids) > before and self._chunks.size:
+                self._forget()
         return readings - {()}
 
     def commonest_spellings(self, uses: Ints) -> list[str]:

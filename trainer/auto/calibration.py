@@ -31,10 +31,11 @@ class Calibration(NamedTuple):
         return MemberThresholds(np.array([self.thresholds.get(member.id, usual) for member in members], np.float32))
 
 
-def calibrate(trials: Sequence[Trial], view: str, members: Sequence[Member], beta: float) -> Calibration:
-    """For titles if `view` is `title`. Otherwise for texts of every kind, with thresholds from that view."""
-    combiner = fit_combiner([trial for trial in trials if (trial.view == "title") == (view == "title")])
-    latest = [trial for trial in trials if trial.view == view][-_LATEST_BLOCKS:]
+def calibrate(trials: Sequence[Trial], titles: bool, members: Sequence[Member], beta: float) -> Calibration:
+    """For titles, or for texts. Thresholds come from the views that are as the debates really were."""
+    combiner = fit_combiner([trial for trial in trials if (trial.view == "title") == titles])
+    views = ["title"] if titles else ["opening", "transcript"]
+    latest = [trial for trial in trials if trial.view in views][-_LATEST_BLOCKS * len(views) :]
     bounds = np.cumsum([0, *(len(trial.writers) for trial in latest)])
     scores, relevant = np.zeros((bounds[-1], len(members)), np.float32), np.zeros((bounds[-1], len(members)), bool)
     for trial, start, end in zip(latest, bounds, bounds[1:], strict=False):

@@ -25,8 +25,8 @@ class Classifiers:
     def __init__(self, examples: Examples) -> None:
         self._examples, self._habits = examples, HabitCounter(examples)
         debates, openings, spoke, idf = examples.debates, examples.openings, examples.spoke, examples.idf
-        words = word_rows(debates.terms, debates.titles, debates.texts, idf, 0.4)
-        turns = word_rows(debates.terms, examples.turns.titles, examples.turns.texts, idf, 0.25)
+        words = word_rows(debates.terms, debates.titles, debates.texts, idf, 0.2)
+        turns = word_rows(debates.terms, examples.turns.titles, examples.turns.texts, idf, 0.1)
         self._words = _matrix(words, len(idf))
         axes = _topic_axes(self._words[-_TOPIC_DEBATES:])
         self._encoder = encoder = Encoder(
@@ -49,8 +49,8 @@ class Classifiers:
 
         turns = examples.turn_debates[examples.turn_debates < known]
         words = [
-            self._debate.fit(recent(240), passes),
             self._speech.fit(recent(500)[turns], passes),
+            self._debate.fit(recent(240), passes),
             _log_odds(self._words[:known], spoke, recent(400)),
         ]
         return Signals(
@@ -74,7 +74,8 @@ class Classifiers:
 
 
 def _matrix(rows: Rows, columns: int) -> Sparse:
-    return csr_array(tuple(rows), shape=(len(rows.indptr) - 1, columns))
+    indptr = rows.indptr.astype(np.int32)  # or scipy would copy the indices to 64 bits
+    return csr_array((rows.data, rows.indices, indptr), shape=(len(rows.indptr) - 1, columns))
 
 
 def _topic_axes(words: Sparse) -> Weights:

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from streamfilter.arrays import Bools, Floats
 from streamfilter.model.auto.combiner import Combiner, first_estimate, shortlist
-from streamfilter.model.auto.signals import DEBATE, FEATURES, PASSAGES, SPEECH, TITLE
+from streamfilter.model.auto.signals import DEBATE, FEATURES, PASSAGES, SHAPE, SPEECH, TITLE
 from trainer.auto.network import fit_network
 from trainer.auto.trials import Trial
 
@@ -15,8 +15,6 @@ _FEWEST_FOR_REGRESSION, _FEWEST_FOR_NETWORK = 150, 2000
 """Relevant pairs among the trials."""
 _NEGATIVES = 150_000
 _PRIOR_STRENGTH = 50.0
-_UNBOUNDED = PASSAGES + 4
-"""The classifiers' scores are bounded already, and must keep their sign."""
 
 
 def fit_combiner(trials: Sequence[Trial]) -> Combiner:
@@ -30,7 +28,8 @@ def fit_combiner(trials: Sequence[Trial]) -> Combiner:
         return Combiner(prior, ranges)
     sampled = min(_NEGATIVES / negatives, 1)
     sample, relevant = _sample(trials, sampled)
-    ranges[:, _UNBOUNDED:] = sample.min(axis=0)[_UNBOUNDED:], sample.max(axis=0)[_UNBOUNDED:]
+    # The classifiers' scores are bounded already, and must keep their sign.
+    ranges[:, SHAPE:] = sample.min(axis=0)[SHAPE:], sample.max(axis=0)[SHAPE:]
     linear = _regression(sample, relevant, prior)
     linear[-1] += np.log(sampled)
     parts = []
@@ -40,6 +39,7 @@ def fit_combiner(trials: Sequence[Trial]) -> Combiner:
         counted = trial.counted.reshape(-1)[pairs]
         parts.append((inputs[counted], trial.relevant.reshape(-1)[pairs[counted]]))
     inputs, relevant = (np.concatenate(part) for part in zip(*parts, strict=True))
+    del parts
     if min(relevant.sum(), (~relevant).sum()) < _FEWEST_FOR_NETWORK:
         return Combiner(linear, ranges)
     return Combiner(linear, ranges, fit_network(inputs, inputs[:, FEATURES], relevant))

@@ -8,15 +8,15 @@ import numpy as np
 from streamfilter.model.auto.scorer import AutoScorer
 from streamfilter.model.model import Model
 from streamfilter.text import Analysis
-from trainer.auto.classifiers import Classifiers
 from trainer.auto.calibration import Calibration, calibrate, validation
+from trainer.auto.classifiers import Classifiers
 from trainer.auto.examples import Examples
 from trainer.auto.reading import Reading
 from trainer.auto.threads import threaded
-from trainer.auto.trials import BLOCKS, blocks, trials
+from trainer.auto.trials import BLOCKS, Trial, blocks, trials
 from trainer.corpus import Corpus
 
-_DRIFT = 0.02
+_DRIFT = 0.05
 """The share of the speeches that may change before the combiner and thresholds are fitted again."""
 _STEPS = BLOCKS + 8
 
@@ -37,12 +37,14 @@ class AutoFitter:
         classifiers = Classifiers(examples)
         speeches = {hash((s.id, s.mp_id, s.text, s.date)) for debate in corpus.debates for s in debate.speeches}
         if len(speeches ^ self._calibrated_on) > _DRIFT * len(speeches):
-            held, replayed = blocks(examples), []
+            held = blocks(examples)
+            replayed: list[Trial] = []
             for done, block in enumerate(held):
                 replayed += trials(examples, classifiers, block, len(examples.ages) - held[0][0])
                 progress(4 + done, _STEPS)
-            self._calibrations = [calibrate(replayed, view, members, self.beta) for view in ("title", "opening")]
+            self._calibrations = [calibrate(replayed, titles, members, self.beta) for titles in (True, False)]
             self._calibrated_on = speeches
+            del replayed
         progress(_STEPS - 1, _STEPS)
         signals, (titles, texts) = classifiers.after(len(examples.ages), passes=2), self._calibrations
         progress(_STEPS, _STEPS)

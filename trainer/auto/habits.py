@@ -70,7 +70,7 @@ def _one_each(columns: Ints, width: int) -> Sparse:
 
 
 def _log(rate: Floats) -> Floats:
-    return np.log(rate + 3e-4)
+    return np.asarray(np.log(rate + 3e-4))
 
 
 def _lift(together: Floats) -> Floats:

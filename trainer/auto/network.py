@@ -17,8 +17,10 @@ _RATE, _DECAY = 0.01, 0.1
 def fit_network(inputs: Floats, offsets: Floats, targets: Bools) -> tuple[Floats, ...]:
     """Layers whose output, added to `offsets`, gives the log-odds of `targets`. AdamW, with a falling rate."""
     random = np.random.default_rng(0)
-    mean, spread = inputs.mean(axis=0, dtype=np.float64), inputs.std(axis=0, dtype=np.float64) + 1e-3
-    scaled = (inputs - mean.astype(np.float32)) / spread.astype(np.float32)
+    sample = inputs[:: len(inputs) // 50_000 + 1].astype(np.float64)
+    mean, spread = sample.mean(axis=0), sample.std(axis=0) + 0.01
+    scaled = inputs - mean.astype(np.float32)
+    scaled /= spread.astype(np.float32)
     shapes = list(pairwise([inputs.shape[1], *HIDDEN, 1]))
     weights = [random.normal(0, rows**-0.5, (NETWORKS, rows, columns)).astype(np.float32) for rows, columns in shapes]
     biases = [np.zeros((NETWORKS, 1, columns), np.float32) for _, columns in shapes]

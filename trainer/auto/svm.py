@@ -1,7 +1,7 @@
 """Every member's linear SVM at once, kept warm as debates are added.
 
-Dual coordinate descent for the squared hinge loss (Hsieh et al., ICML 2008), with targets 1 and 0 and no intercept, so a
-document with no telling word scores zero. All members share each pass over the data.
+Dual coordinate descent for the squared hinge loss (Hsieh et al., ICML 2008), with targets 1 and 0 and no intercept, so
+a document with no telling word scores zero. All members share each pass over the data.
 """
 
 import numpy as np

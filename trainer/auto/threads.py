@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
+from scipy.sparse.csgraph import connected_components
 
 from streamfilter.arrays import Ints, Sparse
 from streamfilter.model.auto.inputs import spans
@@ -19,7 +19,7 @@ from streamfilter.text.vocabulary import inverse_frequency
 from trainer.auto.reading import Text
 from trainer.corpus import Corpus, Debate
 
-_LONG_DEBATE, _LONGEST_THREAD = 20, 8
+_LONG_DEBATE = 20
 """Speeches."""
 _FEWEST_LOOSE = 500
 _LEAST_SIMILARITY = 0.1
@@ -71,18 +71,15 @@ def _keywords(texts: Sequence[Ints], pool: Ints, stems: int) -> Sparse:
     return vectors
 
 
-def _link(vectors: Sparse, speakers: Ints) -> list[int]:
-    """Number the threads. The closest links are made first, and none that would make a thread too long."""
+def _link(vectors: Sparse, speakers: Ints) -> Ints:
+    """Number the connected groups of nearest neighbours."""
     across, links = vectors.T.tocsr(), []
     for start in range(0, len(speakers), 2000):
         alike = vectors[start : start + 2000] @ across
         alike.sort_indices()  # now, or `max` would reorder the data under us
-        rows = start + np.repeat(np.arange(alike.shape[0]), np.diff(alike.indptr))
-        alike.data *= speakers[alike.indices] != speakers[rows]
-        best = (alike.data > _LEAST_SIMILARITY) & (alike.data == alike.max(axis=1).toarray()[rows - start])
-        links += zip(alike.data[best].tolist(), rows[best].tolist(), alike.indices[best].tolist(), strict=True)
-    threads = DisjointSet(range(len(speakers)))
-    for _, one, other in sorted(links, reverse=True):
-        if threads.subset_size(one) + threads.subset_size(other) <= _LONGEST_THREAD:
-            threads.merge(one, other)
-    return [threads[speech] for speech in range(len(speakers))]
+        rows = np.repeat(np.arange(alike.shape[0]), np.diff(alike.indptr))
+        alike.data *= (speakers[alike.indices] != speakers[start + rows]) & (alike.data > _LEAST_SIMILARITY)
+        alike.data *= alike.data == alike.max(axis=1).toarray()[rows]
+        alike.eliminate_zeros()
+        links.append(alike.copy())
+    return np.asarray(connected_components(vstack(links), directed=False)[1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamfilter.arrays import Bools, Ints
 from streamfilter.model.auto.inputs import NOBODY, Inputs, lengths, spans
-from streamfilter.model.auto.scorer import LONG_WORDS
+from streamfilter.model.auto.passages import LONG_WORDS
 from streamfilter.model.auto.vectors import word_rows
 from trainer.auto.examples import Examples
 

@@ -10,7 +10,7 @@ from streamfilter.model.kinds import stored
 
 PLAUSIBLE = -5.0
 """The log-odds, about 0.7%, below which the first estimate stands."""
-RIVALRY = 5
+RIVALRY = 7
 """How many features describe a member's rivals for the document. With them, the inputs come to a multiple of eight."""
 _TILE = 128
 
@@ -53,7 +53,7 @@ def first_estimate(features: Floats, linear: Floats, ranges: Floats) -> Floats:
 def shortlist(features: Floats, odds: Floats, authors: Ints) -> tuple[Floats, Ints]:
     """The network's inputs for the plausible pairs, and those pairs' places in the flattened `odds`.
 
-    One minister answers a question, so a member's chance depends on the others on the same side. The author is no rival.
+    One minister answers a question, so a member's chance depends on others on the same side. The author is no rival.
     """
     documents, width, members = features.shape
     pairs = np.flatnonzero(odds > PLAUSIBLE)
@@ -75,7 +75,8 @@ def shortlist(features: Floats, odds: Floats, authors: Ints) -> tuple[Floats, In
         inputs[i, width], inputs[i, width + 1] = odds[row, member], min(odds[row, member] - best[row, side], 0)
         inputs[i, width + 2] = np.log(expected[row, side] - chances[i])
         inputs[i, width + 3] = np.log(expected[row, 1 - side])
-        inputs[i, width + 4] = best[row, 1 - side]
+        inputs[i, width + 4], inputs[i, width + 5] = best[row, side], best[row, 1 - side]
+        inputs[i, width + 6] = chances[i] / expected[row, side]
     return inputs, pairs
 
 

@@ -10,13 +10,13 @@ from scipy.sparse import csr_array
 from streamfilter.arrays import Floats, Ints, Sparse, compiled
 from streamfilter.model.auto.combiner import Combiner
 from streamfilter.model.auto.inputs import Inputs, lengths
+from streamfilter.model.auto.passages import LONG_WORDS, passages_of
 from streamfilter.model.auto.signals import DEBATE, SPEECH, Signals
 from streamfilter.model.auto.vectors import Rows, key_columns
 from streamfilter.model.kinds import stored
 from streamfilter.text import Batch
 
-LONG_WORDS = 6000
-"""About twenty pages, once stop words are gone. A longer text scores as highly as its best passage would alone."""
+_MOST_SPEAKERS = 10
 _PAIRS_AT_ONCE = 10_000
 """Their features stay in the processor's cache."""
 
@@ -39,9 +39,11 @@ class AutoScorer:
             if len(rows := np.flatnonzero(chosen)):
                 scores[rows] = self._probabilities(combiner, inputs.take(rows))
         for row in np.flatnonzero(long):
-            spans = self.signals.passages(inputs.terms, inputs.texts[row])
+            spans = passages_of(batch, int(row), self.signals)
             passages = inputs.take(np.full(len(spans), row))._replace(texts=spans)
-            scores[row] = self._probabilities(self.for_texts, passages).max(axis=0)
+            best = self._probabilities(self.for_texts, passages).max(axis=0)
+            # The best of many passages flatters everyone, so the odds fall when too many members would speak.
+            scores[row] = best / (best + (1 - best) * max(best.sum() / _MOST_SPEAKERS, 1))
         return scores
 
     def evidence(self, batch: Batch, documents: Ints, members: Ints) -> Sparse:
@@ -110,11 +112,11 @@ def _evidence(
                 phrases.data[i] * max(title_values[phrase, 0, member], 0) * title_scales[phrase, 0]
             )
         for i in range(found):
-            term = distinct[i]
-            weight = max(np.float32(values[term, DEBATE, member]) * scales[term, DEBATE], np.float32(0))
-            weight += max(np.float32(values[term, SPEECH, member]) * scales[term, SPEECH], np.float32(0))
-            data[end], indices[end], sums[term] = amounts[i] * weight + sums[term], term, 0
-            end += data[end] > 0
+            term, at = distinct[i], np.uint64(end) + i
+            weight = np.float32(max(values[term, DEBATE, member], 0)) * scales[term, DEBATE]
+            weight += np.float32(max(values[term, SPEECH, member], 0)) * scales[term, SPEECH]
+            data[at], indices[at], sums[term] = amounts[i] * weight + sums[term], term, 0
+        end += int(np.int64(found))
         for i in own:  # what is left are the tags
             column = phrase_columns[phrases.indices[i]]
             data[end], indices[end], sums[column] = sums[column], column, 0

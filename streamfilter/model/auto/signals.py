@@ -10,20 +10,17 @@ from streamfilter.arrays import Floats, Ints, compiled
 from streamfilter.model.auto.habits import Habits
 from streamfilter.model.auto.inputs import Inputs, lengths
 from streamfilter.model.auto.vectors import Rows, phrase_keys, phrase_rows, topic_rows, word_rows
-from streamfilter.model.auto.weights import PASSAGE_WORDS, Weights
+from streamfilter.model.auto.weights import Weights
 from streamfilter.model.kinds import stored
 from streamfilter.text.table import Table
 
 TITLE_WORDS, LEAD_WORDS = 40, 8
-DEBATE, SPEECH, ODDS, TITLE, LEAD = range(5)
+SPEECH, DEBATE, ODDS, TITLE, LEAD = range(5)
 """The first features. The first three are also the order of the classifiers over words."""
-PASSAGES = 7
-GOVERNMENT = 17
+TOPICS, PASSAGES, SHAPE = 5, 7, 9
+GOVERNMENT = 15
 """The first of the habits."""
-FEATURES = 35
-_PROMISING = 0.15
-_FIRST_PAGES = 3000
-"""In words."""
+FEATURES = 33
 
 
 @stored("phrases")
@@ -85,24 +82,16 @@ class Signals:
         features = np.empty((len(inputs.titles), FEATURES, self.words.values.shape[2]), np.float32)
         features[:, :TITLE] = self.words.times(words)
         features[:, TITLE:LEAD] = self.title.times(encoder.title.rows(inputs))
-        features[:, LEAD : LEAD + 1] = self.lead.times(encoder.lead.rows(inputs))
-        features[:, LEAD + 1 : PASSAGES] = self.topics.times(encoder.topics(inputs, words))
-        features[:, PASSAGES : PASSAGES + 4] = self.words.best_passages(inputs.terms, inputs.texts, encoder.idf, 2)[0]
+        features[:, LEAD:TOPICS] = self.lead.times(encoder.lead.rows(inputs))
+        features[:, TOPICS:PASSAGES] = self.topics.times(encoder.topics(inputs, words))
+        features[:, PASSAGES:SHAPE] = self.words.best_passages(inputs.terms, inputs.texts, encoder.idf)[0]
         _saturate(features)
         size = lengths(inputs.texts)
         shape = [lengths(inputs.titles) > 0, size > 0, lengths(inputs.tags) > 0, inputs.authors >= 0]
         shape += [np.log1p(size), np.log1p(size / 4000)]
-        features[:, PASSAGES + 4 : GOVERNMENT] = np.array(shape, np.float32).T[:, :, None]
+        features[:, SHAPE:GOVERNMENT] = np.array(shape, np.float32).T[:, :, None]
         self.habits.write(inputs, features, GOVERNMENT)
         return features
-
-    def passages(self, terms: Ints, text: Ints) -> Ints:
-        """The spans of a long text to read closely: its first pages, and each member's best passage if it promises."""
-        scores, ends = self.words.best_passages(terms, text[None], self.encoder.idf, 2)
-        ends = np.unique(ends[0][scores[0, :2] > _PROMISING])
-        return np.vstack(
-            [text[0] + [0, _FIRST_PAGES], np.stack([np.maximum(ends - PASSAGE_WORDS, text[0]), ends], axis=1)]
-        )
 
     def keep(self, members: Ints) -> Self:
         return replace(
@@ -119,7 +108,7 @@ class Signals:
 def _saturate(features: Floats) -> None:
     """The step from no match to a fair one says more than the step from a fair one to a perfect one."""
     for row in range(len(features)):
-        for feature in range(PASSAGES + 4):
+        for feature in range(SHAPE):
             half = np.float32(4 if feature == ODDS else 0.3)
             for member in range(features.shape[2]):
                 features[row, feature, member] /= abs(features[row, feature, member]) + half

@@ -11,8 +11,9 @@ from streamfilter.model.auto.vectors import Rows
 from streamfilter.model.kinds import stored
 
 _BLOCK_WORDS = 24
-_BLOCKS_IN_WINDOW = (2, 10)
-PASSAGE_WORDS = _BLOCK_WORDS * _BLOCKS_IN_WINDOW[0]
+_SHORT_WINDOW, _LONG_WINDOW = 2, 10
+"""In blocks."""
+PASSAGE_WORDS = _BLOCK_WORDS * _SHORT_WINDOW
 _COMMON_IDF = 2.0
 """Words in more than about a third of all debates say little about a passage."""
 
@@ -44,9 +45,11 @@ class Weights:
         """Shaped (documents, classifiers, members)."""
         return _times(rows, self.values, self.scales)
 
-    def best_passages(self, terms: Ints, texts: Ints, idf: Floats, classifiers: int) -> tuple[Floats, Ints]:
-        """The first classifiers' highest scores over short and then long windows of each text, and where the short ones end."""
-        return _best_passages(terms, texts, idf, self.values, self.scales, classifiers)
+    def best_passages(self, terms: Ints, texts: Ints, idf: Floats) -> tuple[Floats, Ints]:
+        """The first classifier's highest scores over short and over long windows of each text, shaped (texts, 2,
+        members), and where the best short windows end.
+        """
+        return _best_passages(terms, texts, idf, self.values, self.scales)
 
     def at(self, terms: Ints | slice, members: Ints | int) -> Floats:
         """Single weights, shaped (terms, classifiers)."""
@@ -94,50 +97,39 @@ def _times(rows: Rows, values: Ints, scales: Floats) -> Floats:
 
 
 @compiled
-def _best_passages(
-    terms: Ints, texts: Ints, idf: Floats, values: Ints, scales: Floats, classifiers: int
-) -> tuple[Floats, Ints]:
+def _best_passages(terms: Ints, texts: Ints, idf: Floats, values: Ints, scales: Floats) -> tuple[Floats, Ints]:
     """Windows are differences of running totals, of which a ring keeps the last few. A word counts once a block."""
-    members, ring, unknown = values.shape[2], max(_BLOCKS_IN_WINDOW) + 1, np.uint32(len(idf))
+    members, ring, unknown = values.shape[2], _LONG_WINDOW + 1, np.uint32(len(idf))
     squares = np.append(idf, idf.max()) ** 2
     common, seen, clock = min(_COMMON_IDF**2, squares[-1] / 9), np.zeros(len(squares), np.int32), 0
-    best = np.zeros((len(texts), len(_BLOCKS_IN_WINDOW), classifiers * members), np.float32)
-    ends = np.zeros((len(texts), classifiers * members), np.int64)
-    sums, totals = np.empty((classifiers, members), np.float32), np.empty((ring, classifiers * members), np.float32)
-    energies, telling = np.empty(ring), np.empty(_BLOCK_WORDS + 1, np.int32)
-    amounts = np.empty(_BLOCK_WORDS, np.float32)
+    best, ends = np.zeros((len(texts), 2, members), np.float32), np.zeros((len(texts), members), np.int32)
+    sums, totals, energies = np.empty((1, members), np.float32), np.empty((ring, members), np.float32), np.empty(ring)
+    telling, amounts = np.empty(_BLOCK_WORDS + 1, np.int32), np.empty(_BLOCK_WORDS, np.float32)
     for row in range(len(texts)):
         start, end = texts[row]
         sums[:], totals[0], energies[0], energy = 0, 0, 0, 0.0
         for block in range(1, (end - start + _BLOCK_WORDS - 1) // _BLOCK_WORDS + 1):
-            stop, count = min(start + block * _BLOCK_WORDS, end), 0
-            clock += 1
+            stop, count, clock = min(start + block * _BLOCK_WORDS, end), np.uint64(0), clock + 1
             for i in range(np.uint64(start + (block - 1) * _BLOCK_WORDS), np.uint64(stop)):
                 term = min(np.uint32(terms[i]), unknown)
                 fresh = (seen[term] != clock) | (term == unknown)
                 seen[term], telling[count] = clock, term
                 energy += squares[term] * np.float32(fresh)
-                count += fresh & (squares[term] > common) & (term != unknown)
-            for i in range(count):
-                amounts[i] = idf[telling[i]]
+                count += np.uint64(fresh & (squares[term] > common) & (term != unknown))
+            for j in range(count):
+                amounts[j] = idf[telling[j]]
             _add(sums, telling[:count], amounts, values, scales)
-            now, flat = totals[block % ring], sums.reshape(-1)
-            for i in range(len(now)):
-                now[i] = flat[i]
-            energies[block % ring] = energy
-            for window, blocks in enumerate(_BLOCKS_IN_WINDOW):
-                if block >= blocks or stop == end:
-                    first = max(block - blocks, 0) % ring
-                    scale, then, highest = (
-                        np.float32((energy - energies[first]) ** -0.5),
-                        totals[first],
-                        best[row, window],
-                    )
-                    if window == 0:
-                        for i in range(len(now)):
-                            ends[row, i] = stop if (now[i] - then[i]) * scale > highest[i] else ends[row, i]
-                    for i in range(len(now)):
-                        highest[i] = max(highest[i], (now[i] - then[i]) * scale)
-    return best.reshape(len(texts), len(_BLOCKS_IN_WINDOW) * classifiers, members), ends.reshape(
-        len(texts), classifiers, members
-    )
+            now, short, long = block % ring, max(block - _SHORT_WINDOW, 0) % ring, max(block - _LONG_WINDOW, 0) % ring
+            # A window counts once it is full, or when the text ends.
+            to_short = np.float32((block >= _SHORT_WINDOW or stop == end) / np.sqrt(energy - energies[short]))
+            to_long = np.float32((block >= _LONG_WINDOW or stop == end) / np.sqrt(energy - energies[long]))
+            energies[now], reached = energy, np.int32(stop - start)
+            for m in range(members):
+                score = (sums[0, m] - totals[short, m]) * to_short
+                ends[row, m] = max(ends[row, m], reached * np.int32(score > best[row, 0, m]))
+                best[row, 0, m] = max(best[row, 0, m], score)
+            for m in range(members):
+                best[row, 1, m] = max(best[row, 1, m], (sums[0, m] - totals[long, m]) * to_long)
+            for m in range(members):
+                totals[now, m] = sums[0, m]
+    return best, ends + texts[:, :1]
