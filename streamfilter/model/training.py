@@ -43,6 +43,8 @@ class TrainerState(Record):
     format: int = _FORMAT
     training: Training | None = None
     live: LiveFigures = LiveFigures()
+    restored_end: int | None = None
+    """The end of a shorter interventions topic, as after a restore, that held all that the latest model has learnt."""
     reported: dict[str, tuple[int, float]] = {}  # noqa: RUF012 - pydantic copies defaults
     """For each `topic/partition`, the highest offset and timestamp of the records sent to the dead letters."""
 

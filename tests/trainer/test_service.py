@@ -286,6 +286,16 @@ def test_a_topic_made_anew_is_refused_until_it_is_whole_again(trained, tmp_path)
         assert trained.wait(5) == 2
 
 
+def test_a_restored_topic_is_shorter_but_whole_so_a_deletion_is_no_lost_history(rig, tmp_path):
+    rig.send([*SPEECHES, *SPEECHES])
+    assert rig.start() == 1
+    with open_bus(rig.settings.model_copy(update={"data_dir": tmp_path / "restored"})) as rig.bus, rig.stack:
+        rig.send(SPEECHES)
+        assert rig.start() == 1
+        rig.bus.publish([Outgoing(rig.bus.topics.interventions, SPEECHES[1].id, None)])
+        assert rig.start() == 2
+
+
 def test_it_exports_how_routings_compare_with_later_debates(trained):
     documents = parliament.documents(4)
     routed = Router(trained.store.load()).route(documents)

@@ -44,6 +44,11 @@ class Builder:
         """None if it is missing or damaged, which the next training mends."""
         return self._load(self._store.latest)
 
+    def learnt_to(self, latest: Model | None) -> int:
+        """The offset in the interventions topic up to which the latest model has learnt."""
+        position: int = latest.info.get("inputs", {}).get("position", 0) if latest else 0
+        return self._journal.state.restored_end or position
+
     def retrain(self, position: int, fit: Fit) -> Training | None:
         """Train if the corpus is not the one last tried. Returns the outcome that now stands, if there is one."""
         started, attempt = time.monotonic(), ""
@@ -58,13 +63,15 @@ class Builder:
             digest = self._inputs.corpus_digest(self._recipe)
             attempt = f"{digest} gate={self._settings.gate} history={self._settings.history_start}"
             if latest and latest.info.get("inputs", {}).get("corpus") == digest:
+                if position < self.learnt_to(latest):
+                    self._journal.update(restored_end=position)
                 if not last or last.outcome != "published" or last.inputs != attempt:
                     reason = "the latest model has learnt the corpus as it stands"
                     self._journal.update(training=outcome("published", reason, latest.version))
                 return self._journal.state.training
             if last and last.inputs == attempt and (last.outcome == "refused" or (last.version and latest)):
                 return last
-            if lost := lost_history(self._bus, self._settings, corpus, latest):
+            if lost := lost_history(self._bus, self._settings, corpus, latest, self.learnt_to(latest)):
                 raise RefusedError(lost)
             if not corpus.debates and (latest is None or not position):
                 return None  # nothing was sent yet, and a model from `train` may be all that is wanted
@@ -72,6 +79,7 @@ class Builder:
             if (model := fit(self._gate, corpus, self._load(self._store.current))) is None:
                 return None
             version = self._publish(model, {"corpus": digest, "position": position})
+            self._journal.update(restored_end=None)
             training = outcome("published", model.info["gate"]["reason"], version)
         except RefusedError as error:
             training = outcome("refused", error)

@@ -6,8 +6,8 @@ from streamfilter.settings import Settings
 from trainer.corpus import Corpus
 
 
-def lost_history(bus: Bus, settings: Settings, corpus: Corpus, latest: Model | None) -> str | None:
-    """Why the interventions topic cannot be the whole history, if it cannot."""
+def lost_history(bus: Bus, settings: Settings, corpus: Corpus, latest: Model | None, learnt_to: int) -> str | None:
+    """Why the interventions topic cannot be the whole history, if it cannot. `latest` read it up to `learnt_to`."""
     topic = bus.topics.interventions
     start, end = max(bus.bounds(topic).values(), default=(0, 0))
     cure = "Publish the whole history again"
@@ -16,7 +16,7 @@ def lost_history(bus: Bus, settings: Settings, corpus: Corpus, latest: Model | N
             f"the topic {topic} has lost history: its records before offset {start} are gone. {cure}, "
             f"then set history_start to {start}"
         )
-    if latest is not None and settings.gate and end < latest.info.get("inputs", {}).get("position", 0):
+    if latest is not None and settings.gate and end < learnt_to:
         held, learnt = corpus.summary()["interventions"], latest.info.get("interventions", 0)
         if held < learnt:
             return (

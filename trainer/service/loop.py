@@ -67,7 +67,7 @@ class Trainer:
         self._retry_seconds = _FIRST_RETRY_SECONDS
         latest = self._builder.latest()
         self._has_model = latest is not None
-        self._trained_up_to: int = latest.info.get("inputs", {}).get("position", 0) if latest else 0
+        self._trained_up_to = self._builder.learnt_to(latest)
 
     def __enter__(self) -> Self:
         topics = self._bus.topics
