@@ -14,8 +14,14 @@ Sparse: TypeAlias = Any
 """A `scipy.sparse.csr_array`."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"cache": True, "error_model": "numpy", "fastmath": {"contract"}}
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile on first use and cache on disk. The GIL is released, so heartbeats go on while it runs."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})(function))
+    """Compile on first use and cache on disk. The GIL is released, so other threads go on while it runs."""
+    return cast(_Function, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def compiled_brief(function: _Function) -> _Function:
+    """The same for a loop that runs once a document: handing the GIL over would take longer than it does."""
+    return cast(_Function, numba.njit(**_OPTIONS)(function))

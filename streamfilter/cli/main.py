@@ -79,7 +79,7 @@ def main() -> None:
     """Run the CLI. An error that the user can act on is one line on standard error."""
     # Our matrix products are small or sparse: more BLAS threads would only spin on the other services' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # loading libraries and records makes many objects and few cycles
+    gc.set_threshold(200_000)  # loading libraries and records makes many objects and few cycles
     try:
         app(prog_name="streamfilter")
     except (StreamfilterError, OSError) as error:

@@ -1,5 +1,6 @@
 """From the terms' contributions to the document's own words and its best passage."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -28,15 +29,22 @@ def reasons(batch: Batch, documents: Ints, evidence: Sparse) -> list[Reason]:
     best = _strongest(*weights, bounds)
     places, windows = _locate(*weights, bounds, best, documents, tokens.terms, tokens.indptr, len(vocabulary.stems))
     forms = np.where(places < 0, -1, tokens.forms[places]) if len(tokens.forms) else places
-    spellings, words = tokens.spellings, vocabulary.words
-    found = []
-    for document, columns, row, window in zip(
-        documents.tolist(), best.tolist(), forms.tolist(), windows.tolist(), strict=True
-    ):
-        terms = [spellings[f] if f >= 0 else words[c] for c, f in zip(columns, row, strict=True) if c >= 0]
-        passage = quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None
-        found.append(Reason(tuple(terms), passage))
-    return found
+    spellings, words, chosen = tokens.spellings, vocabulary.words, best >= 0
+    terms = iter(
+        [
+            spellings[f] if f >= 0 else words[c]
+            for c, f in zip(best[chosen].tolist(), forms[chosen].tolist(), strict=True)
+        ]
+    )
+    return [
+        Reason(
+            tuple(islice(terms, size)),
+            quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None,
+        )
+        for document, size, window in zip(
+            documents.tolist(), chosen.sum(axis=1).tolist(), windows.tolist(), strict=True
+        )
+    ]
 
 
 def quote(text: bytes, at: int) -> str:

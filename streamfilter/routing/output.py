@@ -15,6 +15,7 @@ from streamfilter.routing.dial import POINTS
 from streamfilter.text import Batch
 
 ROUTING_TEXT_BYTES = 2048
+_OPTIONAL = ("title", "text", "date", "url", "language")
 
 
 def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
@@ -67,7 +68,7 @@ class Routed:
             "document_id": document.id,
             "fingerprint": self.fingerprint,
             "title": document.title,
-            "text": text[:ROUTING_TEXT_BYTES].decode(errors="ignore") or None,
+            "text": text[:ROUTING_TEXT_BYTES].decode(errors="ignore") if text else None,
             "date": document.date,
             "url": document.url,
             "tags": document.tags,
@@ -77,7 +78,10 @@ class Routed:
             "scores": self._outcome.scores(self._row),
             "notified": list(self.notifications),
         }
-        return orjson.dumps({name: value for name, value in fields.items() if value is not None})
+        for name in _OPTIONAL:
+            if fields[name] is None:
+                del fields[name]
+        return orjson.dumps(fields)
 
     def records(self) -> list[Notification]:
         """The notifications as records."""

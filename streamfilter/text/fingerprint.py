@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from streamfilter.arrays import Ints, compiled
+from streamfilter.arrays import Ints, compiled_brief
 
 # For each code point of the first plane, whether it is kept. The zero-width space counts as white space.
 _VISIBLE = np.ones(0x10000, np.uint8)
@@ -18,11 +18,12 @@ def fingerprint(title: bytes, text: bytes) -> str:
     """A hash of a UTF-8 title and text that ignores white space."""
     digest = hashlib.sha256(_squeeze(np.frombuffer(title, np.uint8)).data)
     digest.update(b"\n")
-    digest.update(_squeeze(np.frombuffer(text, np.uint8)).data)
+    if text:
+        digest.update(_squeeze(np.frombuffer(text, np.uint8)).data)
     return digest.hexdigest()[:32]
 
 
-@compiled
+@compiled_brief
 def _squeeze(data: Ints) -> Ints:
     kept = np.empty(len(data) + 1, np.uint8)
     count = skip_to = np.uint64(0)

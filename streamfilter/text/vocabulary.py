@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from streamfilter.text.table import Table
 HEADLINE_WORDS = 15
 
 
+@lru_cache(4096)
 def tag_key(tag: str) -> str:
     """Tags match whatever their letter case, accents and spacing."""
     return " ".join(fold(tag).replace(":", " : ").split())

@@ -22,7 +22,7 @@ from kafka.protocol.producer import (
 
 from streamfilter.bus.interface import Positions
 from streamfilter.bus.kafka.client import UNANSWERED, Client, check
-from streamfilter.bus.kafka.records import record_batches
+from streamfilter.bus.kafka.records import encode_records, record_batch
 from streamfilter.bus.messages import Encoded
 
 Partition = tuple[str, int]
@@ -128,19 +128,18 @@ class Writer:
 
     def _produce(self, partitioned: Partitioned) -> None:
         """In rounds of one batch for each partition, which keeps them in order."""
-        for batches in zip_longest(*map(record_batches, partitioned.values())):
+        for batches in zip_longest(*map(encode_records, partitioned.values())):
             pending = {
-                partition: self._seal(partition, *batch)
+                partition: self._seal(partition, batch)
                 for partition, batch in zip(partitioned, batches, strict=True)
                 if batch
             }
             self._retry(partial(self._send, pending))
 
-    def _seal(self, partition: Partition, builder: Any, count: int) -> Any:
+    def _seal(self, partition: Partition, records: list[bytes]) -> bytes:
         sequence = self._sequences[partition]
-        self._sequences[partition] = (sequence + count) % 2**31
-        builder.set_producer_state(**self._producer, base_sequence=sequence, is_transactional=self._id is not None)
-        return builder.build()
+        self._sequences[partition] = (sequence + len(records)) % 2**31
+        return record_batch(records, **self._producer, sequence=sequence, transactional=self._id is not None)
 
     def _send(self, pending: dict[Partition, Any]) -> None:
         """Removes from `pending` what the brokers have stored."""

@@ -17,7 +17,7 @@ from streamfilter.model.kinds import stored
 from streamfilter.text import Batch
 
 _MOST_SPEAKERS = 10
-_PAIRS_AT_ONCE = 10_000
+_PAIRS_AT_ONCE = 50_000
 """Their features stay in the processor's cache."""
 
 
