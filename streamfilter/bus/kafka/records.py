@@ -46,15 +46,15 @@ def encode_records(pairs: Iterable[tuple[bytes | None, bytes | None]]) -> Iterat
     records: list[bytes] = []
     size = 0
     for key, value in pairs:
-        key_size, value_size = _varint(-1 if key is None else len(key)), _varint(-1 if value is None else len(value))
-        key, value = key or b"", value or b""
-        if records and size + len(key) + len(value) > _BATCH_BYTES:
+        key_size, value_size = -1 if key is None else len(key), -1 if value is None else len(value)
+        if records and size + key_size + value_size > _BATCH_BYTES:
             yield records
             records, size = [], 0
         # No attributes, the batch's own time, the place in the batch, the key, the value and no headers.
-        body = b"".join((b"\0\0", _varint(len(records)), key_size, key, value_size, value, b"\0"))
-        records.append(_varint(len(body)) + body)
-        size += len(records[-1])
+        parts = b"\0\0", _varint(len(records)), _varint(key_size), key or b"", _varint(value_size), value or b"", b"\0"
+        body = b"".join(parts)
+        records.append(record := _varint(len(body)) + body)
+        size += len(record)
     if records:
         yield records
 

@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -127,21 +127,26 @@ class Writer:
         return partitioned
 
     def _produce(self, partitioned: Partitioned) -> None:
-        """In rounds of one batch for each partition, which keeps them in order."""
-        for batches in zip_longest(*map(encode_records, partitioned.values())):
-            pending = {
-                partition: self._seal(partition, batch)
-                for partition, batch in zip(partitioned, batches, strict=True)
-                if batch
-            }
-            self._retry(partial(self._send, pending))
+        """In rounds of one batch for each partition, which keeps them in order.
+
+        The next round is encoded while the brokers store this one.
+        """
+        rounds = (
+            {part: self._seal(part, batch) for part, batch in zip(partitioned, batches, strict=True) if batch}
+            for batches in zip_longest(*map(encode_records, partitioned.values()))
+        )
+        pending = next(rounds, None)
+        while pending is not None:
+            following = cache(partial(next, rounds, None))
+            self._retry(partial(self._send, pending, following))
+            pending = following()
 
     def _seal(self, partition: Partition, records: list[bytes]) -> bytes:
         sequence = self._sequences[partition]
         self._sequences[partition] = (sequence + len(records)) % 2**31
         return record_batch(records, **self._producer, sequence=sequence, transactional=self._id is not None)
 
-    def _send(self, pending: dict[Partition, Any]) -> None:
+    def _send(self, pending: dict[Partition, bytes], meanwhile: Callable[[], object]) -> None:
         """Removes from `pending` what the brokers have stored."""
         Topic = ProduceRequest.TopicProduceData
         by_node: dict[int, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
@@ -158,6 +163,7 @@ class Writer:
                 max_version=9,
             )
             futures.append(self._client.send(request, node))
+        meanwhile()
         refusals = []
         for response in [self._client.result(future) for future in futures]:
             for answer in response.responses:
