@@ -71,6 +71,7 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
         if (model := _wait_for_model(store, watcher, service)) is None:
             return
         router = _Following(model, watcher, members, today)
+        del model  # or the first model would stay in memory after every swap
         gc.freeze()  # a full collection would otherwise walk every object of the libraries, in the middle of a batch
         with bus.worker(bus.topics.documents, group=GROUP, instance=instance) as worker:
             log.info("filtering %s", bus.topics.documents, extra={"instance": instance})

@@ -1,4 +1,5 @@
 import datetime as dt
+import weakref
 from pathlib import Path
 
 import pytest
@@ -203,3 +204,18 @@ def test_unnamed_filters_differ_and_a_restarted_one_gets_its_name_back(embedded_
             assert len({first, second, third}) == 3
         with instance_name(embedded_settings) as restarted:
             assert restarted == second
+
+
+def test_a_replaced_model_leaves_memory(embedded_settings, small_model, monkeypatch):
+    store, loaded, load = ModelStore(embedded_settings.models_location), [], ModelStore.load
+
+    def noting(self, version=None):
+        loaded.append(weakref.ref(model := load(self, version)))
+        return model
+
+    monkeypatch.setattr(ModelStore, "load", noting)
+    store.publish(small_model)
+    with filtering(embedded_settings) as service:
+        until(lambda: service.answer("/readyz").status == 200)
+        store.publish(small_model.without({"saltmarsh"}))
+        until(lambda: len(loaded) == 2 and loaded[0]() is None)
