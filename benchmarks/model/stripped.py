@@ -2,7 +2,7 @@
 
     python -m benchmarks.model.stripped [CORPUS]... [--dev]
 
-The peer's C, its recency and its threshold are each the best in hindsight, for each view. Takes about five minutes.
+The peer's C, its recency and its threshold are each the best in hindsight, for each view. Takes about seven minutes.
 """
 
 from collections.abc import Callable, Iterator, Sequence
