@@ -26,7 +26,7 @@ from streamfilter.text.analysis import fold, words
 from trainer.auto import AutoFitter
 from trainer.corpus import Corpus
 from trainer.evaluation.protocols import document
-from trainer.feedback import adjust
+from trainer.service.feedback import adjust
 
 MARKS = 5
 

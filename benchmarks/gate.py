@@ -17,8 +17,8 @@ from random import Random
 from streamfilter.ingest import Report, read_interventions
 from trainer.corpus import Corpus
 from trainer.gate import Gate, RefusedError
-from trainer.linking import DebateIndex, names
 from trainer.methods import make_fitter
+from trainer.service.linking import DebateIndex, names
 
 
 def main() -> None:

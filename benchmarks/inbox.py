@@ -21,9 +21,9 @@ import orjson
 import sqlalchemy as sa
 
 from streamfilter.bus import Outgoing, open_bus
-from streamfilter.delivery import inbox
 from streamfilter.delivery.service import deliver
-from streamfilter.delivery.tables import items
+from streamfilter.inbox import notifications as inbox
+from streamfilter.inbox.tables import items
 from streamfilter.settings import Settings
 from tests.offices import Site, event, in_background
 from tests.postgres import Postgres

@@ -18,9 +18,9 @@ from sklearn.svm import LinearSVC
 from streamfilter.ingest import Report, read_interventions
 from streamfilter.text import Analysis, Vocabulary
 from trainer.classic.examples import Examples
+from trainer.classic.learners import LEARNERS, Problem
 from trainer.classic.selection import fit_features
 from trainer.corpus import Corpus
-from trainer.learners import LEARNERS, Problem
 from trainer.methods import classic_fitter
 
 PEERS = {"svm": LinearSVC(), "naive-bayes": MultinomialNB(), "boosting": AdaBoostClassifier(n_estimators=100)}

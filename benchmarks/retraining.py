@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from streamfilter.bus import Outgoing, open_bus
 from streamfilter.ingest import Report, read_interventions
 from streamfilter.model.store import ModelStore
-from streamfilter.monitoring import Service
+from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 from trainer.corpus import Corpus
 from trainer.methods import make_fitter

@@ -21,7 +21,7 @@ from streamfilter.routing import Router
 from trainer.auto import AutoFitter
 from trainer.corpus import Corpus
 from trainer.evaluation.protocols import document
-from trainer.feedback import adjust
+from trainer.service.feedback import adjust
 
 OFFICES = 650
 

@@ -16,10 +16,11 @@ import httpx
 from aiosmtpd.controller import Controller
 
 from streamfilter.bus import Message, Outgoing
-from streamfilter.delivery import inbox, intake, tokens
 from streamfilter.events import Notification, NotificationData
+from streamfilter.inbox import intake, tokens
+from streamfilter.inbox import notifications as inbox
 from streamfilter.members import member_message
-from streamfilter.monitoring import Service
+from streamfilter.runtime import Service
 from tests.broker.cluster import free_ports
 
 _offsets = itertools.count()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from pydantic import ValidationError
 
 from streamfilter.errors import SettingsError, describe
-from trainer.choices import Choices
+from trainer.classic.choices import Choices
 
 if TYPE_CHECKING:
     from streamfilter.model.model import Model

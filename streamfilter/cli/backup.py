@@ -19,9 +19,9 @@ def backup(settings: "Settings", file: Annotated[Path, typer.Argument(dir_okay=F
 
     The services may be running. The inbox database is saved with its own tools.
     """
-    from streamfilter.backup import save
     from streamfilter.bus import open_bus
     from streamfilter.errors import BusError
+    from streamfilter.ops.backup import save
 
     with open_bus(settings) as bus, progress("Saving"):
         # A nightly job that lost its --kafka flag would otherwise replace a good backup with an empty one.
@@ -34,8 +34,8 @@ def backup(settings: "Settings", file: Annotated[Path, typer.Argument(dir_okay=F
 @with_settings(KAFKA)
 def restore(settings: "Settings", file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Publish what a backup holds and the bus lacks."""
-    from streamfilter import backup
     from streamfilter.bus import open_bus
+    from streamfilter.ops import backup
 
     with open_bus(settings) as bus, progress("Restoring"):
         counts = backup.restore(bus, file)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def deliver(settings: "Settings") -> None:
     """Store notifications in the offices' inboxes, and send their email and webhooks."""
     from streamfilter.errors import needs_extra
-    from streamfilter.monitoring import running
+    from streamfilter.runtime import running
 
     with running("deliver", settings) as service:
         with needs_extra("web"):

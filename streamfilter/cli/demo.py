@@ -28,7 +28,7 @@ def demo(
     It runs the real services in a temporary folder, and ignores your settings.
     """
     from streamfilter.demo.stage import staged
-    from streamfilter.monitoring.system import has_web
+    from streamfilter.ops.system import has_web
 
     if serve and not has_web():
         raise SettingsError("--serve needs the 'web' extra: run pip install '.[web]' in the checkout")
@@ -80,8 +80,8 @@ def _route(stage: "Stage", documents: Sequence["Document"]) -> None:
 
 
 def _stay_up(stage: "Stage", today: dt.date) -> None:
-    from streamfilter.delivery import inbox_lag, issue_token
     from streamfilter.demo import parliament
+    from streamfilter.inbox import inbox_lag, issue_token
 
     _heading("5. The offices' inboxes")
     with _working("Filling them"):

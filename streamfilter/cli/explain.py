@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from streamfilter.bus import Bus
     from streamfilter.events import Document, Routing
     from streamfilter.members import Directory
-    from streamfilter.members.standing import Standing
     from streamfilter.routing import Router
+    from streamfilter.routing.standing import Standing
     from streamfilter.settings import Settings
 
 
@@ -83,7 +83,7 @@ def explain(
 
 
 def _person(mp_id: str, directory: "Directory", router: "Router") -> "Standing":
-    from streamfilter.members.standing import standings
+    from streamfilter.routing.standing import standings
 
     people = {person.id: person for person in standings(directory, router.model.members, router.today)}
     if person := people.get(directory.canonical(mp_id)):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 )
 def filter_(settings: "Settings") -> None:
     """Run one filter: documents in, notifications out."""
-    from streamfilter.monitoring import running
+    from streamfilter.runtime import running
 
     with running("filter", settings) as service:
         from streamfilter.filter.service import serve  # slow: by now the port answers and SIGTERM is handled

@@ -19,7 +19,7 @@ SOURCES = (
 def ingest(settings: "Settings") -> None:
     """Publish what appears in watched folders and in feeds."""
     from streamfilter.ingest.service import serve
-    from streamfilter.monitoring import running
+    from streamfilter.runtime import running
 
     with running("ingest", settings) as service:
         serve(settings, service)

@@ -16,8 +16,8 @@ from streamfilter.errors import RecordError, SettingsError
 
 if TYPE_CHECKING:
     from streamfilter.events.members import DatedRole
-    from streamfilter.members.standing import Standing
     from streamfilter.model.model import Member
+    from streamfilter.routing.standing import Standing
     from streamfilter.settings import Settings
 
 app = typer.Typer(help="Import, list, edit, export and erase members.", no_args_is_help=True, rich_markup_mode=None)
@@ -77,7 +77,7 @@ def list_(
     """Show everyone on the roster or in the model, and who has no model or a weak one."""
     from streamfilter.bus import open_bus
     from streamfilter.members import Directory
-    from streamfilter.members.standing import standings
+    from streamfilter.routing.standing import standings
 
     with open_bus(settings) as bus:
         people = standings(Directory.read(bus), _learnt(settings), today or dt.date.today())
@@ -119,7 +119,7 @@ def edit(
     from streamfilter.events import RosterEntry
     from streamfilter.members import Directory, member_message
     from streamfilter.members.roster import objection, revised
-    from streamfilter.members.standing import standings
+    from streamfilter.routing.standing import standings
 
     learnt, mp_id = _learnt(settings), _checked(mp_id)
     with open_bus(settings) as bus:
@@ -170,10 +170,10 @@ def erase(
 ) -> None:
     """Remove a person from the database, the compacted topics and the stored models, and bar their ids for good."""
     from streamfilter.bus import open_bus
-    from streamfilter.delivery import erase_member
+    from streamfilter.inbox import erase_member
     from streamfilter.members import Directory
-    from streamfilter.members.erasure import bar, scrub
     from streamfilter.model.store import ModelStore
+    from streamfilter.ops.erasure import bar, scrub
 
     mp_id = _checked(mp_id)
     with open_bus(settings) as bus:

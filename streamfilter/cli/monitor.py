@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 @with_settings(*SERVICE)
 def monitor(settings: "Settings") -> None:
     """Serve the figures of `status` as metrics."""
-    from streamfilter.monitoring import running
+    from streamfilter.runtime import running
 
     with running("monitor", settings) as service:
-        from streamfilter.monitoring.monitor import serve
+        from streamfilter.ops.monitor import serve
 
         serve(settings, service)

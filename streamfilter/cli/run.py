@@ -17,6 +17,6 @@ def run(context: typer.Context, settings: "Settings") -> None:
 
     The inbox, the API and deliveries need the web extra. One port serves them, and the health and metrics of all.
     """
-    from streamfilter.monitoring.system import run_system
+    from streamfilter.ops.system import run_system
 
     run_system(settings, flags=context.params)

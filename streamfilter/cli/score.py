@@ -43,9 +43,9 @@ def score(
     import gc
 
     from streamfilter.members import Directory
-    from streamfilter.members.standing import standings
     from streamfilter.model.store import ModelStore
     from streamfilter.routing import Router
+    from streamfilter.routing.standing import standings
 
     model = ModelStore(settings.models_location).load(version)
     directory = read_directory(roster, inputs) if roster else Directory()

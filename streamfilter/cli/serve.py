@@ -14,7 +14,7 @@ def serve(settings: "Settings") -> None:
     import gc
 
     from streamfilter.errors import needs_extra
-    from streamfilter.monitoring import running
+    from streamfilter.runtime import running
 
     with running("serve", settings, listen=False) as service:
         with needs_extra("web"):

@@ -11,7 +11,7 @@ from streamfilter.cli.terminal import plain
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from streamfilter.monitoring.overview import Overview
+    from streamfilter.ops.overview import Overview
     from streamfilter.settings import Settings
 
 
@@ -29,8 +29,8 @@ def status(
     import time
 
     from streamfilter.bus import open_bus
-    from streamfilter.monitoring.findings import findings, inbox_state
-    from streamfilter.monitoring.overview import observing
+    from streamfilter.ops.findings import findings, inbox_state
+    from streamfilter.ops.overview import observing
 
     with open_bus(settings) as bus, observing(settings, bus) as observer:
         overview, inbox = observer.look(), inbox_state(settings, bus)
@@ -54,7 +54,7 @@ def status(
 
 
 def _lines(overview: "Overview", inbox_lag: int | None, settings: "Settings") -> "Iterator[tuple[str, str]]":
-    from streamfilter.monitoring.overview import WINDOW_DAYS
+    from streamfilter.ops.overview import WINDOW_DAYS
 
     yield "Bus", f"Kafka at {settings.kafka}" if settings.kafka else f"embedded, in {settings.data_dir}"
     if model := overview.model:

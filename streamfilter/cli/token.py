@@ -29,8 +29,8 @@ def token(
     from streamfilter.errors import SettingsError, needs_extra
 
     with needs_extra("web"):
-        from streamfilter.delivery import sign_in_link, tokens
-        from streamfilter.delivery.database import Database
+        from streamfilter.inbox import sign_in_link, tokens
+        from streamfilter.inbox.database import Database
 
     wanted = {name: value for name, value in [("mp_id", mp), ("role", role)] if value}
     if len(wanted) != 1 and not (show or revoke not in (None, "all")):
@@ -56,8 +56,8 @@ def token(
 
 def _sitting(settings: "Settings", mp_id: str) -> str:
     from streamfilter.bus import open_bus
-    from streamfilter.delivery.roll import admit
     from streamfilter.members import Directory
+    from streamfilter.members.cache import admit
 
     with open_bus(settings) as bus:
         return admit(Directory.read(bus), mp_id)

@@ -13,9 +13,9 @@ from email.utils import format_datetime, parseaddr
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from streamfilter.delivery.inbox import Item
 from streamfilter.delivery.rendering import environment, line, long_date
 from streamfilter.delivery.subscriptions import SendError, Subscription
+from streamfilter.inbox.notifications import Item
 from streamfilter.settings import Settings
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}

@@ -5,16 +5,18 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from streamfilter.delivery import inbox, offices, subscriptions
-from streamfilter.delivery import tables as t
-from streamfilter.delivery.database import Database
-from streamfilter.delivery.inbox import ITEMS
+from streamfilter.delivery import subscriptions
 from streamfilter.delivery.mail import Composer
-from streamfilter.delivery.offices import Ids
-from streamfilter.delivery.roll import barred
 from streamfilter.delivery.schedule import allowance, next_digest, spend
 from streamfilter.delivery.subscriptions import Subscription
+from streamfilter.inbox import notifications as inbox
+from streamfilter.inbox import offices
+from streamfilter.inbox import tables as t
+from streamfilter.inbox.database import Database
+from streamfilter.inbox.notifications import ITEMS
+from streamfilter.inbox.offices import Ids
 from streamfilter.members import Directory
+from streamfilter.members.cache import barred
 from streamfilter.settings import Settings
 
 MAX_QUEUED = 100

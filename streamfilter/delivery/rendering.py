@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import jinja2
 from markupsafe import Markup, escape
 
-from streamfilter.delivery import search
 from streamfilter.events import NotificationData
+from streamfilter.inbox import search
 
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _WORD = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+)")

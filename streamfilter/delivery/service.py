@@ -8,12 +8,12 @@ from contextlib import ExitStack, closing
 from prometheus_client import Counter, Gauge
 
 from streamfilter.bus import Bus, Reader, open_bus
-from streamfilter.delivery import intake, offices, positions
-from streamfilter.delivery.courier import Courier
-from streamfilter.delivery.database import Database, DatabaseError
-from streamfilter.delivery.roll import Roll, barred
+from streamfilter.delivery.sender import Sender
 from streamfilter.errors import BusError
-from streamfilter.monitoring import Service
+from streamfilter.inbox import intake, offices, positions
+from streamfilter.inbox.database import Database, DatabaseError
+from streamfilter.members.cache import RosterCache, barred
+from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Deliverer:
 
     def __init__(self, database: Database, settings: Settings, service: Service) -> None:
         self._database, self._settings, self._service = database, settings, service
-        self._roll = Roll()
+        self._roll = RosterCache()
         self._caught_up = threading.Event()
         self._bus_trouble: str | None = None
         registry = service.registry
@@ -56,7 +56,7 @@ class Deliverer:
             log.info("smtp_host is not set, so no email is sent")
         elif not self._settings.public_url:
             log.warning("public_url is not set, so links in email lead to %s", self._settings.site_url)
-        sender = threading.Thread(target=self._send, name="courier")
+        sender = threading.Thread(target=self._send, name="sender")
         sender.start()
         threading.Thread(target=self._probe, name="bus-probe", daemon=True).start()
         try:
@@ -141,11 +141,11 @@ class Deliverer:
 
     def _send(self) -> None:
         stopping, started = self._service.stopping, time.monotonic()
-        with closing(Courier(self._database, self._settings, self._service, self._roll)) as courier:
+        with closing(Sender(self._database, self._settings, self._service, self._roll)) as sender:
             while not stopping.wait(0.5):
                 if self._roll.loaded and (self._caught_up.is_set() or time.monotonic() - started > _CATCH_UP_SECONDS):
                     try:
-                        courier.step()
+                        sender.step()
                     except DatabaseError:
                         self._outages.inc()
                     except Exception:  # the outbox keeps everything, so the next step can make up for this one

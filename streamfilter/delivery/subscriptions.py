@@ -8,12 +8,13 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from streamfilter.delivery import inbox, offices
-from streamfilter.delivery.database import Database
-from streamfilter.delivery.offices import Ids
 from streamfilter.delivery.rendering import line
-from streamfilter.delivery.tables import outbox, subscriptions, waiting
 from streamfilter.errors import RecordError
+from streamfilter.inbox import notifications as inbox
+from streamfilter.inbox import offices
+from streamfilter.inbox.database import Database
+from streamfilter.inbox.offices import Ids
+from streamfilter.inbox.tables import outbox, subscriptions, waiting
 
 Channel = Literal["email", "webhook"]
 Schedule = Literal["immediate", "daily", "weekly"]

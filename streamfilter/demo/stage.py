@@ -15,9 +15,9 @@ from streamfilter.errors import StreamfilterError
 from streamfilter.events import Document, Intervention, NotificationData
 from streamfilter.filter import GROUP
 from streamfilter.filter.subscription import Subscription
-from streamfilter.monitoring.family import get
-from streamfilter.monitoring.supervisor import Supervisor, supervising
-from streamfilter.monitoring.system import as_variables
+from streamfilter.ops.supervisor import Supervisor, supervising
+from streamfilter.ops.system import as_variables
+from streamfilter.runtime.registry import get
 from streamfilter.settings import Settings
 
 _Result = TypeVar("_Result")

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from streamfilter.bus import Message, Worker
-from streamfilter.model.watcher import ModelWatcher
+from streamfilter.model.store.watcher import ModelWatcher
 from streamfilter.routing import Routed
 
 _LATENCIES = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, 3600.0)

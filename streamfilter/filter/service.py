@@ -16,9 +16,9 @@ from streamfilter.filter.metrics import FilterMetrics
 from streamfilter.members import Directory
 from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
-from streamfilter.model.watcher import ModelWatcher, warm_up
-from streamfilter.monitoring import Service
+from streamfilter.model.store.watcher import ModelWatcher, warm_up
 from streamfilter.routing import Routed, Router
+from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
 log = logging.getLogger(__name__)

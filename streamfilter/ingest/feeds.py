@@ -11,7 +11,7 @@ import httpx
 from streamfilter.errors import RecordError
 from streamfilter.events import Document
 from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB
-from streamfilter.ingest.memory import Memory
+from streamfilter.ingest.published import Memory
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.reading import read_documents
 from streamfilter.ingest.report import Report

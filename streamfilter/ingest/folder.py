@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from streamfilter.ingest.memory import Memory
+from streamfilter.ingest.published import Memory
 from streamfilter.ingest.sources import files_in
 
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload", ".download", ".swp")

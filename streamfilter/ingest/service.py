@@ -11,14 +11,14 @@ from prometheus_client import Counter, Gauge
 from streamfilter.bus import Bus, open_bus
 from streamfilter.errors import BusError, RecordError, SettingsError, needs_extra
 from streamfilter.ingest.folder import WatchedFolder
-from streamfilter.ingest.memory import Memory, open_memory
 from streamfilter.ingest.names import digest
 from streamfilter.ingest.options import ReadOptions
+from streamfilter.ingest.published import Memory, open_memory
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.reading import read_documents, read_interventions
 from streamfilter.ingest.report import Problem, Report
 from streamfilter.members import Directory
-from streamfilter.monitoring import Service
+from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
 if TYPE_CHECKING:

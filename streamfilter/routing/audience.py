@@ -10,11 +10,11 @@ from streamfilter.events.members import MAX_VOLUME
 from streamfilter.members import Directory
 from streamfilter.model.model import Model, Scored
 from streamfilter.routing.dial import DIAL, NEVER, POINTS, WIDEST, to_points
-from streamfilter.routing.mentions import ALWAYS, INTEREST, MUTE
-from streamfilter.routing.wishes import INTEREST_THRESHOLD, Wishes, interest_score
+from streamfilter.routing.office_rules import INTEREST_THRESHOLD, OfficeRules, interest_score
+from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE
 
 
-class Claims(NamedTuple):
+class Candidates(NamedTuple):
     """Reasons to send a document to a person, one a row. Scores and thresholds are in points."""
 
     documents: Ints
@@ -28,8 +28,8 @@ class Claims(NamedTuple):
     tokens: Ints
     """Where the text meets the wish, or -1."""
 
-    def take(self, rows: Ints | Bools) -> "Claims":
-        return Claims(*(values[rows] for values in self))
+    def take(self, rows: Ints | Bools) -> "Candidates":
+        return Candidates(*(values[rows] for values in self))
 
 
 class Audience:
@@ -55,11 +55,11 @@ class Audience:
             np.int64,
         )
         """The person served by each of the model's columns, or -1. Until a retraining, each alias has its own."""
-        self.wishes = Wishes(model.vocabulary, directory, self.ids)
+        self.wishes = OfficeRules(model.vocabulary, directory, self.ids)
         served = self.owners[self.owners >= 0]
         self._rival_claims = bool(self.wishes.texts) or len(np.unique(served)) < len(served)
 
-    def claims(self, scored: Scored) -> Claims:
+    def claims(self, scored: Scored) -> Candidates:
         """Each person's best claim on each document, if the highest volume would send it. In order of document."""
         claims = self._of_model(scored)
         barred = np.zeros((len(scored.known), len(self.ids)), bool)
@@ -68,24 +68,24 @@ class Audience:
                 if author in self.people:
                     barred[row, self.people[author]] = True
         if self.wishes.texts:
-            claims = Claims(*map(np.concatenate, zip(claims, self._of_wishes(scored, barred), strict=True)))
+            claims = Candidates(*map(np.concatenate, zip(claims, self._of_wishes(scored, barred), strict=True)))
         allowed = ~barred[claims.documents, claims.people] | (claims.thresholds == 0)
         claims = claims.take(np.flatnonzero(allowed & (claims.scores >= DIAL[-1][claims.thresholds])))
         return self._best(claims) if self._rival_claims else claims
 
-    def needed(self, claims: Claims) -> Ints:
+    def needed(self, claims: Candidates) -> Ints:
         """The points that each claim needs at its person's volume."""
         return DIAL[self.volumes[claims.people] + MAX_VOLUME, claims.thresholds]
 
-    def _of_model(self, scored: Scored) -> Claims:
+    def _of_model(self, scored: Scored) -> Candidates:
         # A cheap bound from below on what the highest volume needs, so that only a few cells are rounded.
         near = (scored.scores + 2 / POINTS) * WIDEST >= scored.thresholds
         documents, columns = np.divmod(np.flatnonzero(near & (self.owners >= 0)), max(len(self.owners), 1))
         scores, none = to_points(scored.scores[documents, columns]), np.full(len(columns), -1)
         thresholds = np.maximum(to_points(scored.thresholds[documents, columns]), 1)
-        return Claims(documents, self.owners[columns], scores, thresholds, columns, none, none)
+        return Candidates(documents, self.owners[columns], scores, thresholds, columns, none, none)
 
-    def _of_wishes(self, scored: Scored, barred: Bools) -> Claims:
+    def _of_wishes(self, scored: Scored, barred: Bools) -> Candidates:
         """The claims of interests and always-send rules. Mutes are marked in `barred`."""
         documents, wishes, strengths, tokens = self.wishes.match(scored.batch)
         people, kinds = self.wishes.people[wishes], self.wishes.kinds[wishes]
@@ -93,9 +93,9 @@ class Audience:
         barred[documents[mutes], people[mutes]] = True
         scores = np.where(kinds == ALWAYS, POINTS, to_points(interest_score(strengths)))
         thresholds = np.where(kinds == INTEREST, round(INTEREST_THRESHOLD * POINTS), mutes * NEVER)
-        return Claims(documents, people, scores, thresholds, np.full(len(wishes), -1), wishes, tokens)
+        return Candidates(documents, people, scores, thresholds, np.full(len(wishes), -1), wishes, tokens)
 
-    def _best(self, claims: Claims) -> Claims:
+    def _best(self, claims: Candidates) -> Candidates:
         """For each document and person, the claim that is furthest past its threshold, in odds."""
         scores, thresholds = claims.scores, claims.thresholds
         # Rounding may let a claim through and stop another that is a hair better, so passing counts first.

@@ -10,7 +10,7 @@ import orjson
 
 from streamfilter.events import Document, Notification
 from streamfilter.model.explanation import Reason
-from streamfilter.routing.audience import Claims
+from streamfilter.routing.audience import Candidates
 from streamfilter.routing.dial import POINTS
 from streamfilter.text import Batch
 
@@ -26,7 +26,7 @@ def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
 class Outcome:
     """What the documents of one batch share."""
 
-    def __init__(self, batch: Batch, version: str, ids: Sequence[str], claims: Claims) -> None:
+    def __init__(self, batch: Batch, version: str, ids: Sequence[str], claims: Candidates) -> None:
         self.batch, self.version = batch, version
         self._ids, self._claims = ids, claims
 

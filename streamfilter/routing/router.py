@@ -15,7 +15,7 @@ from streamfilter.events import Document, Notification
 from streamfilter.members import Directory
 from streamfilter.model.explanation import Reason, quote
 from streamfilter.model.model import Model
-from streamfilter.routing.audience import Audience, Claims
+from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
 from streamfilter.routing.output import Outcome, Routed
 from streamfilter.routing.why import Why, why
@@ -115,7 +115,7 @@ class Router:
             routed[row].notify(audience.ids[person], score, threshold, cause, reason)
         return routed
 
-    def _reasons(self, batch: Batch, sent: Claims) -> Iterator[tuple[str, Reason]]:
+    def _reasons(self, batch: Batch, sent: Candidates) -> Iterator[tuple[str, Reason]]:
         learnt = sent.columns >= 0
         found = iter(self.model.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else ())
         passages: dict[int, str] = {}

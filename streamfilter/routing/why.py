@@ -9,8 +9,8 @@ from streamfilter.events import Notification
 from streamfilter.model.model import Model, Scored
 from streamfilter.routing.audience import Audience
 from streamfilter.routing.dial import POINTS, dialled, lowest_volume, to_points
-from streamfilter.routing.mentions import MUTE
 from streamfilter.routing.output import Routed
+from streamfilter.routing.phrases import MUTE
 
 Verdict = Literal[
     "model",

@@ -9,8 +9,8 @@ import numpy as np
 
 from streamfilter.arrays import Ints
 from streamfilter.text.analysis import Analysis, words
+from streamfilter.text.hash_table import MISSING, HashTable
 from streamfilter.text.scan import Chunks, expand, scan
-from streamfilter.text.table import MISSING, Table
 
 UNKNOWN = -1
 MAX_REMEMBERED = 500_000
@@ -72,7 +72,7 @@ class Lexicon:
         return best
 
     def _forget(self) -> None:
-        self._chunks = Table()
+        self._chunks = HashTable()
         self._first_form = array("i", [0])
         self._form_terms = array("i")
         self._spellings: list[str] = []

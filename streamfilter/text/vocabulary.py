@@ -14,8 +14,8 @@ from streamfilter.events import Document
 from streamfilter.text.analysis import Analysis, fold
 from streamfilter.text.counting import count, pair_keys
 from streamfilter.text.fingerprint import fingerprint
+from streamfilter.text.hash_table import HashTable
 from streamfilter.text.lexicon import Lexicon, Tokens
-from streamfilter.text.table import Table
 
 HEADLINE_WORDS = 15
 
@@ -101,8 +101,8 @@ class Vocabulary:
         return Lexicon(self.analysis, self.stems, closed=True)
 
     @cached_property
-    def pair_table(self) -> Table:
-        return Table(self.pairs)
+    def pair_table(self) -> HashTable:
+        return HashTable(self.pairs)
 
     @cached_property
     def tag_ids(self) -> dict[str, int]:

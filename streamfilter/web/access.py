@@ -8,10 +8,10 @@ from typing import Annotated, NamedTuple
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from streamfilter.delivery import tokens
-from streamfilter.delivery.offices import Ids
-from streamfilter.delivery.roll import barred
-from streamfilter.delivery.tokens import Grant, Role
+from streamfilter.inbox import tokens
+from streamfilter.inbox.offices import Ids
+from streamfilter.inbox.tokens import Grant, Role
+from streamfilter.members.cache import barred
 from streamfilter.web.state import Shared, State
 
 MAX_BODY = 4 * 2**20

@@ -7,11 +7,13 @@ from fastapi import HTTPException, Path
 from pydantic import BaseModel, Field, ValidationError
 
 from streamfilter.bus import Outgoing
-from streamfilter.delivery import inbox, subscriptions, tokens, webhooks
+from streamfilter.delivery import subscriptions, webhooks
 from streamfilter.delivery.schedule import allowance, spend
 from streamfilter.delivery.subscriptions import Channel, Schedule, SendError, Subscription
 from streamfilter.errors import RecordError, describe
 from streamfilter.events import Preferences
+from streamfilter.inbox import notifications as inbox
+from streamfilter.inbox import tokens
 from streamfilter.members import member_message
 from streamfilter.web.access import Visitor
 from streamfilter.web.state import Shared

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 from fastapi import Form, Query, Request, Response
 from pydantic import ValidationError
 
-from streamfilter.delivery import inbox
 from streamfilter.errors import ModelError, describe
 from streamfilter.events import Document
+from streamfilter.inbox import notifications as inbox
 from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number

@@ -7,10 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
-from streamfilter.delivery import inbox, offices, subscriptions
+from streamfilter.delivery import subscriptions
 from streamfilter.delivery.subscriptions import Channel, Schedule, Subscription
 from streamfilter.events import Document, Notification, Preferences
 from streamfilter.events.base import Id
+from streamfilter.inbox import notifications as inbox
+from streamfilter.inbox import offices
 from streamfilter.routing import Why
 from streamfilter.settings.offices import check_time_zone
 from streamfilter.web import actions

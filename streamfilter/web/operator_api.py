@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, HTTPException, Path
 from pydantic import BaseModel, Field
 
-from streamfilter.delivery import sign_in_link, tokens
-from streamfilter.delivery.roll import admit
-from streamfilter.delivery.tables import subscriptions
+from streamfilter.inbox import sign_in_link, tokens
+from streamfilter.inbox.tables import subscriptions
+from streamfilter.members.cache import admit
 from streamfilter.web.access import MAX_BODY, require
 from streamfilter.web.state import State
 

@@ -7,7 +7,7 @@ import threading
 import uvicorn
 
 from streamfilter.errors import SettingsError
-from streamfilter.monitoring import Service
+from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 from streamfilter.settings.offices import WEB_PORT
 from streamfilter.web.app import create_app

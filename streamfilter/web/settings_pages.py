@@ -11,10 +11,11 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from fastapi import Depends, Form, Request, Response
 
-from streamfilter.delivery import offices, subscriptions, tokens
+from streamfilter.delivery import subscriptions
 from streamfilter.delivery.schedule import next_digest
 from streamfilter.delivery.subscriptions import Schedule
 from streamfilter.errors import ModelError, RecordError
+from streamfilter.inbox import offices, tokens
 from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number, Operation, Timing

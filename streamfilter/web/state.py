@@ -10,15 +10,15 @@ from typing import Annotated, Self
 from fastapi import Depends, Request
 
 from streamfilter.bus import Bus, Message, open_bus
-from streamfilter.delivery.database import Database, DatabaseError
-from streamfilter.delivery.roll import Roll
 from streamfilter.errors import BusError, ModelError, RecordError
 from streamfilter.events import Routing
+from streamfilter.inbox.database import Database, DatabaseError
 from streamfilter.members import Directory
+from streamfilter.members.cache import RosterCache
 from streamfilter.model.store import ModelStore
-from streamfilter.model.watcher import ModelWatcher
-from streamfilter.monitoring import Service
+from streamfilter.model.store.watcher import ModelWatcher
 from streamfilter.routing import Preview, Router
+from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
 _LOOK_BACK_DAYS = 365
@@ -36,7 +36,7 @@ class Shared:
     def __init__(self, settings: Settings, service: Service) -> None:
         self.settings, self.service, self.registry = settings, service, service.registry
         self.database = Database(settings)
-        self.roll = Roll()
+        self.roll = RosterCache()
         self.store = ModelStore(settings.models_location)
         self.watcher = ModelWatcher(self.store)
         self.failure: Exception | None = None

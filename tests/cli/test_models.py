@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from streamfilter.cli.main import app
 from streamfilter.errors import ModelError
 from streamfilter.model.store import ModelStore
-from streamfilter.model.training import TrainerState, Training
+from streamfilter.model.store.training import TrainerState, Training
 
 
 @pytest.fixture

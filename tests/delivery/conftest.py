@@ -6,9 +6,9 @@ from ipaddress import ip_network
 import pytest
 
 from streamfilter.delivery import subscriptions
-from streamfilter.delivery.courier import Courier
-from streamfilter.delivery.roll import Roll
-from streamfilter.monitoring import Service
+from streamfilter.delivery.sender import Sender
+from streamfilter.members.cache import RosterCache
+from streamfilter.runtime import Service
 from tests.offices import store
 
 
@@ -17,14 +17,14 @@ class Post(ExitStack):
 
     def __init__(self, database, settings):
         super().__init__()
-        self.database, self.settings, self.now, self.roll = database, settings, time.time(), Roll()
+        self.database, self.settings, self.now, self.roll = database, settings, time.time(), RosterCache()
 
     def configure(self, **changes):
         self.settings = self.settings.model_copy(update=changes)
 
-    def courier(self):
+    def sender(self):
         return self.enter_context(
-            closing(Courier(self.database, self.settings, Service("t"), self.roll, lambda: self.now))
+            closing(Sender(self.database, self.settings, Service("t"), self.roll, lambda: self.now))
         )
 
     def subscribe(self, channel, target, mp_id="north", **timing):
@@ -42,8 +42,8 @@ class Post(ExitStack):
     def run(self, after=0):
         """Let time pass, and then send all that is due."""
         self.now += after
-        courier = self.courier()
-        while senders := courier.step():
+        sender = self.sender()
+        while senders := sender.step():
             for sender in wait(senders).done:
                 sender.result()
 

@@ -7,11 +7,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from streamfilter.delivery import database as module
-from streamfilter.delivery import tokens
-from streamfilter.delivery.database import REVISION, Database, DatabaseError
-from streamfilter.delivery.tables import metadata
 from streamfilter.errors import SettingsError
+from streamfilter.inbox import database as module
+from streamfilter.inbox import tokens
+from streamfilter.inbox.database import REVISION, Database, DatabaseError
+from streamfilter.inbox.tables import metadata
 from streamfilter.settings import Settings
 
 

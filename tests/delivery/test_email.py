@@ -8,11 +8,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic import SecretStr
 
-from streamfilter.delivery import mail, offices, subscriptions
-from streamfilter.delivery.inbox import Item
+from streamfilter.delivery import mail, subscriptions
 from streamfilter.delivery.subscriptions import SendError, Subscription
 from streamfilter.errors import RecordError
 from streamfilter.events import RosterEntry
+from streamfilter.inbox import offices
+from streamfilter.inbox.notifications import Item
 from streamfilter.members import Directory
 from streamfilter.settings import Settings
 from tests.offices import MailServer, certificate, event, parse_mail

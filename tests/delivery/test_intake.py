@@ -8,11 +8,13 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from streamfilter.bus import Message
-from streamfilter.delivery import erase_member, inbox, intake, issue_token, subscriptions, tokens
-from streamfilter.delivery.database import Database
-from streamfilter.delivery.tables import metadata, positions
+from streamfilter.delivery import subscriptions
 from streamfilter.errors import RecordError
 from streamfilter.events import Routing
+from streamfilter.inbox import erase_member, intake, issue_token, tokens
+from streamfilter.inbox import notifications as inbox
+from streamfilter.inbox.database import Database
+from streamfilter.inbox.tables import metadata, positions
 from tests.offices import event, items, messages, store
 
 NORTH = ("north",)

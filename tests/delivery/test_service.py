@@ -9,13 +9,14 @@ from pydantic import SecretStr
 
 from streamfilter.bus import Outgoing, open_bus
 from streamfilter.bus.embedded import EmbeddedBus
-from streamfilter.delivery import inbox_lag, subscriptions
-from streamfilter.delivery.database import Database
+from streamfilter.delivery import subscriptions
 from streamfilter.delivery.service import deliver
 from streamfilter.demo import parliament
 from streamfilter.errors import BusError
 from streamfilter.events import RosterEntry
 from streamfilter.filter.service import serve as run_filter
+from streamfilter.inbox import inbox_lag
+from streamfilter.inbox.database import Database
 from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
 from tests.offices import event, in_background, items, publish, until

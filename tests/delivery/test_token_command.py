@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 
 from streamfilter.bus import open_bus
 from streamfilter.cli.main import app
-from streamfilter.delivery import tokens
-from streamfilter.delivery.database import Database
 from streamfilter.events import RosterEntry
+from streamfilter.inbox import tokens
+from streamfilter.inbox.database import Database
 from streamfilter.members import member_message
 
 

@@ -7,7 +7,7 @@ import pytest
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from streamfilter.delivery import subscriptions, webhooks
-from streamfilter.delivery.courier import LEASE_SECONDS
+from streamfilter.delivery.sender import LEASE_SECONDS
 from streamfilter.delivery.subscriptions import SendError
 from tests.offices import Endpoint, certificate, event, until
 
@@ -168,7 +168,7 @@ def test_a_silent_endpoint_delays_nobody_and_only_a_dead_sender_loses_its_lease(
             post.subscribe("webhook", silent.url, mp_id)
         post.subscribe("webhook", endpoint.url)
         post.arrive(*map(event, [*offices, "north"]))
-        first, second = post.courier(), post.courier()
+        first, second = post.sender(), post.sender()
         first.step()
         until(lambda: post.state()[0].last_sent and len(silent.requests) == 8)
 

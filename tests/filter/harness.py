@@ -11,7 +11,7 @@ from streamfilter.bus import Outgoing
 from streamfilter.cli.main import app
 from streamfilter.filter import GROUP
 from streamfilter.filter.service import serve
-from streamfilter.monitoring import Service
+from streamfilter.runtime import Service
 
 
 def until(look, seconds=120):

@@ -13,10 +13,10 @@ from streamfilter.bus import open_bus
 from streamfilter.errors import BusError, RecordError, SettingsError
 from streamfilter.ingest import Report, feeds
 from streamfilter.ingest.folder import WatchedFolder
-from streamfilter.ingest.memory import open_memory
+from streamfilter.ingest.published import open_memory
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.service import serve
-from streamfilter.monitoring import Service
+from streamfilter.runtime import Service
 from streamfilter.settings import load_settings
 from tests.ingest.files import commons_day, rss
 

@@ -222,7 +222,7 @@ class TestMembers:
         assert [run("members", "erase", "saltmarsh").stderr for _ in range(2)] == ["", ""]
 
     def test_erase_reaches_every_store_and_blocks_each_way_back(self, store, parliament_model):
-        from streamfilter.delivery import issue_token
+        from streamfilter.inbox import issue_token
 
         store.publish(parliament_model.without(["northgate"]))
         run("members", "edit", "seat-9", "--alias", "gullhaven")

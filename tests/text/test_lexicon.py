@@ -11,8 +11,8 @@ from streamfilter.text import Analysis, Lexicon, fold, language_code
 from streamfilter.text import lexicon as lexicon_module
 from streamfilter.text.analysis import MAX_WORD
 from streamfilter.text.counting import count
+from streamfilter.text.hash_table import HashTable
 from streamfilter.text.stop_words import STOP_WORDS
-from streamfilter.text.table import Table
 
 PIECES = [
     *[
@@ -131,7 +131,7 @@ def test_counts(rows):
 
 
 def test_a_table_keeps_its_keys_as_it_grows():
-    keys, table = np.random.default_rng(0).permutation(10_000) << 32, Table()
+    keys, table = np.random.default_rng(0).permutation(10_000) << 32, HashTable()
     for part in np.split(keys[:9000], 9):
         table.add(part)
     assert table.find(keys).tolist() == [*range(9000), *[-1] * 1000]

@@ -15,8 +15,8 @@ from streamfilter.events import Document, Intervention
 from streamfilter.filter import service as filter_service
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
-from tests.trainer.test_with_filters import running, until
-from trainer.choices import Choices, Learner
+from tests.trainer.service.test_with_filters import running, until
+from trainer.classic.choices import Choices, Learner
 from trainer.corpus import Corpus
 from trainer.methods import METHODS, PRESETS, classic_fitter, make_fitter
 

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from streamfilter.delivery import subscriptions, tokens
+from streamfilter.delivery import subscriptions
 from streamfilter.events import RosterEntry
+from streamfilter.inbox import tokens
 from streamfilter.web.app import ROUTERS
 from tests.offices import Site, event, items
 

@@ -1,8 +1,9 @@
 import time
 
 from streamfilter.bus import Message
-from streamfilter.delivery import intake, subscriptions
+from streamfilter.delivery import subscriptions
 from streamfilter.events import Routing
+from streamfilter.inbox import intake
 from tests.offices import Site, event
 
 

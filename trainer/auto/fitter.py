@@ -10,9 +10,9 @@ from streamfilter.model.model import Model
 from streamfilter.text import Analysis
 from trainer.auto.calibration import Calibration, calibrate, validation
 from trainer.auto.classifiers import Classifiers
+from trainer.auto.debate_grouping import threaded
 from trainer.auto.examples import Examples
 from trainer.auto.reading import Reading
-from trainer.auto.threads import threaded
 from trainer.auto.trials import BLOCKS, Trial, blocks, trials
 from trainer.corpus import Corpus
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamfilter.arrays import Bools, Floats
-from streamfilter.model.scorers.classifiers import sigmoid
+from streamfilter.model.classic.classifiers import sigmoid
 
 _PULL = (4.0, 1.0)
 """The precision of the priors on a member's slope, relative to the common one, and on their offset."""

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamfilter.arrays import Bools, Floats, Sparse
+from streamfilter.model.classic.classifiers import Classifiers, Committee, Machine
+from streamfilter.model.classic.features import Features
 from streamfilter.model.interface import Rule
 from streamfilter.model.model import Member, Model
 from streamfilter.model.rules import MemberThresholds
-from streamfilter.model.scorers.classifiers import Classifiers, Committee, Machine
-from streamfilter.model.scorers.features import Features
 from streamfilter.text import Vocabulary
-from trainer.choices import Choices
-from trainer.thresholds import best_cut, choose_rule, f_measure
+from trainer.classic.choices import Choices
+from trainer.classic.thresholds import best_cut, choose_rule, f_measure
 
 
 def balancings(choices: Choices) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from streamfilter.arrays import Bools, Ints
 from streamfilter.errors import TrainingError
 from streamfilter.events import Document
 from streamfilter.model.model import Member
-from trainer.choices import Choices
+from trainer.classic.choices import Choices
 from trainer.corpus import Corpus, Debate
 
 HELD_OUT = 0.2

@@ -9,18 +9,18 @@ import numpy as np
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.errors import TrainingError
 from streamfilter.events import Document
+from streamfilter.model.classic.classifiers import Machine, Sigmoid
+from streamfilter.model.classic.features import Features
 from streamfilter.model.model import Model
-from streamfilter.model.scorers.classifiers import Machine, Sigmoid
-from streamfilter.model.scorers.features import Features
 from streamfilter.text import Analysis, Vocabulary, detect_language, language_code
-from trainer.choices import Choices
 from trainer.classic.calibration import calibrate
+from trainer.classic.choices import Choices
 from trainer.classic.decision import Fitted, Trial, balancings
 from trainer.classic.examples import MIN_GROUPS, Examples
+from trainer.classic.learners import LEARNERS, Problem
 from trainer.classic.sampling import reliable_negatives, smote
 from trainer.classic.selection import fit_features
 from trainer.corpus import Corpus
-from trainer.learners import LEARNERS, Problem
 
 Progress = Callable[[float, float], None]
 

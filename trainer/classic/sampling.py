@@ -7,8 +7,8 @@ from imblearn.over_sampling import SMOTE
 from scipy.sparse import csr_array, vstack
 
 from streamfilter.arrays import Bools, Sparse
-from streamfilter.model.scorers.features import unit
-from trainer.learners import Problem
+from streamfilter.model.classic.features import unit
+from trainer.classic.learners import Problem
 
 _MAX_ROUNDS = 30
 _SETTLED = 0.01

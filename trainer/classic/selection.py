@@ -9,8 +9,8 @@ from scipy.special import entr
 from sklearn.utils.extmath import randomized_svd
 
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
-from streamfilter.model.scorers.features import Features, presence
-from trainer.choices import Choices
+from streamfilter.model.classic.features import Features, presence
+from trainer.classic.choices import Choices
 
 MIN_TERMS = 50
 """A reduction factor that suits a parliament would leave a small corpus with no term at all."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 )
 def trainer(settings: "Settings") -> None:
     """Keep the model up to date with the interventions, the roster and feedback."""
-    from streamfilter.monitoring import running
+    from streamfilter.runtime import running
 
     with running("trainer", settings) as service:
         from trainer.service import serve  # slow to import, so the port and the signals come first

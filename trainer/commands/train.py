@@ -29,7 +29,7 @@ def read_corpus(inputs: Inputs, roster: Path | None) -> "Corpus":
     """The command's files as debates, under the roster if there is one."""
     from streamfilter.cli.routing import read_directory, warn_of_lookalikes
     from trainer.corpus import Corpus
-    from trainer.roster import apply_roster
+    from trainer.corpus.roster import apply_roster
 
     if roster is None:
         return Corpus.of(inputs.interventions())
@@ -57,8 +57,8 @@ def train(
     """
     from streamfilter.errors import SettingsError
     from streamfilter.model.store import ModelStore
+    from trainer.corpus.roster import findings
     from trainer.methods import make_fitter
-    from trainer.roster import findings
 
     fitter = make_fitter(settings.method, settings.language, beta=settings.beta)
     if rules and getattr(getattr(fitter, "choices", None), "learner", None) != "tree":
@@ -78,7 +78,7 @@ def train(
     if doubts:
         print(_AFTER_EDITS, file=sys.stderr)
     if rules:
-        from trainer.learners import tree
+        from trainer.classic.learners import tree
 
         for member in model.members:
             print(plain(member.id), *map(plain, tree.rules(model, member.id)), sep="\n  ")

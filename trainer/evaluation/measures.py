@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streamfilter.arrays import Bools, Floats, Ints
-from trainer.thresholds import f_measure
+from trainer.classic.thresholds import f_measure
 
 TOP = 10
 RESAMPLES = 1000

@@ -14,7 +14,7 @@ from streamfilter.arrays import Floats, Sparse
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document
 from streamfilter.text import Analysis, Vocabulary
-from trainer.choices import Choices
+from trainer.classic.choices import Choices
 from trainer.corpus import Corpus
 from trainer.evaluation.measures import Costs, Outcome
 from trainer.evaluation.protocols import Plan, document

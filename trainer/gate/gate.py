@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from streamfilter.model.model import Model
-from streamfilter.model.watcher import warm_up
+from streamfilter.model.store.watcher import warm_up
 from trainer.corpus import Corpus
 from trainer.gate.record import GateRecord, undated_checksums
 from trainer.gate.review import COLLAPSED, RefusedError, Review

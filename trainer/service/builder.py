@@ -9,16 +9,16 @@ from functools import partial
 
 from streamfilter.bus import Bus
 from streamfilter.errors import BusError, ModelError, TrainingError
-from streamfilter.model.bundle import DamagedError
 from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
-from streamfilter.model.training import Training
-from streamfilter.model.watcher import warm_up
+from streamfilter.model.store.bundle import DamagedError
+from streamfilter.model.store.training import Training
+from streamfilter.model.store.watcher import warm_up
 from streamfilter.settings import Settings
 from trainer.corpus import Corpus
-from trainer.feedback import adjust
 from trainer.gate import Gate, RefusedError
 from trainer.methods import make_fitter
+from trainer.service.feedback import adjust
 from trainer.service.history import lost_history
 from trainer.service.inputs import Inputs
 from trainer.service.journal import Journal

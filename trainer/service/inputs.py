@@ -10,7 +10,7 @@ from streamfilter.bus import Message
 from streamfilter.events import Feedback, Intervention
 from streamfilter.members import Directory
 from trainer.corpus import Corpus, Debate
-from trainer.roster import apply_roster
+from trainer.corpus.roster import apply_roster
 
 _Record = TypeVar("_Record", Intervention, Feedback)
 _ALL_FIELDS = set(Intervention.model_fields)

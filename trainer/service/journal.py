@@ -7,7 +7,7 @@ from streamfilter.bus import Bus, Message
 from streamfilter.errors import ModelError, RecordError
 from streamfilter.filter.dead_letters import dead_letter, read_dead_letters
 from streamfilter.model.store import ModelStore
-from streamfilter.model.training import Training
+from streamfilter.model.store.training import Training
 from trainer.service.metrics import Metrics
 
 log = logging.getLogger(__name__)

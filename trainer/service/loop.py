@@ -12,14 +12,14 @@ from streamfilter.bus import Bus, Message, open_bus
 from streamfilter.errors import BusError, ModelError, RecordError
 from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
-from streamfilter.monitoring import Service
+from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 from trainer.corpus import Corpus
 from trainer.gate import Gate
-from trainer.live import Routings
 from trainer.service.builder import Builder
 from trainer.service.inputs import Inputs
 from trainer.service.journal import Journal
+from trainer.service.live import Routings
 from trainer.service.metrics import Metrics
 from trainer.service.schedule import Schedule
 

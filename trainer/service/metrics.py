@@ -4,7 +4,7 @@ import math
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from streamfilter.model.training import LiveFigures, Training
+from streamfilter.model.store.training import LiveFigures, Training
 
 _OUTCOMES = ("published", "refused", "failed")
 _SECONDS = (1, 2, 5, 10, 20, 60, 120, 300, 900, 3600)

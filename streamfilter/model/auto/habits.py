@@ -9,7 +9,7 @@ import numpy as np
 from streamfilter.arrays import Floats, Ints, compiled
 from streamfilter.model.auto.inputs import Inputs
 from streamfilter.model.kinds import stored
-from streamfilter.text.table import Table
+from streamfilter.text.hash_table import HashTable
 
 
 @stored("habits")
@@ -43,8 +43,8 @@ class Habits:
         )
 
     @cached_property
-    def _table(self) -> Table:
-        return Table(self.tag_sets)
+    def _table(self) -> HashTable:
+        return HashTable(self.tag_sets)
 
 
 @compiled

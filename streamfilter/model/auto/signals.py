@@ -12,7 +12,7 @@ from streamfilter.model.auto.inputs import Inputs, lengths
 from streamfilter.model.auto.vectors import Rows, phrase_keys, phrase_rows, topic_rows, word_rows
 from streamfilter.model.auto.weights import Weights
 from streamfilter.model.kinds import stored
-from streamfilter.text.table import Table
+from streamfilter.text.hash_table import HashTable
 
 TITLE_WORDS, LEAD_WORDS = 40, 8
 SPEECH, DEBATE, ODDS, TITLE, LEAD = range(5)
@@ -43,8 +43,8 @@ class Phrases:
         return phrase_rows(self._table.find(keys), bounds, self.keys, self.idf)
 
     @cached_property
-    def _table(self) -> Table:
-        return Table(self.keys)
+    def _table(self) -> HashTable:
+        return HashTable(self.keys)
 
 
 @stored("encoder")

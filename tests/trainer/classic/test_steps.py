@@ -7,17 +7,17 @@ from sklearn.metrics import mutual_info_score
 from sklearn.preprocessing import normalize
 
 from streamfilter.demo import parliament
-from streamfilter.model.scorers.classifiers import sigmoid
-from streamfilter.model.scorers.features import Features
-from trainer.choices import Choices
+from streamfilter.model.classic.classifiers import sigmoid
+from streamfilter.model.classic.features import Features
 from trainer.classic.calibration import calibrate
+from trainer.classic.choices import Choices
 from trainer.classic.examples import Examples
+from trainer.classic.learners import Problem
 from trainer.classic.sampling import reliable_negatives, smote
 from trainer.classic.selection import fit_features, term_scores
+from trainer.classic.thresholds import f_measure
 from trainer.corpus import Corpus
-from trainer.learners import Problem
 from trainer.methods import classic_fitter
-from trainer.thresholds import f_measure
 
 RANDOM = np.random.default_rng(1)
 TOPICS = RANDOM.integers(0, 4, 150)

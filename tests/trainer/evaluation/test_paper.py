@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from streamfilter.events import Intervention
-from trainer.choices import Choices
+from trainer.classic.choices import Choices
 from trainer.corpus import Corpus
 from trainer.evaluation.paper import member_features, regression
 

@@ -1,0 +1,172 @@
+"""Sends what the outbox holds: lease the subscription, send, and only then delete the message."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from prometheus_client import Counter, Gauge
+
+from streamfilter.delivery import mail, planner, subscriptions, webhooks
+from streamfilter.delivery.schedule import retry_delay
+from streamfilter.delivery.subscriptions import SendError, Subscription
+from streamfilter.inbox import tables as t
+from streamfilter.inbox.database import Database, DatabaseError
+from streamfilter.members.cache import RosterCache, barred
+from streamfilter.runtime import Service
+from streamfilter.settings import Settings
+
+log = logging.getLogger(__name__)
+
+LEASE_SECONDS = 30
+"""A subscription whose sender died is taken over after this long. A live process keeps renewing its leases."""
+_LONGEST_BACKOFF = 300
+"""For a whole subscription. One message that is always refused backs off further, and so holds up no other."""
+_TURN = 20
+"""Messages sent to one subscription before its thread is offered to another."""
+
+
+class _Channel(NamedTuple):
+    send: Callable[[Settings, Subscription, str, bytes], None]
+    threads: int
+
+
+# All mail goes through one server. Each endpoint gets a thread of its own, so a dead one delays nobody else.
+CHANNELS = {"email": _Channel(mail.send, 4), "webhook": _Channel(webhooks.send, 4000)}
+
+
+class Sender:
+    """Call `step` about once a second. Any number of processes may do so on one database."""
+
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        service: Service,
+        roll: RosterCache,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._database, self._settings, self._service, self._roll = database, settings, service, roll
+        self._clock = clock
+        self._pools = {name: ThreadPoolExecutor(channel.threads, name) for name, channel in CHANNELS.items()}
+        self._busy: dict[int, Future[None]] = {}
+        self._leases: dict[int, float] = {}
+        labels: dict[str, Any] = {"labelnames": ["channel"], "registry": service.registry}
+        self._pending = Gauge("streamfilter_deliveries_pending", "Messages recorded and not yet sent.", **labels)
+        self._oldest = Gauge("streamfilter_deliveries_oldest_seconds", "The age of the oldest of those.", **labels)
+        self._attempts = Counter(
+            "streamfilter_deliveries_total", "Attempts to send.", ["channel", "outcome"], registry=service.registry
+        )
+        for name in CHANNELS:
+            self._attempts.labels(name, "sent"), self._attempts.labels(name, "failed")
+
+    def step(self) -> list[Future[None]]:
+        """Plan, and start a sender for each subscription that has something due. Returns the senders at work."""
+        directory = self._roll.directory
+        for number in planner.due(self._database, self._settings, directory, self._clock()):
+            if self._service.stopping.is_set():
+                break
+            self._renew()
+            try:
+                planner.plan(self._database, self._settings, directory, number, self._clock())
+            except DatabaseError:
+                raise
+            except Exception:  # whatever is wrong with one subscription, the others go on
+                log.exception("cannot plan subscription %d", number)
+        self._renew()
+        self._busy = {number: sender for number, sender in self._busy.items() if not sender.done()}
+        ready = sa.select(*t.subscriptions.c["id", "mp_id", "channel"]).where(self._ready(self._clock()))
+        with self._database.reading() as connection:
+            rows = connection.execute(ready).all()
+            self._measure(connection)
+        for number, mp_id, channel in rows:
+            if number not in self._busy and not barred(directory, mp_id):
+                self._busy[number] = self._pools[channel].submit(self._drain, number)
+        return list(self._busy.values())
+
+    def close(self) -> None:
+        """Let the attempts that are under way end, so that what they sent is marked."""
+        for pool in self._pools.values():
+            pool.shutdown(cancel_futures=True)
+
+    def _ready(self, now: float) -> sa.ColumnElement[bool]:
+        has_mail = t.subscriptions.c.id.in_(sa.select(t.outbox.c.subscription_id).where(t.outbox.c.not_before <= now))
+        return sa.and_(planner.active(self._settings, now), t.subscriptions.c.not_before <= now, has_mail)
+
+    def _drain(self, number: int) -> None:
+        try:
+            for _ in range(_TURN):
+                if self._service.stopping.is_set() or not self._send_one(number):
+                    break
+        except DatabaseError as error:
+            log.warning("subscription %d: %s", number, error)
+        except Exception:  # nobody reads a sender's result
+            log.exception("cannot send to subscription %d", number)
+        finally:
+            self._leases.pop(number, None)
+
+    def _send_one(self, number: int) -> bool:
+        with self._database.writing() as connection:
+            now = self._clock()
+            lease = t.subscriptions.update().filter_by(id=number).where(self._ready(now))
+            row = connection.execute(lease.values(not_before=now + LEASE_SECONDS).returning(t.subscriptions)).first()
+            if row is None:
+                return False
+            subscription, self._leases[number] = Subscription._make(row), now
+            queue = t.outbox.select().filter_by(subscription_id=number).where(t.outbox.c.not_before <= now)
+            message = connection.execute(queue.order_by(t.outbox.c.attempts, t.outbox.c.id).limit(1)).one()
+        failure = self._attempt(subscription, message.message_id, message.body)
+        self._attempts.labels(subscription.channel, "failed" if failure else "sent").inc()
+        while True:
+            try:
+                self._mark(subscription, message, failure)
+                return failure is None
+            except DatabaseError:  # giving up here would send the message again
+                if self._service.stopping.wait(1):
+                    raise
+
+    def _attempt(self, subscription: Subscription, message_id: str, body: bytes) -> SendError | None:
+        try:
+            CHANNELS[subscription.channel].send(self._settings, subscription, message_id, body)
+        except SendError as error:
+            log.warning("%s subscription %d: %s", subscription.channel, subscription.id, error)
+            return error
+        except Exception:  # a fault of ours still backs off, and keeps the message
+            log.exception("%s subscription %d failed", subscription.channel, subscription.id)
+            return SendError("an internal error, which the operator's log describes")
+        return None
+
+    def _mark(self, subscription: Subscription, message: sa.Row[Any], failure: SendError | None) -> None:
+        with self._database.writing() as connection:
+            now = self._clock()
+            self._leases.pop(subscription.id, None)
+            if failure is None:
+                connection.execute(t.outbox.delete().filter_by(id=message.id))
+                subscriptions.change(connection, subscription, not_before=0, failures=0, last_error=None, last_sent=now)
+                return
+            attempts, failures = message.attempts + 1, subscription.failures + 1
+            retry = {"attempts": attempts, "not_before": now + retry_delay(attempts)}
+            connection.execute(t.outbox.update().filter_by(id=message.id).values(retry))
+            back = now + max(retry_delay(failures, _LONGEST_BACKOFF), failure.retry_after)
+            subscriptions.change(connection, subscription, not_before=back, failures=failures, last_error=str(failure))
+            if failure.gone:
+                subscriptions.change(connection, subscription, stopped="gone")
+
+    def _renew(self) -> None:
+        now = self._clock()
+        if any(now - taken > LEASE_SECONDS / 3 for taken in list(self._leases.values())):
+            with self._database.writing() as connection:
+                held = t.subscriptions.c.id.in_(list(self._leases))
+                connection.execute(t.subscriptions.update().where(held).values(not_before=now + LEASE_SECONDS))
+                self._leases.update(dict.fromkeys(list(self._leases), now))
+
+    def _measure(self, connection: sa.Connection) -> None:
+        now, channel = self._clock(), t.subscriptions.c.channel
+        totals = sa.select(channel, sa.func.count(), sa.func.min(t.outbox.c.created)).join(t.outbox).group_by(channel)
+        found = {row[0]: row[1:] for row in connection.execute(totals.where(planner.active(self._settings, now)))}
+        for name in CHANNELS:
+            count, oldest = found.get(name, (0, now))
+            self._pending.labels(name).set(count)
+            self._oldest.labels(name).set(now - oldest)

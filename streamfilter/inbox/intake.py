@@ -1,0 +1,189 @@
+"""From messages to inbox rows, exactly once: one item for each member and document."""
+
+import datetime as dt
+import hashlib
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from streamfilter.bus.interface import Message
+from streamfilter.errors import RecordError
+from streamfilter.events import Document, Notification, Routing
+from streamfilter.inbox import offices, positions, search
+from streamfilter.inbox.database import Database
+from streamfilter.inbox.tables import counter, documents, inboxes, items
+from streamfilter.settings import Settings
+
+log = logging.getLogger(__name__)
+
+Row = dict[str, Any]
+_MEMBER_ID = re.compile(r"[^\x00-\x1f]{1,512}")
+_EVENT_ID = re.compile(r"[!-~]{1,200}")  # it travels in a header
+_SEARCHED_CHARACTERS = 20_000
+_SHOWN = "score", "arrived", "details", "words", "starts", "event"
+_HISTORY = "id", "document_key", "mp_id", "alert", "unread", "versions", "details", "last_offset", "last_published"
+
+
+def document_key(document_id: str) -> str:
+    """A short stand-in for an id that may be too long to index."""
+    return hashlib.blake2b(document_id.encode(), digest_size=12).hexdigest()
+
+
+def store_notifications(
+    database: Database, settings: Settings, messages: Sequence[Message], barred: Callable[[str], bool] = lambda _: False
+) -> Counter[str]:
+    """Store a batch of one topic, with its positions. Counts what was `stored`, `repeat`, `barred` or `invalid`."""
+    zone = ZoneInfo(settings.time_zone)
+    rows = [_row(message, zone, settings.backfill_days, database.sqlite) for message in messages]
+    with database.writing() as connection:
+        new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
+        valid = [row for row in compress(rows, new) if row]
+        refused = offices.erased_ids(connection).union(filter(barred, {row["mp_id"] for row in valid}))
+        allowed = [row for row in valid if row["mp_id"] not in refused]
+        stored = _merge(connection, allowed) if allowed else 0
+    return Counter(
+        stored=stored, repeat=len(allowed) - stored, barred=len(valid) - len(allowed), invalid=sum(new) - len(valid)
+    )
+
+
+def store_routings(database: Database, settings: Settings, messages: Sequence[Message]) -> None:
+    """Of each document that somebody was sent, keep the bounded text, for feedback, and which version is the last."""
+    rows = [_document_row(message) for message in messages]
+    with database.writing() as connection:
+        new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
+        latest: dict[str, Row] = {}
+        for row in filter(None, compress(rows, new)):
+            latest[row["document_key"]] = latest.get(row["document_key"], {}) | row
+        if sent := {key: row for key, row in latest.items() if "body" in row}:
+            connection.execute(documents.delete().where(documents.c.document_key.in_(sent)))
+            connection.execute(documents.insert(), list(sent.values()))
+        if unsent := [row | {"key": key} for key, row in latest.items() if key not in sent]:
+            connection.execute(documents.update().where(documents.c.document_key == sa.bindparam("key")), unsent)
+
+
+def _merge(connection: sa.Connection, rows: list[Row]) -> int:
+    """Apply notifications in order to the items that they belong to. Returns how many changed an item."""
+    keys = {row["document_key"] for row in rows}
+    found = connection.execute(sa.select(*items.c[_HISTORY]).where(items.c.document_key.in_(keys))).mappings()
+    known = {(item["document_key"], item["mp_id"]): dict(item) for item in found}
+    change = before = connection.execute(sa.select(counter.c.change)).scalar_one()
+    touched: dict[int, Row] = {}
+    for row in rows:
+        key = row["document_key"], row["mp_id"]
+        if (item := known.get(key)) is None:
+            change += 1
+            item = known[key] = row | {"id": change, "change": change, "alert": change}
+        elif row["last_offset"] > item["last_offset"] or row["last_published"] > item["last_published"]:
+            change += _amend(item, row, change + 1)
+        else:  # the topic is being read again, and the item is already past this message
+            continue
+        touched[item["id"]] = item
+    if added := [item for item in touched.values() if item["id"] > before]:
+        _insert(connection, added)
+        search.index(connection, after=before)
+    older = [item for item in touched.values() if item["id"] <= before]
+    for size in {len(item) for item in older}:  # a statement needs the same columns in all its rows
+        changes = [_changes(item) for item in older if len(item) == size]
+        connection.execute(items.update().where(items.c.id == sa.bindparam("item")), changes)
+    if latest := dict(sorted((item["mp_id"], item["change"]) for item in touched.values() if "change" in item)):
+        connection.execute(inboxes.delete().where(inboxes.c.mp_id.in_(latest)))
+        connection.execute(inboxes.insert(), [{"mp_id": mp_id, "change": last} for mp_id, last in latest.items()])
+    connection.execute(counter.update().values(change=change))
+    return int(change - before)
+
+
+def _amend(item: Row, row: Row, change: int) -> bool:
+    """The last published version, link and date go on show. Only a version that was never seen alerts the office."""
+    item["last_offset"], item["last_published"] = row["last_offset"], max(item["last_published"], row["last_published"])
+    version, seen = row["versions"], item["versions"].split("\n")
+    if (version, row["details"]) == (seen[-1], item["details"]):
+        return False
+    if version not in seen or row["details"].split()[0] != item["details"].split()[0]:
+        item.update(day=row["day"], backfill=row["backfill"])
+    item.update({name: row[name] for name in _SHOWN if name in row}, change=change)
+    item["versions"] = "\n".join([*(other for other in seen if other != version), version])
+    if version not in seen:
+        item.update(alert=change, unread=True)
+    return True
+
+
+def _changes(item: Row) -> Row:
+    fixed = "id", "document_key", "mp_id"
+    return {name: value for name, value in item.items() if name not in fixed} | {"item": item["id"]}
+
+
+def _insert(connection: sa.Connection, rows: list[Row]) -> None:
+    names = list(rows[0])
+    if connection.dialect.name == "sqlite":  # SQLAlchemy's work on each value would cost as much as the insert
+        values = [tuple((row | {"day": row["day"].isoformat()}).values()) for row in rows]
+        connection.exec_driver_sql(
+            f"INSERT INTO items ({', '.join(names)}) VALUES (?{', ?' * (len(names) - 1)})", values
+        )
+        return
+    # COPY costs a fraction of what INSERT does, on both sides. It goes past SQLAlchemy, so errors are wrapped here.
+    driver, failure = connection.connection.driver_connection, connection.dialect.loaded_dbapi.Error
+    try:
+        with driver.cursor().copy(f"COPY items ({', '.join(names)}) FROM STDIN") as copy:  # type: ignore[union-attr]
+            for row in rows:
+                copy.write_row([row[name] for name in names])
+    except failure as error:
+        raise sa.exc.DBAPIError.instance("COPY items", None, error, failure) from None
+
+
+def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> Row | None:
+    try:
+        event = Notification.parse(message.value)
+        data = event.data
+        if not (_EVENT_ID.fullmatch(event.id) and _MEMBER_ID.fullmatch(data.mp_id) and data.mp_id == event.subject):
+            raise RecordError("the event's id or the member's id is not usable")
+        if not math.isfinite(data.score + data.threshold):
+            raise RecordError("the score and the threshold must be numbers")
+    except RecordError as error:
+        _report(message, error)
+        return None
+    day, backfill = dt.datetime.fromtimestamp(message.timestamp, zone).date(), False
+    if data.date and (day - data.date).days > backfill_days:
+        day, backfill = data.date, True
+    text = " ".join([data.document_id, data.title or "", *data.terms, data.passage or ""])
+    return {
+        "document_key": document_key(data.document_id),
+        "mp_id": data.mp_id,
+        "day": day,
+        "score": data.score,
+        "unread": True,
+        "backfill": backfill,
+        "arrived": message.timestamp,
+        "last_offset": message.offset,
+        "last_published": message.timestamp,
+        "versions": event.id,
+        "details": f"{data.date} {document_key(data.url or '')}",
+        **search.columns(data.mp_id, text[:_SEARCHED_CHARACTERS], sqlite=sqlite),
+        "event": message.value,
+    }
+
+
+def _document_row(message: Message) -> Row | None:
+    if message.value is None:
+        return None
+    try:
+        routing = Routing.parse(message.value)
+    except RecordError as error:
+        _report(message, error)
+        return None
+    key, published = document_key(routing.document_id), routing.routed_at or message.timestamp
+    row = {"document_key": key, "fingerprint": document_key(routing.fingerprint), "published": published}
+    if not routing.notified:
+        return row
+    body = Document.model_construct(id=routing.document_id, title=routing.title, text=routing.text, tags=routing.tags)
+    return row | {"body": body.dump()}
+
+
+def _report(message: Message, error: RecordError) -> None:
+    log.warning("skipped %s partition %d offset %d: %s", message.topic, message.partition, message.offset, error)

@@ -1,0 +1,195 @@
+"""Reading one member's inbox, and the marks that the office puts on it."""
+
+import base64
+import datetime as dt
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+from pydantic import Field, TypeAdapter
+
+from streamfilter.errors import RecordError
+from streamfilter.events import Feedback, Notification, NotificationData
+from streamfilter.inbox import search
+from streamfilter.inbox.database import Database
+from streamfilter.inbox.intake import document_key
+from streamfilter.inbox.offices import Ids
+from streamfilter.inbox.tables import documents, inboxes, items
+
+Order = Literal["ranked", "newest", "changes"]
+Show = Literal["all", "unread", "relevant", "not-relevant"]
+
+UNREAD_CAP = 1000
+MAX_ID = 2**63 - 1
+_Number = Annotated[int, Field(ge=0, le=MAX_ID)]
+_WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f/\\][^\x00-\x1f\x7f-\x9f]*", re.IGNORECASE)
+_ORDERS: dict[Order, tuple[tuple[str, ...], TypeAdapter[Any]]] = {
+    "ranked": (("day", "score", "id"), TypeAdapter(tuple[dt.date, float, _Number])),
+    "newest": (("change",), TypeAdapter(tuple[_Number])),
+    "changes": (("change",), TypeAdapter(tuple[_Number])),
+}
+_SHOWN: dict[Show, sa.ColumnElement[bool]] = {
+    "all": sa.true(),
+    "unread": items.c.unread.is_(True),
+    "relevant": items.c.relevant == sa.true(),
+    "not-relevant": items.c.relevant == sa.false(),
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    """One document in one inbox, in its last published version."""
+
+    id: int
+    change: int
+    alert: int
+    day: dt.date
+    score: float
+    unread: bool
+    relevant: bool | None
+    backfill: bool
+    arrived: float
+    versions: str
+    event: bytes
+
+    @cached_property
+    def data(self) -> NotificationData:
+        return Notification.parse(self.event).data
+
+    @property
+    def event_id(self) -> str:
+        return self.versions.rpartition("\n")[2]
+
+    @property
+    def updated(self) -> bool:
+        return "\n" in self.versions
+
+    @property
+    def title(self) -> str:
+        return " ".join((self.data.title or "").split()) or self.data.document_id
+
+    @property
+    def link(self) -> str | None:
+        """The source, if it is a web address. Any other scheme could run a script or open a local file."""
+        url = (self.data.url or "").strip()
+        return url.replace(" ", "%20") if _WEB_ADDRESS.fullmatch(url) else None
+
+
+ITEMS = sa.select(*(items.c[name] for name in Item.__dataclass_fields__))
+
+
+class Page(NamedTuple):
+    """Some items, and the cursor of those that follow."""
+
+    items: list[Item]
+    next: str | None
+
+
+def fetch(connection: sa.Connection, query: sa.Executable) -> list[Item]:
+    """Run a query built on `ITEMS`."""
+    return [Item(*row) for row in connection.execute(query)]
+
+
+def owned(connection: sa.Connection, ids: Ids) -> sa.ColumnElement[bool]:
+    """The member's items. Aliases that have none are left out, since only a single id is read in index order."""
+    if len(ids) > 1:
+        ids = tuple(connection.scalars(sa.select(inboxes.c.mp_id).where(inboxes.c.mp_id.in_(ids)))) or ids
+    return items.c.mp_id == ids[0] if len(ids) == 1 else items.c.mp_id.in_(ids)
+
+
+def page(
+    database: Database,
+    ids: Ids,
+    *,
+    order: Order = "ranked",
+    show: Show = "all",
+    query: str = "",
+    cursor: str | None = None,
+    limit: int = 25,
+) -> Page:
+    """`ranked` is by day, then by score. `changes` is oldest first, and always gives a cursor to come back with."""
+    names, _ = _ORDERS[order]
+    columns, forward = items.c[names], order == "changes"
+    wanted = ITEMS.where(_SHOWN[show])
+    if cursor:
+        place, last = sa.tuple_(*columns), _read_cursor(order, cursor)
+        wanted = wanted.where(place > last if forward else place < last)
+    wanted = wanted.order_by(*(column if forward else column.desc() for column in columns)).limit(limit + 1)
+    with database.reading() as connection:
+        wanted = wanted.where(owned(connection, ids))
+        if query.strip():
+            wanted = wanted.where(search.matches(connection, ids, query))
+        found = fetch(connection, wanted)
+    shown = found[:limit]
+    if forward and not shown:
+        return Page([], cursor or _write_cursor([0]))
+    more = forward or len(found) > limit
+    return Page(shown, _write_cursor([getattr(shown[-1], name) for name in names]) if more else None)
+
+
+def outdated(database: Database, shown: Sequence[Item]) -> set[int]:
+    """The ids of the items whose document has a later version that the member was not sent."""
+    keys = [document_key(item.data.document_id) for item in shown]
+    query = sa.select(*documents.c["document_key", "fingerprint", "published"])
+    with database.reading() as connection:
+        latest = {row.document_key: row for row in connection.execute(query.where(documents.c.document_key.in_(keys)))}
+    return {
+        item.id
+        for item, last in zip(shown, map(latest.get, keys), strict=True)
+        if last and last.published >= item.arrived and last.fingerprint != document_key(item.data.fingerprint)
+    }
+
+
+def unread(database: Database, ids: Ids) -> int:
+    """How many items are unread, counting no further than `UNREAD_CAP`."""
+    with database.reading() as connection:
+        some = sa.select(items.c.id).where(items.c.mp_id.in_(ids), _SHOWN["unread"]).limit(UNREAD_CAP).subquery()
+        return connection.execute(sa.select(sa.func.count()).select_from(some)).scalar_one()
+
+
+def latest_change(connection: sa.Connection, ids: Ids) -> int:
+    """The number of the latest change to the member's items."""
+    return connection.scalar(sa.select(sa.func.max(inboxes.c.change)).where(inboxes.c.mp_id.in_(ids))) or 0
+
+
+def mark_read(database: Database, ids: Ids, *, through: int, item_id: int | None = None) -> None:
+    """Mark one item, or all. What arrived after the change `through` was not on the page, and stays unread."""
+    marked = items.update().where(items.c.mp_id.in_(ids), _SHOWN["unread"], items.c.alert <= through)
+    with database.writing() as connection:
+        connection.execute((marked if item_id is None else marked.filter_by(id=item_id)).values(unread=False))
+
+
+def find(database: Database, ids: Ids, which: int | str) -> Item | None:
+    """The member's item with this number, or for this document id."""
+    wanted = {"id": which} if isinstance(which, int) else {"document_key": document_key(which)}
+    with database.reading() as connection:
+        return next(iter(fetch(connection, ITEMS.filter_by(**wanted).where(items.c.mp_id.in_(ids)))), None)
+
+
+def feedback_on(database: Database, item: Item, relevant: bool) -> Feedback:
+    """The record for the trainer. The passage stands in for a text whose routing has not been stored."""
+    data = item.data
+    with database.reading() as connection:
+        body = connection.scalar(sa.select(documents.c.body).filter_by(document_key=document_key(data.document_id)))
+    document = json.loads(body) if body else {"title": data.title, "text": data.passage}
+    return Feedback(mp_id=data.mp_id, document_id=data.document_id, relevant=relevant, **document)
+
+
+def set_verdict(database: Database, item: Item, relevant: bool | None) -> None:
+    with database.writing() as connection:
+        connection.execute(items.update().filter_by(id=item.id).values(relevant=relevant, unread=False))
+
+
+def _write_cursor(values: Sequence[object]) -> str:
+    return base64.urlsafe_b64encode(json.dumps(values, default=str).encode()).decode().rstrip("=")
+
+
+def _read_cursor(order: Order, cursor: str) -> Any:
+    try:
+        return _ORDERS[order][1].validate_json(base64.urlsafe_b64decode(cursor + "=="))
+    except ValueError:
+        raise RecordError("the cursor is not one that this list gave: start again without it") from None

@@ -1,0 +1,134 @@
+"""The whole system seen from outside, through the bus and the model store. `status` prints it; `monitor` counts it."""
+
+import datetime as dt
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from streamfilter.bus import Bus
+from streamfilter.errors import ModelError, RecordError
+from streamfilter.events import Record
+from streamfilter.filter import GROUP
+from streamfilter.members import Directory
+from streamfilter.model.store import ModelStore, Summary
+from streamfilter.model.store.training import TrainerState
+from streamfilter.settings import Settings
+
+DAY = 86_400
+WINDOW_DAYS = 14
+_FLOOD_LEAST, _FLOOD_SHARE, _FLOOD_TIMES = 50, 0.5, 10
+_SILENCE_AVERAGE = 10
+"""Getting nothing means something only once the average member has had this many."""
+
+
+class _Routing(Record):
+    """The little that is needed of a `Routing`."""
+
+    document_id: str
+    notified: tuple[str, ...]
+    routed_at: float | None = None
+
+
+class Volumes(NamedTuple):
+    """Who got too much or nothing. The ids are confidential."""
+
+    flooded: dict[str, int]
+    silent: list[str]
+
+    @classmethod
+    def of(cls, received: Mapping[str, int], documents: int, members: Collection[str]) -> "Volumes":
+        """From each member's number of notifications, out of so many documents."""
+        average = sum(received.get(mp_id, 0) for mp_id in members) / max(len(members), 1)
+        flood = max(_FLOOD_LEAST, min(_FLOOD_SHARE * documents, _FLOOD_TIMES * average))
+        flooded = {mp_id: received[mp_id] for mp_id in sorted(members) if received.get(mp_id, 0) >= flood}
+        silent = sorted(mp_id for mp_id in members if not received.get(mp_id))
+        return cls(flooded, silent if average >= _SILENCE_AVERAGE else [])
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The state at one moment. Counts cover the last `WINDOW_DAYS`, and dead letters the last day."""
+
+    lag: Mapping[int, int]
+    documents: int
+    notifications: int
+    last_routed: float | None
+    dead_letters: int
+    members: int
+    volumes: Volumes
+    recess: bool
+    model: Summary | None
+    pinned: bool
+    trainer: TrainerState
+    store_error: str | None
+
+
+class Observer:
+    """Follows the topics, so that each look costs only what is new. Make one with `observing`."""
+
+    def __init__(self, settings: Settings, bus: Bus, stack: ExitStack) -> None:
+        now, topics = time.time(), bus.topics
+        self._settings, self._bus, self._store = settings, bus, ModelStore(settings.models_location)
+        self._routings = stack.enter_context(bus.reader(topics.routings, since=now - WINDOW_DAYS * DAY))
+        self._letters = stack.enter_context(bus.reader(topics.dead_letters, since=now - DAY))
+        self._members = stack.enter_context(bus.reader(topics.members))
+        self._directory = Directory()
+        self._routed: dict[str, tuple[float, tuple[str, ...]]] = {}
+        self._dead: deque[float] = deque()
+
+    def look(self, now: float | None = None) -> Overview:
+        now = time.time() if now is None else now
+        self._catch_up(now)
+        model, pinned, trainer, store_error = None, False, TrainerState(), None
+        try:
+            model = self._store.describe() if self._store.current() else None
+            pinned, trainer = bool(self._store.pinned()), self._store.trainer_state()
+        except (ModelError, OSError) as error:
+            store_error = str(error)
+        today = dt.date.fromtimestamp(now)
+        members = self._sitting(model, today)
+        received = Counter(mp_id for _, notified in self._routed.values() for mp_id in notified)
+        return Overview(
+            lag=self._bus.group_lag(self._bus.topics.documents, GROUP),
+            documents=len(self._routed),
+            notifications=received.total(),
+            last_routed=max((at for at, _ in self._routed.values()), default=None),
+            dead_letters=len(self._dead),
+            members=len(members),
+            volumes=Volumes.of(received, len(self._routed), members),
+            recess=self._settings.in_recess(now, now),
+            model=model,
+            pinned=pinned,
+            trainer=trainer,
+            store_error=store_error,
+        )
+
+    def _catch_up(self, now: float) -> None:
+        for message in self._members.drain():
+            self._directory.apply(message)
+        for message in self._routings.drain():
+            with suppress(RecordError):
+                routing = _Routing.parse(message.value)
+                at = routing.routed_at or message.timestamp
+                self._routed[routing.document_id] = at, tuple(map(sys.intern, routing.notified))
+        for name in [name for name, (at, _) in self._routed.items() if at < now - WINDOW_DAYS * DAY]:
+            del self._routed[name]
+        self._dead.extend(message.timestamp for message in self._letters.drain())
+        while self._dead and self._dead[0] < now - DAY:
+            self._dead.popleft()
+
+    def _sitting(self, model: Summary | None, today: dt.date) -> list[str]:
+        """Everyone who could expect notifications today."""
+        directory = self._directory
+        people = directory.people(member.id for member in (model.members if model else ()) if not member.dormant)
+        return [mp_id for mp_id in people if not ((entry := directory.entry(mp_id)) and entry.absence(today))]
+
+
+@contextmanager
+def observing(settings: Settings, bus: Bus) -> Iterator[Observer]:
+    with ExitStack() as stack:
+        yield Observer(settings, bus, stack)

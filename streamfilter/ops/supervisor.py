@@ -1,0 +1,117 @@
+"""Runs services as child processes: restarts those that end, and leaves none behind."""
+
+import logging
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from streamfilter.errors import StreamfilterError
+from streamfilter.runtime.lifecycle import STOP_SECONDS
+from streamfilter.runtime.registry import FOLDER_VARIABLE, ServiceRegistry
+
+log = logging.getLogger(__name__)
+
+COMMAND = (sys.executable, "-P", "-m", "streamfilter")
+"""-P keeps a folder named `trainer` in the user's working directory from being imported."""
+_STEADY_SECONDS = 60
+_LONGEST_PAUSE = 30
+_ATTEMPTS = 3
+
+
+@dataclass
+class _Child:
+    name: str
+    process: subprocess.Popen[bytes] | None = None
+    started: float = 0
+    restart_at: float = 0
+    quick_ends: int = 0
+    errors: int = 0
+    has_worked: bool = False
+
+
+class Supervisor:
+    """Call `check` a few times a second. Make one with `supervising`."""
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        family: ServiceRegistry,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        output: IO[bytes] | None,
+    ) -> None:
+        self.family = family
+        self._children = [_Child(name) for name in names]
+        self._command, self._output = command, output
+        self._env = {**env, FOLDER_VARIABLE: str(family.folder)}
+
+    def check(self) -> None:
+        """Start whatever is due. A service that has never worked and keeps failing is wrongly set up: that raises."""
+        for child in self._children:
+            if child.process is None:
+                if time.monotonic() >= child.restart_at:
+                    self._start(child)
+            elif (status := child.process.poll()) is not None:
+                self._ended(child, status)
+
+    def stop(self) -> None:
+        """Ask every service to finish its step, and kill those that take too long."""
+        live = {child.name: child.process for child in self._children if child.process}
+        for process in live.values():
+            process.terminate()
+        deadline = time.monotonic() + STOP_SECONDS
+        for name, process in live.items():
+            with process:
+                try:
+                    process.wait(max(deadline - time.monotonic(), 0))
+                except subprocess.TimeoutExpired:
+                    log.warning("%s did not stop in %d s, and is killed", name, STOP_SECONDS)
+                    process.kill()
+
+    def _start(self, child: _Child) -> None:
+        self.family.enrol(child.name, None)
+        # In a session of its own, a child does not get the terminal's Ctrl-C: it is stopped from here, once.
+        child.process = subprocess.Popen(
+            [*self._command, child.name],
+            stdin=subprocess.PIPE,
+            stdout=self._output,
+            stderr=self._output,
+            env=self._env,
+            start_new_session=True,
+        )
+        child.started = time.monotonic()
+
+    def _ended(self, child: _Child, status: int) -> None:
+        assert child.process is not None
+        child.process.communicate()
+        child.process = None
+        self.family.enrol(child.name, None)
+        if time.monotonic() - child.started > _STEADY_SECONDS:
+            child.has_worked, child.quick_ends = True, 0
+        child.errors += status > 0
+        if child.errors == _ATTEMPTS and not child.has_worked:
+            raise StreamfilterError(f"{child.name} failed {_ATTEMPTS} times on starting")
+        pause = min(0.5 * 2 ** min(child.quick_ends, 10), _LONGEST_PAUSE)
+        child.quick_ends += 1
+        child.restart_at = time.monotonic() + pause
+        log.error("%s ended with status %d, and restarts in %g s", child.name, status, pause)
+
+
+@contextmanager
+def supervising(
+    names: Iterable[str], env: Mapping[str, str], *, output: IO[bytes] | None = None, command: Sequence[str] = COMMAND
+) -> Iterator[Supervisor]:
+    """Run these commands for the length of the block, in this environment."""
+    with tempfile.TemporaryDirectory(prefix="streamfilter-run-") as folder:
+        supervisor = Supervisor(names, ServiceRegistry(Path(folder)), command, env, output)
+        try:
+            supervisor.check()
+            yield supervisor
+        finally:
+            supervisor.stop()

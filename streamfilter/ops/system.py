@@ -1,0 +1,47 @@
+"""All the services on one machine: what `run` does."""
+
+import json
+import logging
+import os
+from collections.abc import Mapping
+from importlib.util import find_spec
+
+from streamfilter.bus import open_bus
+from streamfilter.ops.supervisor import supervising
+from streamfilter.runtime.lifecycle import running
+from streamfilter.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_WEB_LIBRARIES = ("alembic", "fastapi", "httpx", "jinja2", "sqlalchemy", "standardwebhooks", "uvicorn")
+
+
+def has_web() -> bool:
+    """Whether the web extra is installed."""
+    return all(map(find_spec, _WEB_LIBRARIES))
+
+
+def run_system(settings: Settings, flags: Mapping[str, object]) -> None:
+    """Run every service that is installed and configured. They read the same sources of settings, and these flags."""
+    web = has_web()
+    names = ["filter", "trainer", "monitor", *["deliver", "serve"] * web, *["ingest"] * settings.ingest_configured]
+    with running("run", settings, listen=not web) as service:
+        with open_bus(settings):
+            pass  # a wrong address or password is reported once, not by every service
+        if not web:
+            log.info("no inbox, API or deliveries: they need the web extra (pip install '.[web]')")
+        with supervising(names, os.environ | as_variables(flags)) as supervisor:
+            service.family = supervisor.family
+            service.ready()
+            while not service.stopping.wait(0.2):
+                supervisor.check()
+                service.beat()
+
+
+def as_variables(flags: Mapping[str, object]) -> dict[str, str]:
+    """The flags that were given, as environment variables."""
+    return {
+        f"STREAMFILTER_{name.upper()}": json.dumps(value) if isinstance(value, list | tuple) else str(value)
+        for name, value in flags.items()
+        if value not in (None, (), [])
+    }

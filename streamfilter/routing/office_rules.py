@@ -1,0 +1,122 @@
+"""What offices have asked for in words: declared interests, and always-send and mute rules."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from streamfilter.arrays import Floats, Ints
+from streamfilter.members import Directory
+from streamfilter.routing.dial import WIDEST
+from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE, Finder, Mentions, Phrase
+from streamfilter.text import Batch, Vocabulary
+from streamfilter.text.vocabulary import tag_key
+
+INTEREST_THRESHOLD = 0.2
+"""The score of an interest of strength 1. It is near the default method's thresholds, so that the two rank together."""
+_FAINTEST = 0.99 / WIDEST
+_TAG_SHARE = 2 / 3
+"""A tag says less about a document than its title does."""
+_BETWEEN_TOPICS = re.compile(r"[,;\n，、；،]|\.\s")
+
+
+class Matches(NamedTuple):
+    """One row for each wish that each document meets."""
+
+    documents: Ints
+    wishes: Ints
+    strengths: Floats
+    tokens: Ints
+
+
+def interest_score(strengths: Floats) -> Floats:
+    """Strength multiplies the threshold's odds, as the dial divides them."""
+    odds = strengths * (INTEREST_THRESHOLD / (1 - INTEREST_THRESHOLD))
+    return np.asarray(odds / (1 + odds))
+
+
+class OfficeRules:
+    """Everyone's wishes, as parallel arrays. A phrase that several offices share is looked for once."""
+
+    def __init__(self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str]) -> None:
+        self._vocabulary = vocabulary
+        self._tag_rules: defaultdict[str, list[int]] = defaultdict(list)
+        self.unusable: defaultdict[str, list[str]] = defaultdict(list)
+        """Each member's phrases that can never match, because they hold only stop words or punctuation."""
+        reserve = lru_cache(None)(vocabulary.lexicon.reserve)
+        owners: defaultdict[tuple[Phrase, str], list[tuple[int, str]]] = defaultdict(list)
+        for person, mp_id in enumerate(people):
+            for kind, is_tag, text in _wishes_of(directory, mp_id):
+                if is_tag:
+                    owners[Phrase(kind, ()), tag_key(text)].append((person, text))
+                    continue
+                for terms in sorted(reserve(text)):
+                    phrase = Phrase(kind, tuple(sorted(set(terms))) if kind == INTEREST else terms)
+                    owners[phrase, ""].append((person, text))
+                if not reserve(text):
+                    self.unusable[mp_id].append(text)
+        for index, (_, tag) in enumerate(owners):
+            if tag:
+                self._tag_rules[tag].append(index)
+        self._finder = Finder([phrase for phrase, _ in owners], vocabulary.idf[: len(vocabulary.stems)])
+        self._counts = np.array([len(sharing) for sharing in owners.values()], np.int64)
+        self._ends = np.cumsum(self._counts)
+        self._phrase_kinds = np.array([phrase.kind for phrase, _ in owners], np.int64)
+        self._by_tag: dict[str, list[tuple[int, float]]] = {}
+        self.kinds = np.repeat(self._phrase_kinds, self._counts)
+        self.people = np.array([person for sharing in owners.values() for person, _ in sharing], np.int64)
+        self.texts = [text for sharing in owners.values() for _, text in sharing]
+        """Each wish as its office wrote it."""
+        # Ties go to the first in alphabetical order, so that no office's wishes affect another's notifications.
+        self.ranks = np.argsort(sorted(range(len(self.texts)), key=self.texts.__getitem__))
+
+    def match(self, batch: Batch) -> Matches:
+        """The wishes that the documents meet, at the most generous volume."""
+        found = self._finder.find(batch.tokens.terms, batch.tokens.indptr, _FAINTEST)
+        if tagged := [
+            (row, phrase, strength)
+            for row, document in enumerate(batch.documents)
+            for tag in document.tags
+            for phrase, strength in self._in_tag(tag)
+        ]:
+            rows, phrases, strengths = map(np.array, zip(*tagged, strict=True))
+            more = rows, phrases, strengths, np.full(len(rows), -1)
+            found = Mentions._make(map(np.concatenate, zip(found, more, strict=True)))
+        counts = self._counts[found.phrases]
+        rows = np.repeat(np.arange(len(counts)), counts)
+        wishes = np.arange(len(rows)) + (self._ends[found.phrases] - np.cumsum(counts))[rows]
+        return Matches(found.documents[rows], wishes, found.strengths[rows], found.tokens[rows])
+
+    def _in_tag(self, tag: str) -> list[tuple[int, float]]:
+        """The rules on this tag, with or without its prefix, and the interests that it names."""
+        if (known := self._by_tag.get(tag)) is not None:
+            return known
+        if len(self._by_tag) > 20_000:
+            self._by_tag.clear()
+        name = tag.partition(":")[2] or tag
+        strengths = {rule: 1.0 for key in (tag_key(tag), tag_key(name)) for rule in self._tag_rules.get(key, ())}
+        for language in range(len(self._vocabulary.analysis.languages)):
+            tokens = self._vocabulary.lexicon.read([name.encode(), b""], [language] * 2)
+            found = self._finder.find(tokens.terms, tokens.indptr, _FAINTEST)
+            for phrase, strength in zip(found.phrases.tolist(), found.strengths.tolist(), strict=True):
+                if self._phrase_kinds[phrase] == INTEREST:
+                    strengths[phrase] = max(strengths.get(phrase, 0), strength * _TAG_SHARE)
+        return self._by_tag.setdefault(tag, list(strengths.items()))
+
+
+def _wishes_of(directory: Directory, mp_id: str) -> Iterator[tuple[int, bool, str]]:
+    chosen = directory.preferences_of(mp_id)
+    topics = [topic for interest in directory.interests_of(mp_id) for topic in _BETWEEN_TOPICS.split(interest)]
+    for kind, is_tag, texts in (
+        (INTEREST, False, topics),
+        (ALWAYS, False, chosen.always_words),
+        (ALWAYS, True, chosen.always_tags),
+        (MUTE, False, chosen.mute_words),
+        (MUTE, True, chosen.mute_tags),
+    ):
+        for text in dict.fromkeys(map(str.strip, texts)):
+            if text:
+                yield kind, is_tag, text

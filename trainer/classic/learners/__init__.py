@@ -1,0 +1,21 @@
+"""Learners. Each fits every member's classifier, and gives a machine of plain arrays."""
+
+from collections.abc import Callable
+
+from streamfilter.model.classic.classifiers import Machine
+from trainer.classic.choices import Choices, Learner
+from trainer.classic.learners import bayes, boosting, neighbours, rocchio, svm, tree
+from trainer.classic.learners.problem import Problem
+
+LEARNERS: dict[Learner, Callable[[Problem, Choices], Machine]] = {
+    "svm": svm.fit,
+    "bernoulli-bayes": bayes.bernoulli,
+    "multinomial-bayes": bayes.multinomial,
+    "gaussian-bayes": bayes.gaussian,
+    "rocchio": rocchio.fit,
+    "tree": tree.fit,
+    "knn": neighbours.fit,
+    "boosting": boosting.fit,
+}
+
+__all__ = ["LEARNERS", "Problem"]

@@ -1,0 +1,71 @@
+"""Decision trees: grown by information gain, pruned by cost and complexity, and printable as rules."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from streamfilter.errors import ModelError
+from streamfilter.model.classic.classifiers import Classifiers, Sigmoid
+from streamfilter.model.classic.trees import LEAF, Trees
+from streamfilter.model.model import Model
+from trainer.classic.choices import Choices
+from trainer.classic.learners.problem import Problem
+
+
+def fit(problem: Problem, choices: Choices) -> Trees:
+    columns = problem.rows.tocsc()
+    columns.indices, columns.indptr = columns.indices.astype(np.int32), columns.indptr.astype(np.int32)
+    parts = []
+    for member in range(problem.members):
+        task, features = problem.task(member), problem.features_of(member)
+        # A leaf must earn its place by this many bits. In a small corpus there are fewer to be earned.
+        price = min(choices.pruning, len(task.rows) / 50) / task.weights.sum()
+        learner = DecisionTreeClassifier(
+            criterion="entropy", ccp_alpha=price, min_impurity_decrease=price / 2, random_state=0
+        )
+        tree = learner.fit(columns[:, features][task.rows], task.relevant, task.weights).tree_
+        inner = tree.children_left >= 0
+        examples = np.zeros((tree.node_count, 2), np.float32)
+        examples[:, learner.classes_.astype(int)] = tree.value[:, 0] * tree.weighted_n_node_samples[:, None]
+        children = np.column_stack([tree.children_left, tree.children_right]) - np.arange(tree.node_count)[:, None]
+        tested = np.where(inner, features[tree.feature * inner], LEAF)
+        parts.append((tested, tree.threshold, children * inner[:, None], examples))
+    roots = np.cumsum([0, *(len(part[0]) for part in parts)])
+    return Trees(columns.shape[1], roots, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def rules(model: Model, mp_id: str) -> list[str]:
+    """A member's tree, with one rule for each leaf, the likeliest first."""
+    scorer = model.scorer
+    if not (
+        isinstance(scorer, Classifiers)
+        and isinstance(scorer.machine, Sigmoid)
+        and isinstance(trees := scorer.machine.machine, Trees)
+    ):
+        raise ModelError("only a model with a single tree for each member can be printed as rules: use --method tree")
+    features = scorer.features
+
+    def tests(node: int) -> tuple[str, str]:
+        feature, cut = trees.features[node], trees.cuts[node]
+        if features.projection is not None:
+            return f"dimension {feature} <= {cut:.3g}", f"dimension {feature} > {cut:.3g}"
+        word = f'"{model.vocabulary.words[features.columns[feature]]}"'
+        return (
+            (f"not {word}", word) if features.weighting == "binary" else (f"{word} <= {cut:.3g}", f"{word} > {cut:.3g}")
+        )
+
+    def leaves() -> Iterator[tuple[float, str]]:
+        waiting: list[tuple[int, tuple[str, ...]]] = [(int(trees.roots[model.columns[mp_id]]), ())]
+        while waiting:
+            node, path = waiting.pop()
+            if trees.features[node] != LEAF:
+                branches = zip(trees.children[node], tests(node), strict=True)
+                waiting += [(node + step, (*path, test)) for step, test in branches]
+                continue
+            relevant, total = trees.examples[node, 1], trees.examples[node].sum()
+            chance = float((relevant + 1) / (total + 2))
+            condition = f"if {' and '.join(path)} then" if path else "always"
+            yield chance, f"{condition} {chance:.3f} ({relevant:.0f} of {total:.0f})"
+
+    return [rule for _, rule in sorted(leaves(), reverse=True)]
