@@ -18,8 +18,8 @@ import numpy as np
 from streamfilter import Document
 from streamfilter.text import Analysis, Vocabulary
 from trainer.classic.selection import term_scores
-from trainer.classic.thresholds import f_measure
 from trainer.evaluation.measures import break_even
+from trainer.measures import f_measure
 from trainer.methods import classic_fitter
 
 METHODS = ("svm", "committee", "knn", "boosting", "tree", "rocchio", "naive-bayes")

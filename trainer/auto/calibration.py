@@ -11,6 +11,7 @@ from streamfilter.model.rules import MemberThresholds
 from trainer.auto.combiner import fit_combiner
 from trainer.auto.thresholds import thresholds
 from trainer.auto.trials import Trial
+from trainer.measures import f_measure
 
 _LATEST_BLOCKS = 6
 
@@ -51,7 +52,7 @@ def validation(calibrations: Sequence[Calibration]) -> dict[str, Any]:
     documents, right, alerts, relevant = map(sum, zip(*(calibration[2:] for calibration in calibrations), strict=True))
     return {
         "documents": documents,
-        "micro_f": 2 * right / max(alerts + relevant, 1),
+        "micro_f": float(f_measure(right, alerts, relevant)),
         "precision": right / max(alerts, 1),
         "recall": right / max(relevant, 1),
         "alert_share": alerts / max(documents * len(calibrations[0].thresholds), 1),

@@ -13,7 +13,8 @@ from streamfilter.model.model import Member, Model
 from streamfilter.model.rules import MemberThresholds
 from streamfilter.text import Vocabulary
 from trainer.classic.choices import Choices
-from trainer.classic.thresholds import best_cut, choose_rule, f_measure
+from trainer.classic.thresholds import best_cut, choose_rule
+from trainer.measures import f_measure
 
 
 def balancings(choices: Choices) -> tuple[str, ...]:

@@ -9,25 +9,21 @@ from streamfilter.model.classic.ranking import LOWEST_THRESHOLD, TopMembers
 from streamfilter.model.interface import Rule
 from streamfilter.model.rules import MemberThresholds
 from trainer.classic.choices import Choices
+from trainer.measures import f_measure
 
 GRID = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9], np.float32)
 """The paper's thresholds. Of several that do equally well, the first wins."""
 
 
-def f_measure(right: np.ndarray, alerts: np.ndarray, relevant: np.ndarray, beta: float = 1.0) -> Floats:
-    """F-beta from counts of right alerts, all alerts and relevant documents."""
-    return np.asarray((1 + beta**2) * right / np.maximum(alerts + beta**2 * relevant, 1e-12))
-
-
 def best_cut(scores: Floats, relevant: Bools, beta: float, grid: bool = False) -> tuple[float, float]:
     """The threshold with the best F-beta on these pairs, and that F."""
     order = np.argsort(-scores.ravel(), kind="stable")
-    ranked, right = scores.ravel()[order], np.concatenate([[0], np.cumsum(relevant.ravel()[order])])
+    ranked, true_positives = scores.ravel()[order], np.concatenate([[0], np.cumsum(relevant.ravel()[order])])
     cuts = GRID if grid else np.unique(scores[relevant])[::-1]
     if not len(cuts):
         return 0.5, 0.0
     alerts = np.searchsorted(-ranked, -cuts, side="right")
-    quality = f_measure(right[alerts], alerts, right[-1], beta)
+    quality = f_measure(true_positives[alerts], alerts, true_positives[-1], beta)
     best = int(np.argmax(quality))
     # Halfway to the next score, since an unseen document falls on either side of the last seen one.
     cut = cuts[best] if grid else (cuts[best] + (ranked[alerts[best]] if alerts[best] < len(ranked) else 0)) / 2

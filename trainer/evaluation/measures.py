@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streamfilter.arrays import Bools, Floats, Ints
-from trainer.classic.thresholds import f_measure
+from trainer.measures import f_measure, ratio
 
 TOP = 10
 RESAMPLES = 1000
@@ -37,13 +37,13 @@ class Counts(NamedTuple):
         right, wrong, missed, spared = self
         total = right + wrong + missed + spared
         return {
-            "precision": _ratio(right, right + wrong),
-            "recall": _ratio(right, right + missed),
+            "precision": ratio(right, right + wrong),
+            "recall": ratio(right, right + missed),
             "f": f_measure(right, right + wrong, right + missed, costs.beta),
-            "fallout": _ratio(wrong, wrong + spared),
-            "accuracy": _ratio(right + spared, total),
-            "error": _ratio(wrong + missed, total),
-            "utility": _ratio(right - costs.miss * missed - costs.false_alert * wrong, right + missed),
+            "fallout": ratio(wrong, wrong + spared),
+            "accuracy": ratio(right + spared, total),
+            "error": ratio(wrong + missed, total),
+            "utility": ratio(right - costs.miss * missed - costs.false_alert * wrong, right + missed),
         }
 
 
@@ -109,7 +109,7 @@ def measure(outcome: Outcome, costs: Costs, weeks: float | None) -> tuple[dict[s
     ranking = {
         "break_even": (break_even(*outcome.pairs()), np.array([break_even(*own) for own in pairs])),
         "roc_area": (roc_area(*outcome.pairs()), np.array([roc_area(*own) for own in pairs])),
-        f"recall_at_{TOP}": (float(_ratio(found.sum(), relevant.sum())), _ratio(found, relevant)),
+        f"recall_at_{TOP}": (float(ratio(found.sum(), relevant.sum())), ratio(found, relevant)),
     }
     summary = {name: float(value) for name, value in averages(counts, costs, _backbench(outcome)).items()}
     members = counts.measures(costs)
@@ -157,9 +157,5 @@ def _chance_in_top(scores: Floats, places: int) -> Floats:
     return np.asarray(above + tied * (places - above.sum(axis=-1, keepdims=True)) / tied.sum(axis=-1, keepdims=True))
 
 
-def _ratio(part: np.ndarray, whole: np.ndarray) -> Floats:
-    return np.asarray(part / np.where(whole > 0, whole, np.inf))
-
-
 def _mean(values: np.ndarray, members: Bools) -> Floats:
-    return _ratio(np.where(members, values, 0).sum(axis=-1), members.sum(axis=-1))
+    return ratio(np.where(members, values, 0).sum(axis=-1), members.sum(axis=-1))

@@ -9,6 +9,7 @@ from streamfilter.arrays import Bools
 from streamfilter.events import Document
 from streamfilter.model.model import Model
 from trainer.corpus import Debate
+from trainer.measures import f_measure
 
 _OPENING_CHARACTERS = 5000
 
@@ -25,7 +26,7 @@ class Tally(NamedTuple):
 
     @property
     def micro_f(self) -> float:
-        return 2 * self.hits / (self.alerts + self.spoke) if self.hits else 0.0
+        return float(f_measure(self.hits, self.alerts, self.spoke))
 
     @property
     def skill(self) -> float:

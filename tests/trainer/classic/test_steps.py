@@ -15,8 +15,8 @@ from trainer.classic.examples import Examples
 from trainer.classic.learners import Problem
 from trainer.classic.sampling import reliable_negatives, smote
 from trainer.classic.selection import fit_features, term_scores
-from trainer.classic.thresholds import f_measure
 from trainer.corpus import Corpus
+from trainer.measures import f_measure
 from trainer.methods import classic_fitter
 
 RANDOM = np.random.default_rng(1)
