@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document, Intervention, Record, RosterEntry
 from streamfilter.ingest.context import Context
-from streamfilter.ingest.names import key
+from streamfilter.ingest.strings import column_key
 
 HEADER_WITHIN_ROWS = 30
 SEPARATORS = ",;\t|"
 
-# For each field, the usual names, best first, spelt as `key` spells them.
+# For each field, the usual names, best first, spelt as `column_key` spells them.
 _PERSON_ID = "mpid personid speakerid memberid repid pid bioguideid politicianid deputyid iddiputado"
 _PERSON_NAME = (
     "mpname speakername membername repname fullname speaker member mp name orador oradora interviniente diputado "
@@ -82,8 +82,8 @@ def check_mapping(context: Context) -> None:
 
 def match_columns(header: Sequence[str], context: Context) -> Columns:
     """Which columns hold which fields. A column that the user mapped holds nothing else."""
-    keys = [key(cell) if len(cell) < 100 else "" for cell in header]
-    mapped = {field: [key(name)] for field, name in context.options.columns.items()}
+    keys = [column_key(cell) if len(cell) < 100 else "" for cell in header]
+    mapped = {field: [column_key(name)] for field, name in context.options.columns.items()}
     taken = {names[0] for names in mapped.values()}
     usual = {f: [n for n in names.split() if n not in taken] for f, names in _NAMES[context.record].items()}
     return {

@@ -1,4 +1,4 @@
-"""What every format's reader is given, and what it yields."""
+"""The types that all format readers share: the `Context` that they are given, and the `Row` that they yield."""
 
 import io
 from collections.abc import Iterable
@@ -16,12 +16,12 @@ from streamfilter.ingest.sources import Source
 
 Fields = dict[str, Any]
 Row = tuple[int | str, Fields]
-"""A line number or another spot in the file, and the fields found there, not yet validated."""
+"""A record before validation: its line number or other location in the file, and its fields."""
 
 
 @dataclass
 class Context:
-    """The state of one reading of a set of files."""
+    """What a format's reader needs besides its file: the record type asked for, the report and the options."""
 
     record: type[Record]
     report: Report
@@ -30,7 +30,7 @@ class Context:
     """From the lists of persons seen so far, by id and by alias."""
     lists_seen: set[object] = field(default_factory=set)
 
-    def introduce(self, people: Iterable[Row]) -> None:
+    def add_people(self, people: Iterable[Row]) -> None:
         """Remember a list of persons, for the transcripts beside it. Faults in it are for `members import` to name."""
         for _, fields in people:
             with suppress(ValidationError):

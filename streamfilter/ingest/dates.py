@@ -1,4 +1,4 @@
-"""Dates as people write them. One that could be read in two ways is never guessed."""
+"""Parsing dates as people write them. One that could be read in two ways is never guessed."""
 
 import datetime as dt
 import re
@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from typing import get_args
 
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Row
-from streamfilter.ingest.names import slug
 from streamfilter.ingest.options import DateOrder
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.spool import spooling
+from streamfilter.ingest.spool import Spool
+from streamfilter.ingest.strings import slug
 
 _DATE_FIELDS = ("date", "start", "end")
 _MONTH_NAMES = (
@@ -58,15 +59,12 @@ def _day(year: str, month: str, day: str) -> dt.date | None:
 
 
 def _readings(text: str) -> dict[DateOrder, dt.date]:
-    """What a date of three numbers may mean. Nobody writes the month first between dots."""
+    """The days that a date of three numbers may mean. Nobody writes the month first between dots."""
     if not (match := NUMERIC.search(text)):
         return {}
     first, separator, second, year = match.groups()
-    readings: dict[DateOrder, dt.date | None] = {
-        "day-first": _day(year, second, first),
-        "month-first": None if separator == "." else _day(year, first, second),
-    }
-    return {order: day for order, day in readings.items() if day}
+    days = _day(year, second, first), None if separator == "." else _day(year, first, second)
+    return {order: day for order, day in zip(get_args(DateOrder), days, strict=True) if day}
 
 
 def _written(text: str) -> dt.date | None:
@@ -119,23 +117,23 @@ def with_dates(rows: Iterable[Row], source: Source, context: Context) -> Iterato
         return row
 
     def parsed(rows: Iterable[Row], order: DateOrder | None, waiting: list[Row] | None) -> Iterator[Row]:
-        for spot, fields in rows:
+        for location, fields in rows:
             try:
                 for name in dated:
                     if isinstance(value := fields.get(name), str | int | float):
                         fields[name] = parse_date(str(value), order)
             except RecordError as error:
                 if isinstance(error, AmbiguousDate) and waiting is not None:
-                    waiting.append((spot, fields))
+                    waiting.append((location, fields))
                     return
-                context.report.refuse(source.at(spot), str(error))
+                context.report.refuse(source.at(location), str(error))
             else:
-                yield spot, fields
+                yield location, fields
 
     remaining = map(observed, rows)
     waiting: list[Row] = []
     yield from parsed(remaining, context.options.dates, waiting)
     if waiting:
-        with spooling() as spool:
+        with Spool() as spool:
             span = spool.write(chain(waiting, remaining))
             yield from parsed(spool.read(span), orders.pop() if len(orders) == 1 else None, None)

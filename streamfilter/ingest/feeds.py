@@ -2,7 +2,6 @@
 
 import io
 import time
-from collections.abc import Iterator
 from importlib.metadata import version
 from urllib.parse import urljoin
 
@@ -10,22 +9,23 @@ import httpx
 
 from streamfilter.errors import RecordError
 from streamfilter.events import Document
+from streamfilter.ingest.ledger import Ledger
 from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB
-from streamfilter.ingest.published import Memory
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.reading import read_documents
 from streamfilter.ingest.report import Report
 from streamfilter.ingest.sources import Upload
+from streamfilter.text import fingerprint
 
 FETCH_SECONDS = 30
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
 class Feed:
-    """Publishes each item once, and again only if its title or text changes."""
+    """A polled feed. It publishes each item once, and again only if its title or text changes."""
 
-    def __init__(self, url: str, memory: Memory, publisher: Publisher) -> None:
-        self._url, self._memory, self._publisher = httpx.URL(url), memory, publisher
+    def __init__(self, url: str, ledger: Ledger, publisher: Publisher) -> None:
+        self._url, self._ledger, self._publisher = httpx.URL(url), ledger, publisher
         self._items, self._validators = f"items {url}", f"validators {url}"
         self.name = f"{self._url.scheme}://{self._url.netloc.decode()}{self._url.path}"
         """The address without its password or query, for logs."""
@@ -40,17 +40,18 @@ class Feed:
             return None
         if not response.is_success:
             raise RecordError(f"the feed answered {response.status_code} {response.reason_phrase}")
-        items = list(self._documents(content, response.url, report))
+        upload = Upload(self.name, io.BytesIO(content), "feed")
+        items = [_with_absolute_url(item, response.url) for item in read_documents([upload], report)]
         if report.refused and not items:
             raise RecordError("the answer is not a usable feed")
         # Feeds list the newest first, so the first item under an id is the one that counts.
         newest = {item.id: item for item in reversed(items)}
-        count = self._memory.publish_changed(newest.values(), self._items, _fingerprint, self._publisher)
-        self._memory.put(self._validators, {name: response.headers.get(name, "") for name in _CONDITIONS})
+        count = self._ledger.publish_changed(newest.values(), self._items, _fingerprint, self._publisher)
+        self._ledger.put(self._validators, {name: response.headers.get(name, "") for name in _CONDITIONS})
         return count
 
     def _fetch(self) -> tuple[httpx.Response, bytes]:
-        known = {asked: self._memory.get(self._validators, name) for name, asked in _CONDITIONS.items()}
+        known = {asked: self._ledger.get(self._validators, name) for name, asked in _CONDITIONS.items()}
         headers = {name: value for name, value in known.items() if value and value.isascii()}
         headers["User-Agent"] = f"streamfilter/{version('streamfilter')}"
         deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
@@ -61,15 +62,12 @@ class Feed:
                     raise RecordError(f"the feed is over the limit of {MAX_MARKUP_BYTES // MB} MB or {FETCH_SECONDS} s")
         return response, bytes(content)
 
-    def _documents(self, content: bytes, base: httpx.URL, report: Report) -> Iterator[Document]:
-        for item in read_documents([Upload(self.name, io.BytesIO(content), "feed")], report):
-            if item.url and ":" not in item.url:
-                yield item.model_copy(update={"url": urljoin(str(base.copy_with(userinfo=b"", query=None)), item.url)})
-            else:
-                yield item
+
+def _with_absolute_url(item: Document, base: httpx.URL) -> Document:
+    if not item.url or ":" in item.url:
+        return item
+    return item.model_copy(update={"url": urljoin(str(base.copy_with(userinfo=b"", query=None)), item.url)})
 
 
 def _fingerprint(item: Document) -> str:
-    from streamfilter.text import fingerprint
-
     return fingerprint((item.title or "").encode(), (item.text or "").encode())

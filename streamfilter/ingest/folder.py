@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from streamfilter.ingest.published import Memory
+from streamfilter.ingest.ledger import Ledger
 from streamfilter.ingest.sources import files_in
 
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload", ".download", ".swp")
-OPEN_FILE_PATIENCE = 600
+OPEN_FILE_SECONDS = 600
 """Seconds for which an unchanging file may seem open for writing. Some network file systems say that of every file."""
 
 
 class WatchedFolder:
-    """Polls, since network shares send no notice of changes."""
+    """Finds the new and changed files in a folder. It polls, since network shares send no notice of changes."""
 
     def __init__(
-        self, path: Path, memory: Memory, settle: float, clock: Callable[[], float] = time.monotonic, options: str = ""
+        self, path: Path, ledger: Ledger, settle: float, clock: Callable[[], float] = time.monotonic, options: str = ""
     ) -> None:
-        self.path, self._memory, self._settle, self._clock = path, memory, settle, clock
+        self.path, self._ledger, self._settle, self._clock = path, ledger, settle, clock
         self._scope = f"folder {path.resolve()}"
         self._seen: dict[Path, tuple[str, float]] = {}
         """Each file's signature, and when that was first seen."""
@@ -43,12 +43,12 @@ class WatchedFolder:
         self._seen, self._done = seen, {path: done for path, done in self._done.items() if path in seen}
         for _, path in sorted(ready):
             signature, since = seen[path]
-            if _is_complete(path, signature, patient=now - since < OPEN_FILE_PATIENCE):
+            if _is_complete(path, signature, check_open=now - since < OPEN_FILE_SECONDS):
                 self._refused = False
                 yield path
-                mark = f"{signature} {self._options}" if self._refused else signature
-                self._memory.put(self._scope, {self._name(path): mark})
-                self._done[path] = mark
+                version = f"{signature} {self._options}" if self._refused else signature
+                self._ledger.put(self._scope, {self._name(path): version})
+                self._done[path] = version
 
     def retry_with_other_options(self) -> None:
         """Note that some of the current file was refused. Another encoding or order of dates may be all it needs."""
@@ -56,7 +56,7 @@ class WatchedFolder:
 
     def _is_new(self, path: Path, signature: str) -> bool:
         if path not in self._done:
-            self._done[path] = self._memory.get(self._scope, self._name(path))
+            self._done[path] = self._ledger.get(self._scope, self._name(path))
         done = self._done[path] in (signature, f"{signature} {self._options}")
         return not done and path.suffix.lower() not in _UNFINISHED
 
@@ -65,15 +65,15 @@ class WatchedFolder:
 
 
 def _signature(status: os.stat_result) -> str:
-    """With the mode and the owner, so that a file that could not be opened is tried again once that is put right."""
+    """What shows that a file changed. With its mode and owner, an unreadable file is retried once those are fixed."""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_mode} {status.st_uid} {status.st_gid}"
 
 
-def _is_complete(path: Path, signature: str, *, patient: bool) -> bool:
+def _is_complete(path: Path, signature: str, *, check_open: bool) -> bool:
     try:
         if _signature(path.stat()) != signature:  # it changed while earlier files were being read
             return False
-        if sys.platform == "linux" and patient:
+        if sys.platform == "linux" and check_open:
             import fcntl
 
             # Linux grants a read lease only if nobody has the file open for writing.

@@ -1,62 +1,74 @@
-"""Which version of each sitting the interventions topic holds."""
+"""The `ingest` service's ledger, `ingest.sqlite`: what it has already published, kept across restarts."""
 
-import time
-from collections import defaultdict
-from typing import NamedTuple
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 
-import orjson
+from streamfilter.errors import SettingsError
+from streamfilter.events import Document
+from streamfilter.ingest.publisher import Publisher
+from streamfilter.ingest.strings import digest
 
-from streamfilter.bus import Bus, Message, Positions
-from streamfilter.bus.topics import TOMBSTONE_SECONDS
-from streamfilter.ingest.revisions import order_of
-
-
-class Stored(NamedTuple):
-    """What is remembered of a speech."""
-
-    revision: str
-    checksum: int
+_FORMAT = 1
 
 
 class Ledger:
-    """Built from the topic itself, so every publisher, on any machine, sees what the others wrote."""
+    """The version of each watched file or feed item that was last published.
 
-    def __init__(self, bus: Bus) -> None:
-        self._bus = bus
-        self._sittings: defaultdict[str, dict[str, Stored]] = defaultdict(dict)
-        self._sitting_of: dict[str, str] = {}
-        self._positions: Positions | None = None
-        self._read_at = 0.0
+    A scope is a folder or a feed. It is stored as a hash, since a feed's address may hold a key.
+    """
 
-    def catch_up(self) -> None:
-        """Read what was published since the last call."""
-        if time.time() - self._read_at > TOMBSTONE_SECONDS / 2:  # deletions may have been compacted away unseen
-            self._sittings.clear()
-            self._sitting_of.clear()
-            self._positions = None
-        with self._bus.reader(self._bus.topics.interventions, start=self._positions) as reader:
-            for message in reader.drain():
-                self._apply(message)
-            self._positions, self._read_at = reader.positions(), time.time()
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
 
-    def speeches(self, sitting: str) -> dict[str, Stored]:
-        """By id. They have several revisions only if a publisher stopped half way."""
-        return self._sittings.get(sitting, {})
+    def get(self, scope: str, name: str) -> str | None:
+        query = "SELECT mark FROM marks WHERE name = ? AND scope = ?"
+        found = self._connection.execute(query, (_stored(name), digest(scope))).fetchone()
+        return found[0] if found else None
 
-    def newest(self, sitting: str) -> str | None:
-        return max({stored.revision for stored in self.speeches(sitting).values()}, key=order_of, default=None)
+    def put(self, scope: str, versions: dict[str, str]) -> None:
+        rows = [(_stored(name), digest(scope), version) for name, version in versions.items()]
+        with self._connection:
+            self._connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", rows)
 
-    def _apply(self, message: Message) -> None:
-        key, value = message.key or "", message.value
-        if (previous := self._sitting_of.pop(key, None)) is not None:
-            del self._sittings[previous][key]
-        if value is None or b'"revision"' not in value:
-            return
-        try:
-            fields = orjson.loads(value)
-            sitting, revision = fields["sitting"], fields["revision"]
-        except (ValueError, KeyError, TypeError):
-            return  # the trainer reports what another producer got wrong
-        if isinstance(sitting, str) and isinstance(revision, str):
-            self._sitting_of[key] = sitting
-            self._sittings[sitting][key] = Stored(revision, hash(value))
+    def publish_changed(
+        self, documents: Iterable[Document], scope: str, version_of: Callable[[Document], str], publisher: Publisher
+    ) -> int:
+        """Publish what is new or has changed. It is noted afterwards, so a crash can repeat it but never lose it."""
+        versions: dict[str, str] = {}
+
+        def changed() -> Iterator[Document]:
+            for document in documents:
+                known, version = versions.get(document.id) or self.get(scope, document.id), version_of(document)
+                if version != known:
+                    versions[document.id] = version
+                    if known or not self._in_any_scope(document.id, version):
+                        yield document
+
+        count = publisher.documents(changed()).published
+        self.put(scope, versions)
+        return count
+
+    def _in_any_scope(self, name: str, version: str) -> bool:
+        """Whether this version was published already, as when two feeds carry the same item."""
+        query = "SELECT 1 FROM marks WHERE name = ? AND mark = ?"
+        return self._connection.execute(query, (_stored(name), version)).fetchone() is not None
+
+
+def _stored(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")  # a file's name need not be UTF-8
+
+
+@contextmanager
+def open_ledger(path: Path) -> Iterator[Ledger]:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    with closing(sqlite3.connect(path)) as connection:
+        if (found := connection.execute("PRAGMA user_version").fetchone()[0]) > _FORMAT:
+            raise SettingsError(f"{path} has format {found}, and this release reads {_FORMAT}: upgrade streamfilter")
+        connection.executescript(
+            "CREATE TABLE IF NOT EXISTS marks (name BLOB, scope TEXT, mark TEXT NOT NULL, PRIMARY KEY (name, scope))"
+            f" WITHOUT ROWID; PRAGMA user_version = {_FORMAT};"
+        )
+        yield Ledger(connection)

@@ -1,5 +1,9 @@
 """The sizes past which input is refused. Each is well above what a parliament publishes."""
 
+from typing import IO, AnyStr
+
+from streamfilter.errors import RecordError
+
 MB = 2**20
 
 MAX_FILE_BYTES = 256 * MB
@@ -16,3 +20,10 @@ MAX_ARCHIVE_FILES = 500_000
 MAX_EXPANSION = 200
 """How many times its size a file may unpack to, once past `FREE_EXPANSION_BYTES`."""
 FREE_EXPANSION_BYTES = 256 * MB
+
+
+def read_whole(stream: IO[AnyStr], limit: int) -> AnyStr:
+    """All of a stream's content. Raises `RecordError` if it is longer than the limit."""
+    if len(content := stream.read(limit + 1)) > limit:
+        raise RecordError(f"it is larger than the limit of {limit // MB} MB for its format")
+    return content

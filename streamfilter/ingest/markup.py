@@ -1,6 +1,5 @@
-"""XML, parsed safely and a piece at a time, and the text of an element."""
+"""Safe parsing of XML and HTML, whole or as a stream, and the text of their elements."""
 
-import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -8,8 +7,8 @@ from typing import IO, Any
 from lxml import etree
 
 from streamfilter.errors import RecordError
-from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB
-from streamfilter.ingest.names import one_line
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB, read_whole
+from streamfilter.ingest.strings import one_line
 
 Element = Any
 """An lxml element. Its stubs allow bytes and None nearly everywhere, which would bury the readers in casts."""
@@ -27,12 +26,12 @@ _SAFE: dict[str, Any] = {
     "collect_ids": False,
 }
 _BREAK = "\x00"
-"""No XML text holds it, and unlike a paragraph separator it leaves a string at one byte a character."""
+"""Marks a line break. No XML text holds it, and unlike U+2029 it leaves a string at one byte a character."""
 _SILENT = "silent"
 _TAGS_REMEMBERED = 1000
 
 
-def anywhere(names: str) -> tuple[str, ...]:
+def any_namespace(names: str) -> tuple[str, ...]:
     """Tags that match these names in any namespace, or in none."""
     return tuple("{*}" + name for name in names.split())
 
@@ -74,10 +73,9 @@ def discard(element: Element) -> None:
 
 def parse(stream: IO[bytes]) -> Element:
     """The root of a whole file."""
-    if len(content := stream.read(MAX_MARKUP_BYTES + 1)) > MAX_MARKUP_BYTES:
-        raise RecordError(f"its XML is larger than the limit of {MAX_MARKUP_BYTES // MB} MB")
+    content = read_whole(stream, MAX_MARKUP_BYTES)
     with _well_formed():
-        return etree.parse(io.BytesIO(content.lstrip()), etree.XMLParser(**_SAFE)).getroot()
+        return etree.fromstring(content.lstrip(), etree.XMLParser(**_SAFE))
 
 
 def line_of(element: Element | None) -> str:
@@ -93,7 +91,7 @@ def drop(unwanted: Iterable[Element]) -> None:
 
 
 class Layout(dict[str, str]):
-    """A format's tags that start a new line, that only part words, or that hold no text. Maps a full tag to its gap."""
+    """Turns markup into lines: `blocks` start a line, `spaced` tags part words, `silent` ones are left out."""
 
     def __init__(self, *, blocks: str, spaced: str, silent: str = "") -> None:
         kinds = (blocks, _BREAK), (spaced, " "), (silent, _SILENT)
@@ -122,3 +120,25 @@ class Layout(dict[str, str]):
             else:
                 parts.append(open_elements.pop()[1])
         return [one_line(line) for line in map(str.strip, "".join(parts).split(_BREAK)) if line]
+
+
+HTML_LAYOUT = Layout(
+    blocks="p div br li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article caption figcaption header",
+    spaced="td th",
+)
+NEVER_TEXT = ("head", "script", "style", "noscript", "template", "svg", "iframe", "object", "select", "button", "nav")
+
+
+def html_text(fragment: str) -> str:
+    """The text of a piece of HTML, such as a table's cell or a feed's summary."""
+    root = parse_html(fragment)
+    drop(root.iter(*NEVER_TEXT))
+    return "\n".join(HTML_LAYOUT.lines(root))
+
+
+def parse_html(page: str) -> Element:
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True)
+    root = etree.fromstring(page.removeprefix("\ufeff").encode(errors="replace") or b" ", parser)
+    if fatal := parser.error_log.filter_from_fatals():
+        raise RecordError(f"the HTML cannot be read whole: {fatal[0].message}")
+    return etree.Element("html") if root is None else root

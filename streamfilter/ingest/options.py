@@ -1,4 +1,4 @@
-"""What a user may have to say about their files."""
+"""The options for reading files: `--column`, `--dates` and `--encoding`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ DateOrder = Literal["day-first", "month-first"]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The choices that cannot be read from a file."""
+    """What a user states about their files, where the files themselves do not show it."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     """For a record's field, the column or JSON key that holds it."""
@@ -28,7 +28,7 @@ class ReadOptions:
 
 
 def column_mapping(pairs: Iterable[str]) -> dict[str, str]:
-    """From values of `--column`."""
+    """For each field, its column's name, from the values of `--column`."""
     mapping = {}
     for pair in pairs:
         name, _, column = pair.partition("=")

@@ -1,4 +1,4 @@
-"""Records onto the bus."""
+"""Publishing documents and interventions to the bus."""
 
 import threading
 from collections.abc import Collection, Iterable, Iterator
@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from streamfilter.bus import Bus, Outgoing
 from streamfilter.events import Document, Intervention
-from streamfilter.ingest.ledger import Ledger
 from streamfilter.ingest.limits import MB
 from streamfilter.ingest.report import Report
 from streamfilter.ingest.revisions import order_of, superseded
+from streamfilter.ingest.sitting_index import SittingIndex
 
 _BATCH_BYTES, _BATCH_MESSAGES = 8 * MB, 10_000
 
 
 @dataclass
-class Published:
-    """What one call did to the topic."""
+class PublishCounts:
+    """How many records one call published, left unchanged and deleted."""
 
     published: int = 0
     unchanged: int = 0
@@ -26,24 +26,24 @@ class Published:
 
 
 class Publisher:
-    """Each call returns only once the bus has every record. Thread-safe."""
+    """Sends records to their topics. A call returns only once the bus has every record. Thread-safe."""
 
     def __init__(self, bus: Bus) -> None:
-        self._bus, self._ledger, self._lock = bus, Ledger(bus), threading.Lock()
+        self._bus, self._sittings, self._lock = bus, SittingIndex(bus), threading.Lock()
 
-    def documents(self, documents: Iterable[Document]) -> Published:
+    def documents(self, documents: Iterable[Document]) -> PublishCounts:
         topic = self._bus.topics.documents
-        return Published(self._send(Outgoing(topic, document.id, document.dump()) for document in documents))
+        return PublishCounts(self._send(Outgoing(topic, document.id, document.dump()) for document in documents))
 
-    def interventions(self, speeches: Iterable[Intervention], report: Report, erased: Collection[str]) -> Published:
-        """Leaves out the speeches of `erased` members, and those of a revision older than the topic's."""
-        outcome = Published()
+    def interventions(self, speeches: Iterable[Intervention], report: Report, erased: Collection[str]) -> PublishCounts:
+        """Publish speeches, except those of `erased` members and of a revision older than the topic's."""
+        outcome = PublishCounts()
         with self._lock:
             self._send(self._changes(speeches, report, erased, outcome))
         return outcome
 
     def _changes(
-        self, speeches: Iterable[Intervention], report: Report, erased: Collection[str], outcome: Published
+        self, speeches: Iterable[Intervention], report: Report, erased: Collection[str], outcome: PublishCounts
     ) -> Iterator[Outgoing]:
         topic = self._bus.topics.interventions
         accepted: dict[tuple[str, str], bool] = {}
@@ -52,12 +52,12 @@ class Publisher:
             stored = None
             if (sitting := speech.sitting) and (revision := speech.revision) is not None:
                 if not accepted:
-                    self._ledger.catch_up()
+                    self._sittings.catch_up()
                 if (sitting, revision) not in accepted:
                     accepted[sitting, revision] = self._is_current(sitting, revision, report)
                 if not accepted[sitting, revision]:
                     continue
-                stored = self._ledger.speeches(sitting).get(speech.id)
+                stored = self._sittings.speeches(sitting).get(speech.id)
             if speech.mp_id in erased:
                 report.skip(f"speech {speech.id}", "its speaker was erased")
                 continue
@@ -70,19 +70,19 @@ class Publisher:
                 yield Outgoing(topic, speech.id, value)
         # Deletions come last, so stopping half way loses nothing, and publishing again finishes the job.
         for sitting, revision in filter(accepted.get, accepted):
-            for key, old in self._ledger.speeches(sitting).items():
+            for key, old in self._sittings.speeches(sitting).items():
                 if old.revision != revision and key not in given:
                     outcome.deleted += 1
                     yield Outgoing(topic, key, None)
 
     def _is_current(self, sitting: str, revision: str, report: Report) -> bool:
-        newest = self._ledger.newest(sitting)
+        newest = max({old.revision for old in self._sittings.speeches(sitting).values()}, key=order_of, default=None)
         if older := order_of(revision) < order_of(newest):
             report.skip(f"sitting {sitting}", f"{superseded(sitting, revision, newest)}, which is already published")
         return not older
 
     def _send(self, messages: Iterable[Outgoing]) -> int:
-        """In batches, so that the bus is not held while a file is being read."""
+        """Publish in batches, so that the bus is not held while a file is being read. Returns the count."""
         batch: list[Outgoing] = []
         size = count = 0
         for message in messages:

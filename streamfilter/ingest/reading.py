@@ -1,7 +1,7 @@
-"""The three readers. Each yields valid records, and tells the report about everything else."""
+"""Reading documents, interventions and rosters from files. What is not a valid record goes into the report."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import chain
 from types import ModuleType
 from typing import TypeVar
 
@@ -11,13 +11,14 @@ from streamfilter.errors import describe
 from streamfilter.events import MAX_RECORD_BYTES, Document, Intervention, Record, RosterEntry
 from streamfilter.ingest.columns import check_mapping
 from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.debates import debates
 from streamfilter.ingest.formats import format_of
 from streamfilter.ingest.limits import MB
 from streamfilter.ingest.options import ReadOptions
-from streamfilter.ingest.report import Report, Skip, Unsuited
-from streamfilter.ingest.revisions import Versions
-from streamfilter.ingest.sources import Input, Source, place_of, reporting, sources
-from streamfilter.ingest.spool import spooling
+from streamfilter.ingest.report import Report, Skip, WrongKindOfFile
+from streamfilter.ingest.revisions import SittingVersions
+from streamfilter.ingest.sources import Input, Source, place_of, reporting_errors, sources
+from streamfilter.ingest.spool import Spool
 
 R = TypeVar("R", bound=Record)
 _SURELY_SMALL = MAX_RECORD_BYTES // 8
@@ -27,13 +28,13 @@ def read_documents(paths: Iterable[Input], report: Report, options: ReadOptions 
     """The documents in these files. A transcript gives one for each debate."""
     context = _context(Document, report, options)
     for source in sources(paths, report):
-        with reporting(report, source.place, source.named):
+        with reporting_errors(report, source.place, source.named):
             module = format_of(source, context)
             if hasattr(module, "transcript") and not hasattr(module, "documents"):
                 rows = debates(module.transcript(source, context))
             else:
                 rows = _rows(module, "documents", source, context)
-            yield from _validated(Document, _some(rows, report), source.place, report)
+            yield from _validated(Document, _unless_empty(rows, report), source.place, report)
 
 
 def read_interventions(
@@ -41,17 +42,17 @@ def read_interventions(
 ) -> Iterator[Intervention]:
     """The speeches in these files. Of several versions of a sitting, only the newest is given."""
     context = _context(Intervention, report, options)
-    with spooling() as spool:
-        versions = Versions(spool, context)
+    with Spool() as spool:
+        versions = SittingVersions(spool, context)
         for source in sources(paths, report):
-            with reporting(report, source.place, source.named):
+            with reporting_errors(report, source.place, source.named):
                 module = format_of(source, context)
                 if hasattr(module, "transcript"):
-                    versions.add_transcript(_some(module.transcript(source, context), report), source)
+                    versions.add_transcript(_unless_empty(module.transcript(source, context), report), source)
                 else:
-                    rows = _some(_rows(module, "interventions", source, context), report)
+                    rows = _unless_empty(_rows(module, "interventions", source, context), report)
                     yield from _validated(Intervention, versions.add_records(rows, source), source.place, report)
-        for place, rows in versions.winners():
+        for place, rows in versions.newest():
             yield from _validated(Intervention, rows, place, report)
 
 
@@ -59,20 +60,9 @@ def read_roster(paths: Iterable[Input], report: Report, options: ReadOptions | N
     """The people in these lists of persons, tables and JSON files."""
     context = _context(RosterEntry, report, options)
     for source in sources(paths, report):
-        with reporting(report, source.place, source.named):
+        with reporting_errors(report, source.place, source.named):
             rows = _rows(format_of(source, context), "roster", source, context)
-            yield from _validated(RosterEntry, _some(rows, report), source.place, report)
-
-
-def debates(speeches: Iterable[Row]) -> Iterator[Row]:
-    """One document for each run of speeches in the same debate, except untitled words from the chair."""
-    for debate_id, group in groupby(speeches, lambda row: row[1].get("debate_id") or row[1]["id"]):
-        rows = list(group)
-        spot, first = rows[0]
-        if not first.get("title") and all(fields["role"] == "chair" for _, fields in rows):
-            continue
-        shared = {name: first.get(name) for name in ("title", "date", "tags", "language")}
-        yield spot, {"id": debate_id, "text": "\n".join(fields["text"] for _, fields in rows), **shared}
+            yield from _validated(RosterEntry, _unless_empty(rows, report), source.place, report)
 
 
 def _context(record: type[Record], report: Report, options: ReadOptions | None) -> Context:
@@ -83,12 +73,12 @@ def _context(record: type[Record], report: Report, options: ReadOptions | None) 
 
 def _rows(module: ModuleType, kind: str, source: Source, context: Context) -> Iterator[Row]:
     if not hasattr(module, kind):
-        raise Unsuited(f"{module.DESCRIPTION} gives no {kind}")
+        raise WrongKindOfFile(f"{module.DESCRIPTION} gives no {kind}")
     rows: Iterator[Row] = getattr(module, kind)(source, context)
     return rows
 
 
-def _some(rows: Iterator[Row], report: Report) -> Iterator[Row]:
+def _unless_empty(rows: Iterator[Row], report: Report) -> Iterator[Row]:
     """The rows, or a `Skip` if the file would otherwise leave no trace."""
     problems = report.skipped + report.refused
     if first := next(rows, None):
@@ -99,15 +89,14 @@ def _some(rows: Iterator[Row], report: Report) -> Iterator[Row]:
 
 
 def _validated(record: type[R], rows: Iterable[Row], place: str, report: Report) -> Iterator[R]:
-    validate = record.model_validate
-    for spot, fields in rows:
+    for location, fields in rows:
         try:
-            valid = validate(fields)
+            valid = record.model_validate(fields)
         except ValidationError as error:
-            report.refuse(place_of(place, spot), describe(error))
+            report.refuse(place_of(place, location), describe(error))
             continue
         if len(getattr(valid, "text", None) or "") > _SURELY_SMALL and len(valid.dump()) > MAX_RECORD_BYTES:
-            report.refuse(place_of(place, spot), f"the record is over the limit of {MAX_RECORD_BYTES // MB} MB")
+            report.refuse(place_of(place, location), f"the record is over the limit of {MAX_RECORD_BYTES // MB} MB")
             continue
         report.read += 1
         yield valid

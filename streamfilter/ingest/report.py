@@ -10,17 +10,17 @@ PROBLEMS_KEPT = 1000
 
 
 class Skip(RecordError):
-    """The file is sound, and rightly gives no records: a superseded day, a list of persons."""
+    """Raised for a sound file that rightly gives no records, such as a superseded day."""
 
 
 class ListOfPersons(Skip):
-    """People where speeches or documents were asked for."""
+    """The file lists people, and speeches or documents were asked for."""
 
     def __init__(self) -> None:
         super().__init__("a list of persons: it names the speakers of transcripts, and `members import` takes it")
 
 
-class Unsuited(RecordError):
+class WrongKindOfFile(RecordError):
     """The file is not what was asked for. It is refused if the user named it, and skipped in a folder or archive."""
 
 
@@ -39,7 +39,7 @@ class Problem(NamedTuple):
 
 @dataclass
 class Report:
-    """Filled in while the records are read. Skipped input needs no action, and refused input does."""
+    """Counts and problems, filled in while files are read. Skipped input needs no action, and refused input does."""
 
     on_problem: Callable[[Problem], None] | None = None
     """Sees every problem as it arises."""

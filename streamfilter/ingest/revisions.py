@@ -16,7 +16,7 @@ from streamfilter.ingest.spool import Spool
 
 
 def order_of(revision: str | None) -> list[tuple[int, str]]:
-    """Sorts 2.9 before 2.10, and z before aa."""
+    """A sort key for revisions, which puts 2.9 before 2.10, and z before aa."""
     parts = re.findall(r"\d+|[^\W\d_]+", (revision or "").partition("+")[0].lower())
     return [(len(bare), bare) for bare in (part.lstrip("0") for part in parts)]
 
@@ -40,7 +40,7 @@ class _Run:
     whole: bool
 
 
-class Versions:
+class SittingVersions:
     """Holds speeches back until every file has been seen, then gives those of each sitting's last version."""
 
     def __init__(self, spool: Spool, context: Context) -> None:
@@ -52,12 +52,7 @@ class Versions:
         runs = []
         for (sitting, order), speeches in groupby(rows, lambda row: (row[1]["sitting"], row[1].get("revision"))):
             content = hashlib.sha256()
-
-            def hashed(row: Row, content: "hashlib._Hash" = content) -> Row:
-                content.update(f"{row[1]['id']}\0{row[1]['mp_id']}\0".encode())
-                return row
-
-            span = self._spool.write(map(hashed, speeches))
+            span = self._spool.write(_hashed(speeches, content))
             runs.append(_Run(source.place, span, sitting, f"{order or ''}+{content.hexdigest()[:12]}", whole=True))
         self._runs += runs
 
@@ -76,8 +71,8 @@ class Versions:
                 else:
                     self._runs.append(_Run(source.place, span, sitting, revision, whole=False))
 
-    def winners(self) -> Iterator[tuple[str, Iterator[Row]]]:
-        """Each surviving run's file and speeches, in the order in which they came."""
+    def newest(self) -> Iterator[tuple[str, Iterator[Row]]]:
+        """The speeches of each sitting's newest version, with their file, in the order in which they came."""
         last: dict[str | None, _Run] = {}
         for run in self._runs:
             if run.sitting not in last or order_of(run.revision) >= order_of(last[run.sitting].revision):
@@ -90,20 +85,26 @@ class Versions:
                 self._context.report.skip(run.place, superseded(run.sitting, run.revision, winner.revision))
 
     def _speeches(self, run: _Run) -> Iterator[Row]:
-        for spot, fields in self._spool.read(run.span):
+        for location, fields in self._spool.read(run.span):
             if run.whole:
                 fields["revision"] = run.revision
-                self._introduce(fields)
-            yield spot, fields
+                self._add_person(fields)
+            yield location, fields
 
-    def _introduce(self, fields: Fields) -> None:
-        """Add what a list of persons says. An archive may hold the list after the sittings."""
+    def _add_person(self, fields: Fields) -> None:
+        """Take the speaker's id, name and role from the lists of persons. An archive may hold those last."""
         if person := self._context.people.get(fields["mp_id"]):
             fields["mp_id"], fields["mp_name"] = person.id, person.name or fields.get("mp_name")
             day = fields.get("date")
             if day and fields["role"] == "member":
                 held = (r.role for r in person.roles if (r.start or day) <= day <= (r.end or day))
                 fields["role"] = "government" if "government" in held else "member"
+
+
+def _hashed(speeches: Iterable[Row], content: "hashlib._Hash") -> Iterator[Row]:
+    for row in speeches:
+        content.update(f"{row[1]['id']}\0{row[1]['mp_id']}\0".encode())
+        yield row
 
 
 def _version(row: Row) -> tuple[str | None, str | None]:

@@ -11,12 +11,12 @@ from prometheus_client import Counter, Gauge
 from streamfilter.bus import Bus, open_bus
 from streamfilter.errors import BusError, RecordError, SettingsError, needs_extra
 from streamfilter.ingest.folder import WatchedFolder
-from streamfilter.ingest.names import digest
+from streamfilter.ingest.ledger import Ledger, open_ledger
 from streamfilter.ingest.options import ReadOptions
-from streamfilter.ingest.published import Memory, open_memory
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.reading import read_documents, read_interventions
 from streamfilter.ingest.report import Problem, Report
+from streamfilter.ingest.strings import digest
 from streamfilter.members import Directory
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
@@ -51,11 +51,11 @@ def serve(settings: Settings, service: Service) -> None:
     logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log each address, keys and all
     metrics, path = _Metrics(service), settings.data_dir / "ingest.sqlite"
     try:
-        with open_memory(path) as memory:
+        with open_ledger(path) as ledger:
             while not service.stopping.is_set():
                 try:
                     with open_bus(settings) as bus:
-                        _Loop(settings, service, bus, memory, metrics).run()
+                        _Loop(settings, service, bus, ledger, metrics).run()
                 except BusError as error:
                     service.waiting(str(error))
                     service.beat()
@@ -64,22 +64,26 @@ def serve(settings: Settings, service: Service) -> None:
         raise SettingsError(f"{path} cannot be used: {error}") from None
 
 
+def _feed(url: str, ledger: Ledger, publisher: Publisher) -> "Feed":
+    with needs_extra("formats"):
+        from streamfilter.ingest.feeds import Feed
+    return Feed(url, ledger, publisher)
+
+
 class _Loop:
-    def __init__(self, settings: Settings, service: Service, bus: Bus, memory: Memory, metrics: _Metrics) -> None:
-        self._settings, self._service, self._bus, self._memory, self._metrics = settings, service, bus, memory, metrics
+    """Polls the folders and feeds, for as long as one connection to the bus lasts."""
+
+    def __init__(self, settings: Settings, service: Service, bus: Bus, ledger: Ledger, metrics: _Metrics) -> None:
+        self._settings, self._service, self._bus, self._ledger, self._metrics = settings, service, bus, ledger, metrics
         self._publisher = Publisher(bus)
         self._options = ReadOptions(settings.watch_columns, settings.watch_dates, settings.watch_encoding)
         self._folders = {}
         for kind, path in (("documents", settings.watch_documents), ("interventions", settings.watch_interventions)):
             if path:
                 path.mkdir(parents=True, exist_ok=True)
-                self._folders[kind] = WatchedFolder(path, memory, settings.watch_settle, options=digest(self._options))
-        self._due: dict[Feed, float] = {}
+                self._folders[kind] = WatchedFolder(path, ledger, settings.watch_settle, options=digest(self._options))
+        self._due = dict.fromkeys((_feed(url, ledger, self._publisher) for url in settings.feeds), 0.0)
         self._failing: set[Feed] = set()
-        if settings.feeds:
-            with needs_extra("formats"):
-                from streamfilter.ingest import feeds
-            self._due = {feeds.Feed(url, memory, self._publisher): 0.0 for url in settings.feeds}
 
     def run(self) -> None:
         service = self._service
@@ -90,7 +94,7 @@ class _Loop:
                     if service.stopping.is_set():
                         return
                     with service.busy(_LONGEST_FILE_SECONDS):
-                        self._take(kind, path)
+                        self._publish_file(kind, path)
             if errors:
                 service.waiting(f"a watched folder cannot be listed: {errors[0].strerror}")
             else:
@@ -102,11 +106,11 @@ class _Loop:
             service.beat()
             service.stopping.wait(min(1.0, self._settings.watch_settle / 2, self._settings.feed_interval))
 
-    def _take(self, kind: str, path: Path) -> None:
+    def _publish_file(self, kind: str, path: Path) -> None:
         report = self._report("folder")
         if kind == "documents":
             documents = read_documents([path], report, self._options)
-            count = self._memory.publish_changed(documents, "folder", lambda d: digest(d.dump()), self._publisher)
+            count = self._ledger.publish_changed(documents, "folder", lambda d: digest(d.dump()), self._publisher)
         else:
             speeches = read_interventions([path], report, self._options)
             count = self._publisher.interventions(speeches, report, Directory.read(self._bus).erased).published

@@ -1,4 +1,4 @@
-"""Paths to streams: walks folders, and opens compression and archives without writing their members to disk."""
+"""Opening the inputs: folders are walked, and archives unpacked without writing their members to disk."""
 
 import bz2
 import gzip
@@ -18,8 +18,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from streamfilter.errors import RecordError, StreamfilterError
-from streamfilter.ingest import limits
-from streamfilter.ingest.report import Report, Skip, Unsuited, wrong_encoding
+from streamfilter.ingest.limits import FREE_EXPANSION_BYTES, MAX_ARCHIVE_FILES, MAX_EXPANSION, MAX_LAYERS, MB
+from streamfilter.ingest.report import Report, Skip, WrongKindOfFile, wrong_encoding
 
 HEAD_BYTES = 16384
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -61,28 +61,22 @@ class Source:
     format: str | None = None
     """If it is known already, as for a ZIP file that makes one document or workbook."""
 
-    def read(self, limit: int) -> bytes:
-        """The whole content."""
-        if len(content := self.stream.read(limit + 1)) > limit:
-            raise RecordError(f"it is larger than the limit of {limit // limits.MB} MB for its format")
-        return content
-
-    def at(self, spot: int | str) -> str:
-        return place_of(self.place, spot)
+    def at(self, location: int | str) -> str:
+        return place_of(self.place, location)
 
 
-def place_of(file: str, spot: int | str) -> str:
-    """The place of a line, or of a spot that the format describes in its own words."""
-    return f"{file}:{spot}" if isinstance(spot, int) else f"{file}, {spot}" if spot else file
+def place_of(file: str, location: int | str) -> str:
+    """`file:12` for a line number, or `file, sheet 2` for any other location."""
+    return f"{file}:{location}" if isinstance(location, int) else f"{file}, {location}" if location else file
 
 
 @contextmanager
-def reporting(report: Report, place: str, named: bool = True) -> Iterator[None]:
-    """Around the reading of one file: its fault is reported, and the other files go on."""
+def reporting_errors(report: Report, place: str, named: bool = True) -> Iterator[None]:
+    """Report an error in reading one file instead of raising it, so that the other files are still read."""
     try:
         yield
     except RecordError as error:
-        harmless = isinstance(error, Skip) or (isinstance(error, Unsuited) and not named)
+        harmless = isinstance(error, Skip) or (isinstance(error, WrongKindOfFile) and not named)
         (report.skip if harmless else report.refuse)(place, str(error))
     except UnicodeError as error:
         report.refuse(place, wrong_encoding(getattr(error, "encoding", "text")))
@@ -95,8 +89,8 @@ def reporting(report: Report, place: str, named: bool = True) -> Iterator[None]:
         report.refuse(place, f"it could not be read, and may be damaged ({type(error).__name__}: {error})")
 
 
-class _Stream(io.RawIOBase):
-    """Gives back the bytes taken to recognise a stream, then the rest, and counts them."""
+class _PeekedStream(io.RawIOBase):
+    """A stream whose first bytes are also kept in `head`, to recognise its format. It counts the bytes read."""
 
     def __init__(self, inner: Any, count: Callable[[int], None]) -> None:
         self._inner, self._count = inner, count
@@ -130,17 +124,17 @@ class _Unpacker:
     def __init__(self, report: Report, advance: Callable[[int], None], size: int) -> None:
         self._report, self._advance, self._size = report, advance, size
         self._packed = self._unpacked = self._members = 0
-        self._given_up = False
+        self._aborted = False
 
     def open(
         self, inner: Any, place: str, name: str, named: bool, path: Path | None = None, depth: int = 0
     ) -> Iterator[Source]:
         place, name = (text.encode(errors="replace").decode() for text in (place, name))  # names need not be UTF-8
-        with reporting(self._report, place, named):
-            if depth > limits.MAX_LAYERS:
-                self._give_up(f"it lies under more than {limits.MAX_LAYERS} layers of archives and compression")
-            raw = _Stream(inner, self._count_unpacked if depth else self._count_packed)
-            stream = io.BufferedReader(raw, limits.MB)
+        with reporting_errors(self._report, place, named):
+            if depth > MAX_LAYERS:
+                self._abort(f"it lies under more than {MAX_LAYERS} layers of archives and compression")
+            raw = _PeekedStream(inner, self._count_unpacked if depth else self._count_packed)
+            stream = io.BufferedReader(raw, MB)
             source = Source(place, PurePosixPath(name), stream, raw.head, named, path)
             if opener := next((o for magic, o in _DECOMPRESSORS.items() if raw.head.startswith(magic)), None):
                 bare = source.name.stem if source.name.suffix.lower() in (".gz", ".xz", ".bz2") else name
@@ -154,7 +148,7 @@ class _Unpacker:
 
     def _tar(self, source: Source, depth: int) -> Iterator[Source]:
         with tarfile.open(fileobj=source.stream, mode="r|", bufsize=65536) as archive:
-            while not self._given_up and (member := archive.next()):
+            while not self._aborted and (member := archive.next()):
                 archive.members.clear()  # type: ignore[attr-defined]  # tarfile would remember every header
                 if self._wanted(member.name) and not member.isdir():
                     place = f"{source.place}/{member.name}"
@@ -162,12 +156,12 @@ class _Unpacker:
                         yield from self.open(archive.extractfile(member), place, member.name, False, None, depth + 1)
                     else:
                         self._report.skip(place, "a link or a device in an archive")
-        while not self._given_up and source.stream.read(limits.MB):  # a compressed archive's checksum comes last
+        while not self._aborted and source.stream.read(MB):  # a compressed archive's checksum comes last
             pass
 
     def _zip(self, source: Source, depth: int) -> Iterator[Source]:
-        with tempfile.SpooledTemporaryFile(16 * limits.MB) as copy:
-            shutil.copyfileobj(source.stream, copy, limits.MB)
+        with tempfile.SpooledTemporaryFile(16 * MB) as copy:
+            shutil.copyfileobj(source.stream, copy, MB)
             archive = zipfile.ZipFile(copy)
             members = sorted(archive.infolist(), key=lambda member: member.filename)
             self._check_expansion(self._unpacked + sum(member.file_size for member in members))
@@ -178,20 +172,20 @@ class _Unpacker:
                 yield Source(source.place, source.name, copy, source.head, source.named, source.path, package)
                 return
             for member in members:
-                if not self._given_up and self._wanted(member.filename) and not member.is_dir():
+                if not self._aborted and self._wanted(member.filename) and not member.is_dir():
                     place = f"{source.place}/{member.filename}"
-                    with reporting(self._report, place), archive.open(member) as inner:
+                    with reporting_errors(self._report, place), archive.open(member) as inner:
                         yield from self.open(inner, place, member.filename, False, None, depth + 1)
 
     def _wanted(self, name: str) -> bool:
         self._members += 1
-        if self._members > limits.MAX_ARCHIVE_FILES:
-            self._give_up(f"it holds more than the limit of {limits.MAX_ARCHIVE_FILES:,} files")
+        if self._members > MAX_ARCHIVE_FILES:
+            self._abort(f"it holds more than the limit of {MAX_ARCHIVE_FILES:,} files")
         return not any(map(is_hidden, PurePosixPath(name).parts))
 
-    def _give_up(self, reason: str) -> None:
+    def _abort(self, reason: str) -> None:
         """Refuse the current member, and open no more."""
-        self._given_up = True
+        self._aborted = True
         raise RecordError(reason)
 
     def _count_packed(self, size: int) -> None:
@@ -203,8 +197,8 @@ class _Unpacker:
         self._check_expansion(self._unpacked)
 
     def _check_expansion(self, size: int) -> None:
-        if size > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * max(self._packed, self._size)):
-            self._give_up(f"it unpacks to more than {limits.MAX_EXPANSION} times its size: unpack it yourself")
+        if size > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * max(self._packed, self._size)):
+            self._abort(f"it unpacks to more than {MAX_EXPANSION} times its size: unpack it yourself")
 
 
 def _package(archive: zipfile.ZipFile) -> str | None:
@@ -217,7 +211,7 @@ def _package(archive: zipfile.ZipFile) -> str | None:
 
 
 def is_hidden(name: str) -> bool:
-    """What operating systems and office programs leave beside the real files."""
+    """Whether this is a file that operating systems or office programs leave beside the real ones."""
     return name != ".." and (name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini"))
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from streamfilter.events import Role
-from streamfilter.ingest.names import lines_of, one_line, slug
+from streamfilter.ingest.strings import lines_of, one_line, slug
 
 _RANK = r"(?:(?:the|an|a|de|el|la|le|o|mr|mrs|madam|mdm|m|mme|senora?|acting|deputy|temporary|assistant|principal|first"
 _RANK += r"|second|third|lord|house|leas|vice|hon|sr|sra) )*"
@@ -47,7 +47,7 @@ _DIRECTIONS = re.compile(
 
 
 class Speaker(NamedTuple):
-    """`id` is made from the name, for sources that give none. `role` is None where the line shows no office."""
+    """A parsed speaker line. `id` is made from the name. `role` is None where the line shows no office."""
 
     id: str
     name: str
@@ -87,13 +87,10 @@ def without_directions(text: str) -> str:
     return "\n".join(lines_of(bare)) if count else text.strip()
 
 
-class Ministers:
-    """Transcripts give a minister's office once, and then only the name."""
-
-    def __init__(self) -> None:
-        self._known: set[str] = set()
+class MinisterTracker(set[str]):
+    """The ids of those who have spoken for the government. Transcripts give an office once, then only the name."""
 
     def role(self, mp_id: str, stated: Role | None) -> Role:
         if stated == "government":
-            self._known.add(mp_id)
-        return stated or ("government" if mp_id in self._known else "member")
+            self.add(mp_id)
+        return stated or ("government" if mp_id in self else "member")

@@ -3,9 +3,8 @@
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import islice
-from typing import IO
 
 from streamfilter.ingest.context import Row
 from streamfilter.ingest.limits import MB
@@ -14,11 +13,14 @@ _BATCH = 32
 """Rows pickled together store their keys, date and title once."""
 
 
-class Spool:
-    """Written first, then read. Nothing but this process ever touches the pickles."""
+class Spool(AbstractContextManager["Spool"]):
+    """A temporary file of rows, written first and then read. Nothing but this process ever touches the pickles."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(MB, buffering=MB // 4)  # noqa: SIM115
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
 
     def write(self, rows: Iterable[Row]) -> range:
         """Append rows, and return the span of the file that holds them."""
@@ -32,9 +34,3 @@ class Spool:
         self._file.seek(span.start)
         while self._file.tell() < span.stop:
             yield from pickle.load(self._file)
-
-
-@contextmanager
-def spooling() -> Iterator[Spool]:
-    with tempfile.SpooledTemporaryFile(MB, buffering=MB // 4) as file:
-        yield Spool(file)

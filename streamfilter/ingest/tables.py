@@ -10,14 +10,14 @@ from streamfilter.events import Document, Intervention
 from streamfilter.ingest.columns import HEADER_WITHIN_ROWS, Columns, explain_missing, find_header, missing_columns
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import parse_date, with_dates
-from streamfilter.ingest.names import digest, one_line
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.speakers import Ministers, parse_speaker, role_of, without_directions
+from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of, without_directions
+from streamfilter.ingest.strings import digest, one_line
 
 Cells = tuple[int | str, Sequence[str]]
-"""A row's spot in the file, and its cells."""
+"""A row's location in the file, and its cells."""
 
-_NOTHING = frozenset(("", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "\\N"))
+_EMPTY_CELLS = frozenset(("", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "\\N"))
 _TAG = re.compile(
     r"</?(?:p|br|b|i|u|em|strong|span|div|a|ul|ol|li|sup|sub|table|h[1-6])(?:\s+\w+\s*=[^<>]*)?\s*/?>", re.I
 )
@@ -30,8 +30,8 @@ class NoHeader(RecordError):
     """No row near the top names the columns that are needed."""
 
 
-def records(rows: Iterable[Cells], source: Source, context: Context) -> Iterator[Row]:
-    """Find the header, and read what follows it."""
+def table_records(rows: Iterable[Cells], source: Source, context: Context) -> Iterator[Row]:
+    """The records in the rows that follow the table's header."""
     filled = (row for row in rows if any(map(str.strip, row[1])))
     if not (top := list(islice(filled, HEADER_WITHIN_ROWS))):
         return iter(())
@@ -42,56 +42,54 @@ def records(rows: Iterable[Cells], source: Source, context: Context) -> Iterator
     body = _fields(chain(top[index + 1 :], filled), header, columns, source, context)
     dated = with_dates(body, source, context)
     if context.record is Intervention:
-        return _merged(_speeches(dated, columns, source, context))
+        return _join_paragraphs(_speeches(dated, columns, source, context))
     return map(_document, dated) if context.record is Document else _people(dated, source, context)
 
 
 def _fields(
     rows: Iterable[Cells], header: Sequence[str], columns: Columns, source: Source, context: Context
 ) -> Iterator[Row]:
-    for spot, cells in rows:
+    for location, cells in rows:
         if cells == header:
             continue
         if any(map(str.strip, cells[len(header) :])):
             reason = f"the row has {len(cells)} cells and the header {len(header)}: quote text that holds the separator"
-            context.report.refuse(source.at(spot), reason)
+            context.report.refuse(source.at(location), reason)
             continue
         fields: Fields = {}
         for name, candidates in columns.items():
             for column in candidates:
-                if column < len(cells) and (value := cells[column].strip()) not in _NOTHING:
-                    fields[name] = _plain(value) if name in ("text", "title") else value
+                if column < len(cells) and (value := cells[column].strip()) not in _EMPTY_CELLS:
+                    fields[name] = _cell_text(value) if name in ("text", "title") else value
                     break
         for name in ("tags", "authors", "aliases", "interests"):
             if name in fields:
-                fields[name] = _several(fields[name])
+                fields[name] = _split_list(fields[name])
         for name in ("mp_id", "debate_id") if context.record is Intervention else ("id",):
             if whole := _WHOLE_NUMBER.fullmatch(fields.get(name, "")):
                 fields[name] = whole[1]
         if "title" in fields:
             fields["title"] = one_line(fields["title"])
-        yield spot, fields
+        yield location, fields
 
 
-def _plain(cell: str) -> str:
+def _cell_text(cell: str) -> str:
     if "<" in cell and _TAG.search(cell):
         with needs_extra("formats"):
-            from streamfilter.ingest.formats.html import text_of
-        return text_of(cell)
+            from streamfilter.ingest.markup import html_text
+        return html_text(cell)
     if "&" in cell:
         cell = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell)
     return cell.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
-def _several(cell: str) -> list[str]:
+def _split_list(cell: str) -> list[str]:
     """Values between semicolons or bars, else between commas, or a list as Python and JSON write it."""
     if cell.startswith("[") and cell.endswith("]"):
-        parts = [double or single for double, single in re.findall(r"\"([^\"]*)\"|'([^']*)'", cell)] or cell[
-            1:-1
-        ].split(",")
+        parts = list(map("".join, re.findall(r"\"([^\"]*)\"|'([^']*)'", cell))) or cell[1:-1].split(",")
     else:
         parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell)
-    return [part for part in map(str.strip, parts) if part not in _NOTHING]
+    return [part for part in map(str.strip, parts) if part not in _EMPTY_CELLS]
 
 
 def _full_name(fields: Fields) -> str:
@@ -105,27 +103,27 @@ def _document(row: Row) -> Row:
 
 
 def _speeches(rows: Iterable[Row], columns: Columns, source: Source, context: Context) -> Iterator[Row]:
-    ministers, day = Ministers(), None
-    for spot, fields in rows:
+    ministers, day = MinisterTracker(), None
+    for location, fields in rows:
         line = fields.get("mp_name", "")
         speaker = parse_speaker(_full_name(fields) if "last_name" in fields and " " not in line else line)
         fields["text"] = without_directions(fields.get("text", ""))
         if not fields["text"]:
-            context.report.skip(source.at(spot), "the row has no speech")
+            context.report.skip(source.at(location), "the row has no speech")
         elif "mp_id" not in fields and not speaker:
             # Where speakers are named, a row without one is the record's own remark. A missing id is a fault.
             note = context.report.skip if "mp_name" in columns else context.report.refuse
-            note(source.at(spot), "the row has no speaker")
+            note(source.at(location), "the row has no speaker")
         else:
             if day != (day := fields.get("date")):
-                ministers = Ministers()
+                ministers = MinisterTracker()
             stated = "chair" if fields.get("chair", "").lower() in _YES else role_of(fields.get("role", ""))
             if speaker:
                 fields.setdefault("mp_id", speaker.id)
                 fields["mp_name"] = speaker.name
             fields["role"] = ministers.role(fields["mp_id"], stated or (speaker.role if speaker else None))
             fields["position"] = _number(fields.get("position", ""))
-            yield spot, fields
+            yield location, fields
 
 
 def _number(cell: str) -> int | None:
@@ -137,7 +135,7 @@ def _number(cell: str) -> int | None:
         return None
 
 
-def _merged(rows: Iterable[Row]) -> Iterator[Row]:
+def _join_paragraphs(rows: Iterable[Row]) -> Iterator[Row]:
     """Join the paragraphs or sentences of one speech: rows that share an id, or lack one and share all else."""
     held: Row | None = None
     texts: list[str] = []
@@ -171,21 +169,19 @@ def _continues(speech: Fields, row: Fields) -> bool:
 def _people(rows: Iterable[Row], source: Source, context: Context) -> Iterator[Row]:
     """One entry for each person, who may have a row for each term or office."""
     people: dict[str, Row] = {}
-    for spot, fields in rows:
+    for location, fields in rows:
         name = fields.get("name") or _full_name(fields) or None
         speaker = parse_speaker(name or "")
         if not (identifier := fields.get("id") or (speaker and speaker.id)):
-            context.report.refuse(source.at(spot), "the row has neither an id nor a name")
+            context.report.refuse(source.at(location), "the row has neither an id nor a name")
             continue
         try:
-            start, end = (
-                parse_date(fields.get(f"role_{side}", ""), context.options.dates) for side in ("start", "end")
-            )
+            start, end = (parse_date(fields.get(f, ""), context.options.dates) for f in ("role_start", "role_end"))
         except RecordError as error:
-            context.report.refuse(source.at(spot), str(error))
+            context.report.refuse(source.at(location), str(error))
             continue
         term: Fields = {side: fields.get(side) for side in ("start", "end")}
-        person = people.setdefault(identifier, (spot, {"id": identifier, "name": name, "roles": [], **term}))[1]
+        person = people.setdefault(identifier, (location, {"id": identifier, "name": name, "roles": [], **term}))[1]
         for side, pick in (("start", min), ("end", max)):
             person[side] = term[side] and person[side] and pick(term[side], person[side])
         for several in ("aliases", "interests"):

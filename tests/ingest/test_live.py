@@ -13,7 +13,7 @@ from streamfilter.bus import open_bus
 from streamfilter.errors import BusError, RecordError, SettingsError
 from streamfilter.ingest import Report, feeds
 from streamfilter.ingest.folder import WatchedFolder
-from streamfilter.ingest.published import open_memory
+from streamfilter.ingest.ledger import open_ledger
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.service import serve
 from streamfilter.runtime import Service
@@ -55,8 +55,8 @@ def poll(server, embedded, tmp_path):
     """Each poll starts afresh, as after a restart."""
 
     def once(path="/feed"):
-        with open_memory(tmp_path / "ingest.sqlite") as memory:
-            return feeds.Feed(server.url + path, memory, Publisher(embedded)).poll(Report())
+        with open_ledger(tmp_path / "ingest.sqlite") as ledger:
+            return feeds.Feed(server.url + path, ledger, Publisher(embedded)).poll(Report())
 
     return once
 
@@ -109,8 +109,8 @@ def scan(tmp_path):
     """Takes the time, and gives the names of the finished files."""
     (tmp_path / "in").mkdir()
     now = [0]
-    with open_memory(tmp_path / "ingest.sqlite") as memory:
-        folder = WatchedFolder(tmp_path / "in", memory, 5, lambda: now[0])
+    with open_ledger(tmp_path / "ingest.sqlite") as ledger:
+        folder = WatchedFolder(tmp_path / "in", ledger, 5, lambda: now[0])
 
         def at(seconds):
             now[0] = seconds
@@ -191,7 +191,7 @@ def test_a_refused_file_is_read_again_when_the_settings_change(tmp_path, embedde
 def test_a_newer_state_file_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "state")) as connection:
         connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(SettingsError, match="upgrade"), open_memory(tmp_path / "state"):
+    with pytest.raises(SettingsError, match="upgrade"), open_ledger(tmp_path / "state"):
         pass
 
 

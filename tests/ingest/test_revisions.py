@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from streamfilter.bus import open_bus
 from streamfilter.errors import BusError
 from streamfilter.ingest import Report
-from streamfilter.ingest.publisher import Published, Publisher
+from streamfilter.ingest.publisher import PublishCounts, Publisher
 from streamfilter.ingest.revisions import order_of
 from tests.ingest.files import commons_day, reasons, speeches
 
@@ -46,11 +46,11 @@ def test_half_a_correction_replaces_nothing():
 
 
 def test_a_correction_replaces_the_sitting_on_the_bus_and_an_older_one_does_not(bus):
-    assert publish(bus, A, OTHER_DAY)[0] == Published(published=4)
-    assert publish(bus, A)[0] == Published(unchanged=3)
-    assert publish(bus, B)[0] == Published(published=2, deleted=1)
+    assert publish(bus, A, OTHER_DAY)[0] == PublishCounts(published=4)
+    assert publish(bus, A)[0] == PublishCounts(unchanged=3)
+    assert publish(bus, B)[0] == PublishCounts(published=2, deleted=1)
     outcome, report = publish(bus, A)
-    assert outcome == Published()
+    assert outcome == PublishCounts()
     assert "superseded by revision b" in reasons(report)
     assert texts_on(bus) == ["Cod", "Haddock", "Roads"]
 
@@ -80,7 +80,7 @@ def test_a_long_lived_publisher_sees_what_others_wrote(embedded):
     server = Publisher(embedded)
     server.interventions(speeches(A)[0], Report(), ())
     publish(embedded, B)
-    assert server.interventions(speeches(A)[0], Report(), ()) == Published()
+    assert server.interventions(speeches(A)[0], Report(), ()) == PublishCounts()
 
 
 def test_publishing_again_finishes_an_interrupted_correction(embedded, monkeypatch):
@@ -95,7 +95,7 @@ def test_publishing_again_finishes_an_interrupted_correction(embedded, monkeypat
         patch.setattr(embedded, "publish", failing)
         with pytest.raises(BusError):
             publish(embedded, B)
-    assert publish(embedded, B)[0] == Published(published=1, unchanged=1, deleted=1)
+    assert publish(embedded, B)[0] == PublishCounts(published=1, unchanged=1, deleted=1)
     assert texts_on(embedded) == ["Cod", "Haddock"]
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamfilter.ingest import limits
+from streamfilter.ingest import limits, sources
 from tests.ingest.files import commons_day, documents, pdf, reasons, roster, rss, speeches, workbook, zipped
 
 LINE = b'{"id": "a", "title": "Fisheries"}\n'
@@ -68,7 +68,7 @@ def test_the_wrong_kind_of_file_is_refused_only_if_it_was_named(tmp_path):
     "pack", [gzip.compress, lambda c: zipped({"a": c, "b": c}), lambda c: gzip.compress(tarred({"a": c, "b": c}))]
 )
 def test_a_file_that_unpacks_too_far_is_refused_once(monkeypatch, pack):
-    monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 2**20)
+    monkeypatch.setattr(sources, "FREE_EXPANSION_BYTES", 2**20)
     found, report = documents(("bomb", pack(b"{" + b" " * 2**23)), ("good", LINE))
     assert (len(found), report.refused) == (1, 1)
     assert "200 times its size" in reasons(report)
@@ -79,7 +79,7 @@ def test_nesting_and_the_number_of_files_are_limited(monkeypatch):
     for _ in range(limits.MAX_LAYERS + 1):
         content = gzip.compress(content)
     assert "layers" in reasons(documents(("x", content))[1])
-    monkeypatch.setattr(limits, "MAX_ARCHIVE_FILES", 2)
+    monkeypatch.setattr(sources, "MAX_ARCHIVE_FILES", 2)
     found, report = documents(("x", zipped(dict.fromkeys("abcd", LINE))))
     assert (len(found), report.refused) == (2, 1)
 

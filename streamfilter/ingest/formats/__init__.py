@@ -1,7 +1,8 @@
-"""One module a format. Each defines those it can give of `documents`, `interventions` and `roster`.
+"""The readers of file formats, one a module, and the recognition of a file's format.
 
-These take a source and the context, and yield rows. A format whose file is one whole sitting defines `transcript`
-in place of the first two. A module is imported only when a file needs it, so JSON Lines needs no extra.
+A reader defines those it can give of `documents`, `interventions` and `roster`, and a `DESCRIPTION` for the message if
+it lacks one. Each takes a source and the context, and yields rows. A format whose file is one whole sitting defines
+`transcript` in place of the first two. A module is imported only when a file needs it, so JSON Lines needs no extra.
 """
 
 import re
@@ -11,7 +12,7 @@ from types import ModuleType
 from streamfilter.errors import RecordError, needs_extra
 from streamfilter.ingest.columns import looks_like_table
 from streamfilter.ingest.context import Context
-from streamfilter.ingest.report import Skip, Unsuited
+from streamfilter.ingest.report import Skip, WrongKindOfFile
 from streamfilter.ingest.sources import Source
 
 _BY_ROOT = {
@@ -45,7 +46,7 @@ def format_of(source: Source, context: Context) -> ModuleType:
     """The module that reads this source."""
     name = source.format or _recognise(source, context)
     if name == "binary":
-        raise Unsuited("it is in no format that streamfilter reads")
+        raise WrongKindOfFile("it is in no format that streamfilter reads")
     with needs_extra("formats"):
         return import_module(f"{__name__}.{name}")
 
@@ -67,7 +68,7 @@ def _recognise(source: Source, context: Context) -> str:
     if suffix != ".md" and head.lstrip().startswith("<") and (markup := _markup(head, suffix)):
         return markup
     if source.name.match("ParlaMint-*") and suffix in (".tsv", ".txt", ".conllu", ".vert"):
-        raise Unsuited("a file derived from a ParlaMint corpus: use the corpus's TEI files")
+        raise WrongKindOfFile("a file derived from a ParlaMint corpus: use the corpus's TEI files")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     if not head or len(re.findall(r"[\x01-\x08\x0e-\x1a]", head)) > len(head) / 20:
@@ -91,5 +92,5 @@ def _markup(head: str, suffix: str) -> str | None:
     if suffix in (".html", ".htm") or _HTML_STARTS.fullmatch(root):
         return "html"
     if suffix in (".xml", ".rng", ".xsd") or head.lstrip().startswith("<?xml"):
-        raise Unsuited(f"XML that starts with <{root}> is in no format that streamfilter reads")
+        raise WrongKindOfFile(f"XML that starts with <{root}> is in no format that streamfilter reads")
     return None

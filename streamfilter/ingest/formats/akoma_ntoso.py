@@ -9,40 +9,29 @@ from urllib.parse import unquote
 
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.identity import file_document
-from streamfilter.ingest.markup import (
-    Element,
-    Layout,
-    anywhere,
-    discard,
-    elements,
-    line_of,
-    name_of,
-    parse,
-)
-from streamfilter.ingest.names import digest, slug
-from streamfilter.ingest.reading import debates
-from streamfilter.ingest.report import Unsuited
+from streamfilter.ingest.debates import debates
+from streamfilter.ingest.file_document import file_document
+from streamfilter.ingest.markup import Element, Layout, any_namespace, discard, elements, line_of, name_of, parse
+from streamfilter.ingest.report import WrongKindOfFile
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.speakers import Ministers, parse_speaker, role_of, without_directions
+from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of, without_directions
+from streamfilter.ingest.strings import digest, slug
 
 DESCRIPTION = "Akoma Ntoso"
 _IS_DEBATE = re.compile(rb"<(\w+:)?debate(Record)?[\s>]")
 _SPEECHES = ("speech", "question", "answer")
-_WANTED = anywhere("meta preface heading speech question answer summary scene narrative")
-_READ_WHOLE = anywhere("meta preface speech question answer")
+_WANTED = any_namespace("meta preface heading speech question answer summary scene narrative")
+_READ_WHOLE = any_namespace("meta preface speech question answer")
 _GAPS = {"blocks": "p tr item li block heading subheading crossHeading longTitle", "spaced": "td th br num eol"}
 _LAYOUT = Layout(**_GAPS, silent="meta toc")
 _SPOKEN = Layout(**_GAPS, silent="from remark scene narrative recordedTime noteRef authorialNote")
 _VOTES = ("division", "ta", "nil", "staon")
-_LATEST_YEAR = 2200
-"""Later years, and those before `_EARLIEST_YEAR`, are placeholders."""
-_EARLIEST_YEAR = 1200
+_REAL_YEARS = range(1201, 2200)  # others are placeholders
 
 
 @dataclass
-class _Record:
-    """What the head of a debate record says."""
+class _Metadata:
+    """What the `meta` and `preface` elements say of a debate or a document."""
 
     uri: str = ""
     day: dt.date | None = None
@@ -62,15 +51,15 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
     _preface(root, record)
     title = _title(root, record.language)
     lines = _LAYOUT.lines(root)
-    spot, fields = file_document(source, context, lines, title=title, day=record.day)
+    location, fields = file_document(source, context, lines, title=title, day=record.day)
     # Every version of a bill is the same work.
-    yield spot, fields | {"id": record.uri or fields["id"], "language": record.language}
+    yield location, fields | {"id": record.uri or fields["id"], "language": record.language}
 
 
 def transcript(source: Source, context: Context) -> Iterator[Row]:
     if not _IS_DEBATE.search(source.head):
-        raise Unsuited("an Akoma Ntoso document that is not a debate gives no interventions")
-    record, ministers = _Record(), Ministers()
+        raise WrongKindOfFile("an Akoma Ntoso document that is not a debate gives no interventions")
+    record, ministers = _Metadata(), MinisterTracker()
     # Holding an element keeps its identity, so open sections can be keys.
     headings: dict[Element, tuple[int, str]] = {}
     ancestors: list[Element] = []
@@ -113,15 +102,15 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
         discard(element)
 
 
-def _sitting(record: _Record, ancestors: list[Element], opening: str) -> str:
-    """Two Houses may share a day's URI, and then differ in the debate's name."""
+def _sitting(record: _Metadata, ancestors: list[Element], opening: str) -> str:
+    """The sitting's id. Two Houses may share a day's URI, and then differ in the debate's name."""
     if not record.uri:
         return f"{record.day or 'undated'}/{digest(opening[:200])}"
     name = next((ancestor.get("name", "") for ancestor in ancestors if name_of(ancestor) == "debate"), "")
     return f"{record.uri}/{slug(name)[:100]}".rstrip("/")
 
 
-def _speech(element: Element, record: _Record, source: Source, context: Context) -> Fields | None:
+def _speech(element: Element, record: _Metadata, source: Source, context: Context) -> Fields | None:
     by, office = (element.get(name, "").strip().removeprefix("#") for name in ("by", "as"))
     known_id, known_name = record.references.get(by, (by.rpartition("/")[2], ""))
     line = line_of(next(element.iterchildren("{*}from"), None))
@@ -136,20 +125,20 @@ def _speech(element: Element, record: _Record, source: Source, context: Context)
     return {"mp_id": who, "mp_name": known_name or (speaker and speaker.name), "role": role, "text": text}
 
 
-def _meta(root: Element) -> _Record:
+def _meta(root: Element) -> _Metadata:
     def value(path: str, attribute: str = "value") -> str:
         found = root.find(".//{*}" + path.replace("/", "/{*}"))
         return "" if found is None else found.get(attribute, "").strip()
 
     uri = re.sub(r"/!?main$", "", value("FRBRWork/FRBRthis") or value("FRBRWork/FRBRuri"))
     made = _real_date(value("FRBRManifestation/FRBRdate", "date"))
-    record = _Record(
+    record = _Metadata(
         uri=uri if re.search(r"\d", uri) else "",
         day=_real_date(value("FRBRWork/FRBRdate", "date"), uri, value("FRBRExpression/FRBRdate", "date")),
         revision=f"{value('FRBRversionNumber') or 0} {made or ''}".strip(),
         language=value("FRBRlanguage", "language").replace("mul", "") or None,
     )
-    references = list(root.iter(*anywhere("TLCPerson TLCRole")))
+    references = list(root.iter(*any_namespace("TLCPerson TLCRole")))
     # Publishers vary the start of a person's address from file to file, and some give everybody the same one.
     ends = [unquote(reference.get("href", "")).strip("/#").rpartition("/")[2] for reference in references]
     shared = Counter(ends)
@@ -159,19 +148,19 @@ def _meta(root: Element) -> _Record:
     return record
 
 
-def _preface(root: Element, record: _Record) -> None:
+def _preface(root: Element, record: _Metadata) -> None:
     printed = (date.get("date", "") for date in root.iter("{*}docDate"))
     record.day = record.day or _real_date(*printed)
     record.tags = [f"body:{line_of(committee)}" for committee in root.iter("{*}docCommittee")][-1:]
 
 
 def _real_date(*texts: str) -> dt.date | None:
-    return next((day for day in map(find_date, texts) if day and _EARLIEST_YEAR < day.year < _LATEST_YEAR), None)
+    return next((day for day in map(find_date, texts) if day and day.year in _REAL_YEARS), None)
 
 
 def _title(root: Element, language: str | None) -> str | None:
-    """A bilingual bill has two titles: take the one whose paragraph is marked with the text's language."""
-    for tag in anywhere("shortTitle docTitle"):
+    """The document's title. Of a bilingual bill's two, the one whose paragraph is marked with the text's language."""
+    for tag in any_namespace("shortTitle docTitle"):
         if titles := [title for title in root.iter(tag) if line_of(title)]:
             code = (language or "??")[:2]
             marked = (t for t in titles if any(code in slug(v).split("-") for v in t.getparent().attrib.values()))

@@ -8,9 +8,9 @@ from streamfilter.events import Role
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import parse_date
 from streamfilter.ingest.markup import Element, discard, elements, line_of
-from streamfilter.ingest.names import digest, slug
 from streamfilter.ingest.sources import Source
 from streamfilter.ingest.speakers import Speaker, role_of, without_directions
+from streamfilter.ingest.strings import digest, slug
 
 DESCRIPTION = "an Andalusian transcript"
 _SPEAKER = re.compile(
@@ -21,6 +21,12 @@ _FILE_NAME = re.compile(r"DS[A-Z]{2}\d+_\d+")
 
 
 def transcript(source: Source, context: Context) -> Iterator[Row]:
+    for location, speech in _speeches(source, context):
+        if text := without_directions(speech["text"]):
+            yield location, speech | {"text": text}
+
+
+def _speeches(source: Source, context: Context) -> Iterator[Row]:
     debate: Fields = {}
     held: Row | None = None
     offices: dict[str, Speaker] = {}
@@ -34,7 +40,7 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
             speaker = offices.setdefault(office, speaker) if office == speaker.id else speaker
             offices[office] = speaker
             if held:
-                yield from _finished(held)
+                yield held
             position = held[1]["position"] + 1 if held else 0
             who = {"mp_id": speaker.id, "mp_name": speaker.name, "role": speaker.role}
             held = element.sourceline, {"id": f"{debate['sitting']}/{position}", "position": position, "text": text}
@@ -46,13 +52,7 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
             context.report.skip(source.at(element.sourceline), "the speaker is not identified")
         discard(element)
     if held:
-        yield from _finished(held)
-
-
-def _finished(row: Row) -> Iterator[Row]:
-    row[1]["text"] = without_directions(row[1]["text"])
-    if row[1]["text"]:
-        yield row
+        yield held
 
 
 @lru_cache(maxsize=2048)

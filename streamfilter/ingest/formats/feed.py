@@ -10,16 +10,16 @@ import feedparser
 
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Fields, Row
-from streamfilter.ingest.formats.html import text_of
-from streamfilter.ingest.limits import MAX_MARKUP_BYTES
-from streamfilter.ingest.names import digest, one_line
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, read_whole
+from streamfilter.ingest.markup import html_text
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.strings import digest, one_line
 
 DESCRIPTION = "a feed"
 
 
 def documents(source: Source, context: Context) -> Iterator[Row]:
-    content = source.read(MAX_MARKUP_BYTES)
+    content = read_whole(source.stream, MAX_MARKUP_BYTES)
     # A download that broke off parses too, and its last item would go out as an amendment with half its text.
     if not re.search(rb"</(\w+:)?(rss|feed|RDF)\s*>", content[-4096:].replace(b"\0", b""), re.IGNORECASE):
         raise RecordError("it is not a whole RSS or Atom feed")
@@ -57,4 +57,4 @@ def _text(detail: Any) -> str:
     if not detail:
         return ""
     text: str = detail.value.encode(errors="replace").decode()  # a character reference may name half a character
-    return text_of(text) if "html" in detail.get("type", "") else text.strip()
+    return html_text(text) if "html" in detail.get("type", "") else text.strip()

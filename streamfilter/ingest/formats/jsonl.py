@@ -12,13 +12,12 @@ from streamfilter.errors import RecordError
 from streamfilter.events import MAX_RECORD_BYTES, Record
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.dates import with_dates
-from streamfilter.ingest.formats import popolo
+from streamfilter.ingest.formats.popolo import read_popolo
 from streamfilter.ingest.limits import MAX_FILE_BYTES, MB
-from streamfilter.ingest.names import key
 from streamfilter.ingest.report import wrong_encoding
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.strings import column_key
 
-DESCRIPTION = "JSON"
 _BATCHES = ("documents", "interventions", "members", "records", "items")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _HALF_CHARACTER = r"the text has half a character: an escape such as \ud83d without its pair"
@@ -37,23 +36,21 @@ documents = interventions = roster = records
 
 def _objects(values: Iterable[tuple[int | str, Any]], source: Source, context: Context) -> Iterator[Row]:
     mapping = tuple(context.options.columns.items())
-    for spot, value in values:
+    for location, value in values:
         if not isinstance(value, dict):
             reason = _HALF_CHARACTER if value is _HALF_CHARACTER else "a record must be a JSON object"
-            context.report.refuse(source.at(spot), reason)
+            context.report.refuse(source.at(location), reason)
             continue
         for found, wanted in _renamings(context.record, tuple(value), mapping):
             value[wanted] = value[found]
         if isinstance(member := value.get("mp_id"), float) and member.is_integer():
             value["mp_id"] = int(member)  # how pandas writes a column of ids that has a gap
-        if "id" in value:
-            yield spot, value
-        elif "persons" in value:
-            yield from popolo.read(value, context)
-        elif batch := next((name for name in _BATCHES if isinstance(value.get(name), list)), None):
+        if "id" not in value and "persons" in value:
+            yield from read_popolo(value, context)
+        elif "id" not in value and (batch := next((n for n in _BATCHES if isinstance(value.get(n), list)), None)):
             yield from _objects(_numbered(value[batch]), source, context)
         else:
-            yield spot, value
+            yield location, value
 
 
 def _numbered(items: list[Any]) -> Iterator[tuple[str, Any]]:
@@ -64,10 +61,10 @@ def _numbered(items: list[Any]) -> Iterator[tuple[str, Any]]:
 def _renamings(
     record: type[Record], keys: tuple[str, ...], mapping: tuple[tuple[str, str], ...]
 ) -> tuple[tuple[str, str], ...]:
-    """Unknown keys are ignored, so `Title` would be lost without a word if it were not renamed."""
-    wanted = {key(name): name for name in record.model_fields if name not in keys}
-    wanted |= {key(column): name for name, column in mapping}
-    return tuple((found, wanted[key(found)]) for found in keys if key(found) in wanted)
+    """Pairs of a key and the field that it stands for. Unknown keys are ignored, so `Title` would else be lost."""
+    wanted = {column_key(name): name for name in record.model_fields if name not in keys}
+    wanted |= {column_key(column): name for name, column in mapping}
+    return tuple((found, wanted[column_key(found)]) for found in keys if column_key(found) in wanted)
 
 
 def _values(source: Source, context: Context) -> Iterator[tuple[int | str, Any]]:
@@ -102,7 +99,7 @@ def _values(source: Source, context: Context) -> Iterator[tuple[int | str, Any]]
 
 
 def _lenient(content: bytes | str, *, whole: bool) -> Any:
-    """Also takes a byte-order mark, and the NaN that pandas writes for an empty cell."""
+    """Parse JSON that may have a byte-order mark, or the NaN that pandas writes for an empty cell."""
     try:
         text = content if isinstance(content, str) else content.decode("utf-8-sig")
         return json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None, object_hook=_whole_characters)
@@ -116,6 +113,6 @@ def _lenient(content: bytes | str, *, whole: bool) -> Any:
 
 
 def _whole_characters(fields: dict[str, Any]) -> object:
-    """Python's parser lets through text that can never be written as UTF-8."""
+    """The object, or `_HALF_CHARACTER` if it holds a lone surrogate, which Python's parser lets through."""
     broken = any(isinstance(value, str) and _SURROGATE.search(value) for value in fields.values())
     return _HALF_CHARACTER if broken else fields

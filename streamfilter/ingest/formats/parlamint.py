@@ -10,20 +10,28 @@ from streamfilter.errors import RecordError
 from streamfilter.events import Role
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.formats import persons
-from streamfilter.ingest.markup import XML_ID, XML_LANG, Element, anywhere, discard, drop, elements, line_of, name_of
-from streamfilter.ingest.names import digest
+from streamfilter.ingest.formats.persons import people, person
+from streamfilter.ingest.formats.persons import roster as roster
+from streamfilter.ingest.markup import (
+    XML_ID,
+    XML_LANG,
+    Element,
+    any_namespace,
+    discard,
+    drop,
+    elements,
+    line_of,
+    name_of,
+)
 from streamfilter.ingest.report import Skip
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.speakers import Ministers, parse_speaker
-from streamfilter.ingest.spool import spooling
+from streamfilter.ingest.speakers import MinisterTracker, parse_speaker
+from streamfilter.ingest.spool import Spool
+from streamfilter.ingest.strings import digest
 
-DESCRIPTION = "a ParlaMint transcript"
-roster = persons.roster
-
-_WANTED = anywhere("teiHeader person head note u div")
-_NOT_SPEECH = anywhere("note kinesic vocal incident gap linkGrp measure")
-_TOKENS = anywhere("w pc")
+_WANTED = any_namespace("teiHeader person head note u div")
+_NOT_SPEECH = any_namespace("note kinesic vocal incident gap linkGrp measure")
+_TOKENS = any_namespace("w pc")
 _AGENDA_ITEM_CHARACTERS = 70
 _WHOLE_SITTING_SPEAKERS = 30
 """A sitting with one heading and more speakers than this holds several debates, which it does not mark."""
@@ -33,7 +41,7 @@ _WHOLE_SITTING_SPEAKERS = 30
 class _Sitting:
     id: str
     shared: Fields
-    ministers: Ministers = field(default_factory=Ministers)
+    ministers: MinisterTracker = field(default_factory=MinisterTracker)
     speakers: set[str] = field(default_factory=set)
     debates: int = 0
     speeches: int = 0
@@ -43,22 +51,22 @@ class _Sitting:
     """The note that introduces the next speaker."""
 
     def start_debate(self, title: str | None) -> None:
-        """Headings that follow one another make one title."""
+        """Begin a debate. Headings that follow one another make one title."""
         self.title = f"{self.title}: {title}" if title and self.title and not self.position else title
         self.position = 0
 
 
 def transcript(source: Source, context: Context) -> Iterator[Row]:
     sittings: dict[str, _Sitting] = {}
-    with spooling() as spool:
+    with Spool() as spool:
         span = spool.write(_speeches(source, context, sittings))
         if not span and any(sitting.shared.get("corpus") for sitting in sittings.values()):
             raise Skip("the root of a ParlaMint corpus: the speeches are in the files that it lists")
-        for spot, speech in spool.read(span):
+        for location, speech in spool.read(span):
             sitting = sittings[speech["sitting"]]
             if sitting.debates == 1 and len(sitting.speakers) > _WHOLE_SITTING_SPEAKERS:
                 speech.update(debate_id=None, title=None)
-            yield spot, speech
+            yield location, speech
 
 
 def _speeches(source: Source, context: Context, sittings: dict[str, _Sitting]) -> Iterator[Row]:
@@ -70,7 +78,7 @@ def _speeches(source: Source, context: Context, sittings: dict[str, _Sitting]) -
             sittings[sitting.id] = sitting
             _find_persons(source, sitting.id, context)
         elif kind == "person":
-            context.introduce([persons.person(element)])
+            context.add_people([person(element)])
             continue
         elif kind == "u":
             sittings.setdefault(sitting.id, sitting)
@@ -101,13 +109,13 @@ def _header(header: Element, source: Source) -> _Sitting:
 
 
 def _find_persons(source: Source, sitting: str, context: Context) -> None:
-    """A corpus keeps its list of persons beside the sittings, or one folder up."""
+    """Load the corpus's list of persons, which lies beside the sittings or one folder up."""
     name = f"{sitting.partition('_')[0]}-listPerson.xml"
     for folder in source.path.resolve().parents[:2] if source.path and re.fullmatch(r"[\w.-]+", name) else ():
         if (path := folder / name) not in context.lists_seen:
             context.lists_seen.add(path)
             with suppress(OSError, RecordError), path.open("rb") as stream:
-                context.introduce(persons.people(stream))
+                context.add_people(people(stream))
 
 
 def _is_heading(element: Element, sitting: _Sitting) -> bool:
@@ -164,7 +172,7 @@ def _utterance(element: Element, sitting: _Sitting, source: Source, context: Con
 
 
 def _agenda_item(line: str) -> str | None:
-    """Some corpora leave the next item of the agenda at the end of a paragraph, in capitals."""
+    """The next agenda item, which some corpora leave in capitals at the end of a paragraph."""
     if len(line) < _AGENDA_ITEM_CHARACTERS or not line[-_AGENDA_ITEM_CHARACTERS:].isupper():
         return None
     words = takewhile(lambda word: word == word.upper(), reversed(line.split()))
@@ -172,7 +180,7 @@ def _agenda_item(line: str) -> str | None:
 
 
 def _text(element: Element) -> str:
-    """In an annotated file each word is an element, and says whether a space follows. Nested words are analysis."""
+    """The element's text. In an annotated file each word is an element that says whether a space follows it."""
     parts: list[str] = []
     for token in element.iter(*_TOKENS):
         if word := (token.text or "").strip():

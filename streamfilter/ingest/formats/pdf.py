@@ -10,10 +10,10 @@ import pypdfium2
 from streamfilter.errors import RecordError
 from streamfilter.events import MAX_RECORD_BYTES
 from streamfilter.ingest.context import Context, Row
-from streamfilter.ingest.identity import file_document
-from streamfilter.ingest.limits import MAX_FILE_BYTES, MAX_PAGES, MB
-from streamfilter.ingest.names import lines_of, slug
+from streamfilter.ingest.file_document import file_document
+from streamfilter.ingest.limits import MAX_FILE_BYTES, MAX_PAGES, MB, read_whole
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.strings import lines_of, slug
 
 DESCRIPTION = "a PDF file"
 _PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
@@ -23,7 +23,7 @@ _STAMP_CHARACTERS = 20
 
 
 def documents(source: Source, context: Context) -> Iterator[Row]:
-    content = source.read(MAX_FILE_BYTES)
+    content = read_whole(source.stream, MAX_FILE_BYTES)
     try:
         with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
             stated = pdf.get_metadata_value("Title")

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from typing import IO
 
 from streamfilter.ingest.context import Context, Row
-from streamfilter.ingest.markup import XML_ID, Element, anywhere, discard, elements, line_of
+from streamfilter.ingest.markup import XML_ID, Element, any_namespace, discard, elements, line_of
 from streamfilter.ingest.report import ListOfPersons
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.terms import Term, in_office
+from streamfilter.ingest.tenure import Term, in_office
 
-DESCRIPTION = "a list of persons"
 _MINISTERS = ("minister", "primeMinister", "deputyMinister", "ministerDelegate", "secretaryOfState")
 _GOVERNMENT = re.compile(r"(?i:(?:^|[#.-])(?:gov|ministry))|#Go[A-Z]{2}$")
 _PARTY = re.compile(r"party|group|grupo|fraction|coalition", re.IGNORECASE)
-_NAME_PARTS = anywhere("forename nameLink surname")
+_NAME_PARTS = any_namespace("forename nameLink surname")
 
 
 def roster(source: Source, context: Context) -> Iterator[Row]:
@@ -23,7 +22,7 @@ def roster(source: Source, context: Context) -> Iterator[Row]:
 
 def interventions(source: Source, context: Context) -> Iterator[Row]:
     context.lists_seen.add(source.path and source.path.resolve())
-    context.introduce(people(source.stream))
+    context.add_people(people(source.stream))
     raise ListOfPersons
 
 
@@ -31,13 +30,13 @@ documents = interventions
 
 
 def people(stream: IO[bytes]) -> Iterator[Row]:
-    for element in elements(stream, anywhere("person")):
+    for element in elements(stream, any_namespace("person")):
         yield person(element)
         discard(element)
 
 
 def person(element: Element) -> Row:
-    """One `person`. The dates in office are those of seats and of government posts, not of parties."""
+    """The roster's row for one `person`. Dates in office are those of seats and government posts, not of parties."""
     terms, roles = [], []
     for affiliation in element.iterchildren("{*}affiliation"):
         term, body = Term.of(affiliation.get("from"), affiliation.get("to")), affiliation.get("ref", "")

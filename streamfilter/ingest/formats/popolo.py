@@ -8,10 +8,10 @@ from streamfilter.errors import RecordError
 from streamfilter.events import RosterEntry
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.report import ListOfPersons
-from streamfilter.ingest.terms import Term, in_office
+from streamfilter.ingest.tenure import Term, in_office
 
 
-def read(popolo: dict[str, Any], context: Context) -> list[Row]:
+def read_popolo(popolo: dict[str, Any], context: Context) -> list[Row]:
     """The roster's rows. For any other reading, the people are remembered and the file is skipped."""
     try:
         people = list(_people(popolo))
@@ -19,7 +19,7 @@ def read(popolo: dict[str, Any], context: Context) -> list[Row]:
         raise RecordError("it has `persons`, but not as Popolo lays them out") from None
     if context.record is RosterEntry:
         return people
-    context.introduce(people)
+    context.add_people(people)
     raise ListOfPersons
 
 

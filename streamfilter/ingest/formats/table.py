@@ -6,38 +6,37 @@ from collections.abc import Iterator
 from functools import partial
 
 from streamfilter.events import MAX_RECORD_BYTES
-from streamfilter.ingest import tables
 from streamfilter.ingest.columns import find_separator
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.report import wrong_encoding
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.tables import Cells, table_records
 
-DESCRIPTION = "a table"
 _REREADS = 10
-"""How many times its lines a file may cost in all. Stray quotes on every line would take quadratic time."""
+"""How many times over a file's lines may be parsed again. Stray quotes on every line would take quadratic time."""
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
 def records(source: Source, context: Context) -> Iterator[Row]:
-    return tables.records(_decoded(_rows(source, context), source, context), source, context)
+    return table_records(_decoded(_rows(source, context), source, context), source, context)
 
 
 documents = interventions = roster = records
 
 
-def _decoded(rows: Iterator[tables.Cells], source: Source, context: Context) -> Iterator[tables.Cells]:
-    """A byte that is not in the encoding costs its own row, and no other."""
-    for spot, cells in rows:
+def _decoded(rows: Iterator[Cells], source: Source, context: Context) -> Iterator[Cells]:
+    """The rows that are valid in the file's encoding. The others are refused one by one."""
+    for location, cells in rows:
         try:
             "".join(cells).encode()
         except UnicodeError:
-            context.report.refuse(source.at(spot), wrong_encoding(context.options.encoding or "utf-8"))
+            context.report.refuse(source.at(location), wrong_encoding(context.options.encoding or "utf-8"))
         else:
-            yield spot, cells
+            yield location, cells
 
 
-def _rows(source: Source, context: Context) -> Iterator[tables.Cells]:
-    """A stray quote would swallow the rows after it, so after a fault they are read again."""
+def _rows(source: Source, context: Context) -> Iterator[Cells]:
+    """Each row's cells. A stray quote swallows the lines after it, so after a fault those are parsed again."""
     separator = find_separator(source.head.decode(context.options.encoding or "utf-8", "replace"), context)[0]
     unread = iter(partial(context.text(source, errors="surrogateescape").readline, 2 * MAX_RECORD_BYTES), "")
     again: deque[str] = deque()

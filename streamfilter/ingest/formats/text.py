@@ -3,23 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from streamfilter.errors import RecordError
 from streamfilter.ingest.columns import explain_missing, find_separator
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.identity import file_document
-from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB
-from streamfilter.ingest.names import lines_of
-from streamfilter.ingest.report import Unsuited
+from streamfilter.ingest.file_document import file_document
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, read_whole
+from streamfilter.ingest.report import WrongKindOfFile
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.strings import lines_of
 
 DESCRIPTION = "text"
 _FRONT_MATTER = re.compile(r"---\n(.{0,5000}?)\n---\n", re.DOTALL)
 
 
 def documents(source: Source, context: Context) -> Iterator[Row]:
-    if len(text := context.text(source).read(MAX_MARKUP_BYTES + 1)) > MAX_MARKUP_BYTES:
-        raise RecordError(f"it is larger than the limit of {MAX_MARKUP_BYTES // MB} MB for text")
+    text = read_whole(context.text(source), MAX_MARKUP_BYTES)
     text = "\n".join(text.splitlines()).lstrip("\ufeff\n")
     if source.name.suffix.lower() not in (".md", ".markdown") and not text.startswith(("# ", "---\n")):
         yield file_document(source, context, lines_of(text))
@@ -35,7 +33,7 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
 
 def interventions(source: Source, context: Context) -> Iterator[Row]:
     columns = find_separator(source.head.decode(errors="replace"), context)[1]
-    raise Unsuited(f"text gives no interventions. If it is a table, {explain_missing(columns, (), context)}")
+    raise WrongKindOfFile(f"text gives no interventions. If it is a table, {explain_missing(columns, (), context)}")
 
 
 def _markdown(text: str) -> tuple[str | None, list[str]]:

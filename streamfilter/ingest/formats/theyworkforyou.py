@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.markup import Element, Layout, anywhere, discard, drop, elements, line_of, name_of
-from streamfilter.ingest.names import slug
+from streamfilter.ingest.markup import Element, Layout, any_namespace, discard, drop, elements, line_of, name_of
 from streamfilter.ingest.report import ListOfPersons, Skip
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.speakers import Ministers, parse_speaker, role_of, without_directions
-from streamfilter.ingest.spool import spooling
+from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of, without_directions
+from streamfilter.ingest.spool import Spool
+from streamfilter.ingest.strings import slug
 
-DESCRIPTION = "a TheyWorkForYou transcript"
-_WANTED = anywhere("oral-heading major-heading minor-heading speech ques reply gidredirect division person")
+_WANTED = any_namespace("oral-heading major-heading minor-heading speech ques reply gidredirect division person")
 _LAYOUT = Layout(blocks="p tr li dt dd div", spaced="td th br")
 _ID = re.compile(r"(?P<day>.*(?P<date>\d{4}-\d\d-\d\d))(?P<letter>[a-z]*)(?P<rest>\..*)")
 _SUPERSEDED = re.compile(rb"<publicwhip[^>]*\slatest\s*=\s*[\"']no")
@@ -32,8 +31,8 @@ _CHAIRING = re.compile(
 
 
 @dataclass
-class _Chairs:
-    """The chair often has an ordinary name and id, and shows only by what they say."""
+class _ChairDetector:
+    """Finds the chair's speeches by their wording, since the chair often has an ordinary name and id."""
 
     speeches: Counter[str] = field(default_factory=Counter)
     rulings: Counter[str] = field(default_factory=Counter)
@@ -43,7 +42,7 @@ class _Chairs:
     announced: str | None = None
     """The surname of whoever the record last said was in the chair."""
 
-    def hear(self, speech: Fields) -> None:
+    def observe(self, speech: Fields) -> None:
         who = speech["mp_id"]
         self.speeches[who] += 1
         speech["announced"] = bool(self.announced and slug(speech["mp_name"] or "").endswith(self.announced))
@@ -53,7 +52,7 @@ class _Chairs:
             self.rulings[who] += 1
             self.debates.add((who, speech["debate_id"]))
 
-    def chairs(self, speech: Fields) -> bool:
+    def is_chair(self, speech: Fields) -> bool:
         who = speech["mp_id"]
         never_typed = bool(self.typed) and who not in self.typed
         presides = self.rulings[who] >= self.speeches[who] / 4 or (never_typed and self.rulings[who] > 0)
@@ -66,16 +65,16 @@ class _Chairs:
 def transcript(source: Source, context: Context) -> Iterator[Row]:
     if _SUPERSEDED.search(source.head):
         raise Skip('a superseded day (latest="no"): a later file holds the corrected text')
-    chairs = _Chairs()
-    with spooling() as spool:
-        for spot, speech in spool.read(spool.write(_speeches(source, context, chairs))):
-            if speech["role"] == "member" and chairs.chairs(speech):
+    chairs = _ChairDetector()
+    with Spool() as spool:
+        for location, speech in spool.read(spool.write(_speeches(source, context, chairs))):
+            if speech["role"] == "member" and chairs.is_chair(speech):
                 speech["role"] = "chair"
-            yield spot, speech
+            yield location, speech
 
 
 def roster(source: Source, context: Context) -> Iterator[Row]:
-    return map(_person, elements(source.stream, anywhere("person")))
+    return map(_person, elements(source.stream, any_namespace("person")))
 
 
 def _person(element: Element) -> Row:
@@ -83,8 +82,8 @@ def _person(element: Element) -> Row:
     return element.sourceline, {"id": element.get("id"), "name": element.get("latestname"), "aliases": aliases}
 
 
-def _speeches(source: Source, context: Context, chairs: _Chairs) -> Iterator[Row]:
-    ministers = Ministers()
+def _speeches(source: Source, context: Context, chairs: _ChairDetector) -> Iterator[Row]:
+    ministers = MinisterTracker()
     sitting: Fields = {}
     debate: Fields = {"debate_id": None}
     major = subject = ""
@@ -92,7 +91,7 @@ def _speeches(source: Source, context: Context, chairs: _Chairs) -> Iterator[Row
     for element in elements(source.stream, _WANTED):
         kind = name_of(element)
         if kind == "person":
-            context.introduce([_person(element)])
+            context.add_people([_person(element)])
             people += 1
         elif kind.endswith("heading"):
             heading = line_of(element)[:1000]
@@ -102,13 +101,13 @@ def _speeches(source: Source, context: Context, chairs: _Chairs) -> Iterator[Row
                 title = f"{subject}: {heading}" if subject and _STAGE.match(heading) else heading
             subject = subject if title != heading else heading
             tags = [f"section:{major}"] if major and not title.startswith(major) else []
-            debate, position = {"debate_id": _stable(element), "title": title or None, "tags": tags}, 0
+            debate, position = {"debate_id": _unversioned_id(element), "title": title or None, "tags": tags}, 0
         elif kind in ("speech", "ques", "reply"):
             sitting = sitting or _sitting(element, source)
             if speech := _speech(element, source, context, chairs):
                 speech |= {**sitting, **debate, "position": position}
                 speech["role"] = ministers.role(speech["mp_id"], speech["role"])
-                chairs.hear(speech)
+                chairs.observe(speech)
                 position += 1
                 yield element.sourceline, speech
         if (parent := element.getparent()) is not None and parent.getparent() is None:
@@ -119,7 +118,7 @@ def _speeches(source: Source, context: Context, chairs: _Chairs) -> Iterator[Row
         raise ListOfPersons
 
 
-def _stable(element: Element) -> str | None:
+def _unversioned_id(element: Element) -> str | None:
     """An id without the letter that changes whenever the day is corrected."""
     given: str | None = element.get("id")
     return match["day"] + match["rest"] if (match := _ID.fullmatch(given or "")) else given
@@ -139,7 +138,7 @@ def _sitting(element: Element, source: Source) -> Fields:
     return {"sitting": named and named[1], "revision": named and named[2], "date": day}
 
 
-def _speech(element: Element, source: Source, context: Context, chairs: _Chairs) -> Fields | None:
+def _speech(element: Element, source: Source, context: Context, chairs: _ChairDetector) -> Fields | None:
     name = element.get("speakername", "")
     speaker = parse_speaker(name)
     notes = [inner for inner in element.iterchildren("p") if not name or (inner.get("class") and _is_note(inner))]
@@ -159,7 +158,7 @@ def _speech(element: Element, source: Source, context: Context, chairs: _Chairs)
     if not (text := without_directions("\n".join(_LAYOUT.lines(element)))):
         return None
     return {
-        "id": _stable(element),
+        "id": _unversioned_id(element),
         "mp_id": who,
         "mp_name": speaker and speaker.name,
         "role": role,
@@ -169,7 +168,7 @@ def _speech(element: Element, source: Source, context: Context, chairs: _Chairs)
 
 
 def _is_note(paragraph: Element) -> bool:
-    """Italics mark the record's own remarks, but also quotations and petitions, which are longer."""
+    """Whether a paragraph is the reporter's note. Quotations and petitions are in italics too, but longer."""
     style = paragraph.get("class", "").lower()
     if "italic" not in style:
         return style in ("holdinganswer", "askedtoreply")

@@ -9,19 +9,18 @@ from functools import reduce
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from streamfilter.errors import RecordError
-from streamfilter.ingest import tables
 from streamfilter.ingest.context import Context, Row
-from streamfilter.ingest.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, MB
-from streamfilter.ingest.markup import anywhere, discard, elements, line_of, name_of
+from streamfilter.ingest.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, MB, read_whole
+from streamfilter.ingest.markup import any_namespace, discard, elements, line_of, name_of
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.tables import Cells, NoHeader, table_records
 
-DESCRIPTION = "a workbook"
 _REPEATED = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}number-%s-repeated"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]{0,100}?r="([A-Z]{1,3})(\d{1,10})"[^>/]{0,100}>')
 
 
 def records(source: Source, context: Context) -> Iterator[Row]:
-    content = io.BytesIO(source.read(MAX_FILE_BYTES))
+    content = io.BytesIO(read_whole(source.stream, MAX_FILE_BYTES))
     merged = True
     if source.head.startswith(b"PK"):
         with zipfile.ZipFile(content) as package:
@@ -29,7 +28,7 @@ def records(source: Source, context: Context) -> Iterator[Row]:
             if "content.xml" in package.namelist():
                 _check_repeats(package)
             merged = "xl/workbook.xml" in package.namelist()  # calamine lists merged cells in XLSX and XLS alone
-    headless: dict[str, str] = {}
+    without_header: dict[str, str] = {}
     found = False
     try:
         content.seek(0)
@@ -40,17 +39,17 @@ def records(source: Source, context: Context) -> Iterator[Row]:
             elif sheet.typ == SheetTypeEnum.WorkSheet:
                 cells = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=merged), merged=merged)
                 try:
-                    for row in tables.records(cells, source, context):
+                    for row in table_records(cells, source, context):
                         found = True
                         yield row
-                except tables.NoHeader as error:
-                    headless[sheet.name] = str(error)
+                except NoHeader as error:
+                    without_header[sheet.name] = str(error)
     except BaseException as error:
         # A panic in calamine's Rust code is not an `Exception`, and its class cannot be imported.
         if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
             raise
         raise RecordError(f"the workbook cannot be read: {error}") from None
-    for name, reason in headless.items():
+    for name, reason in without_header.items():
         (context.report.skip if found else context.report.refuse)(source.at(f"sheet {name}"), reason)
 
 
@@ -58,7 +57,7 @@ documents = interventions = roster = records
 
 
 def _check_extent(package: zipfile.ZipFile) -> None:
-    """Calamine allocates the whole rectangle, so one far cell in a tiny file would exhaust memory."""
+    """Refuse an XLSX sheet that spans too many cells: calamine allocates them all, even for one far cell."""
     for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, package.namelist()):
         letters: set[bytes] = set()
         rows = 0
@@ -73,10 +72,10 @@ def _check_extent(package: zipfile.ZipFile) -> None:
 
 
 def _check_repeats(package: zipfile.ZipFile) -> None:
-    """An ODS file says how often a row or a cell repeats, and calamine makes every copy, in all sheets at once."""
+    """Refuse an ODS file whose rows or cells repeat too often: calamine makes every copy, in all sheets at once."""
     cells = characters = row = height = width = 0
     with package.open("content.xml") as stream:
-        for element in elements(stream, anywhere("table table-row")):
+        for element in elements(stream, any_namespace("table table-row")):
             if name_of(element) == "table":
                 cells, row, height, width = cells + height * width, 0, 0, 0
             else:
@@ -94,7 +93,7 @@ def _check_repeats(package: zipfile.ZipFile) -> None:
             discard(element)
 
 
-def _rows(sheet: CalamineSheet, *, merged: bool) -> Iterator[tables.Cells]:
+def _rows(sheet: CalamineSheet, *, merged: bool) -> Iterator[Cells]:
     rows = sheet.to_python(skip_empty_area=False)
     # A cell merged downwards, such as the date of a day's speeches, belongs to each of its rows.
     for (top, left), (bottom, _) in (merged and sheet.merged_cell_ranges) or ():

@@ -1,4 +1,4 @@
-"""Spellings made comparable. Apart from `streamfilter.text`, whose import would slow every conversion."""
+"""Small string helpers: slugs, hashes and white space. They avoid `streamfilter.text`, which is slow to import."""
 
 import hashlib
 import re
@@ -15,18 +15,18 @@ def slug(text: str) -> str:
     return _BETWEEN_WORDS.sub("-", _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))).strip("-")
 
 
-def key(name: str) -> str:
+def column_key(name: str) -> str:
     """One spelling for `mp_id`, `MP ID` and `mpId`."""
     return slug(name).replace("-", "")
 
 
 def digest(*parts: object) -> str:
-    """A short, stable name for these values."""
+    """A short, stable hash of these values."""
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:16]
 
 
 def one_line(text: str) -> str:
-    """With single spaces for line ends, tabs and runs of space. Most text has none, and looking is far quicker."""
+    """The text with single spaces for line ends, tabs and runs of space. Most has none, and checking is quicker."""
     text = text.strip()
     untidy = "\n" in text or "\xa0" in text or "\t" in text or "\r" in text or "  " in text
     return " ".join(text.split()) if untidy else text

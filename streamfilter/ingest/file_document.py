@@ -13,8 +13,8 @@ from itertools import takewhile
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.dates import NUMERIC, find_date
-from streamfilter.ingest.names import digest, one_line, slug
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.strings import digest, one_line, slug
 
 _OPENING_LINES, _OPENING_CHARACTERS = 12, 800
 _VERSION = re.compile(
@@ -72,7 +72,7 @@ def file_document(
 
 
 def _is_recurring(name: str, title: str) -> bool:
-    """A bill may be about business or questions, and an agenda may be about a bill."""
+    """Whether this is an agenda or the like. A bill may be about business, and an agenda about a bill."""
     if _NAMED_BILL.search(title) and not re.match(r"(agenda|minutes)-\D", title):
         return any(found[0] not in title for found in _RECURRING.finditer(name))
     return bool(_RECURRING.search(name) or _RECURRING.search(title))

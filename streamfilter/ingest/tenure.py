@@ -11,14 +11,14 @@ from streamfilter.ingest.context import Fields
 
 
 class Term(NamedTuple):
-    """None leaves that side open."""
+    """The first and last day of a term of office. None leaves that side open."""
 
     start: dt.date | None
     end: dt.date | None
 
     @classmethod
     def of(cls, start: str | None, end: str | None) -> Self:
-        """From ISO dates, which may stop at the year or the month."""
+        """A term from ISO dates, which may stop at the year or the month."""
         return cls(_day(start, last=False), _day(end, last=True))
 
 
@@ -33,9 +33,8 @@ def _day(text: str | None, *, last: bool) -> dt.date | None:
 
 def in_office(terms: Sequence[Term]) -> Fields:
     """The roster's `start` and `end`, from the first term to the last."""
-    starts = [term.start for term in terms if term.start]
-    ends = [term.end for term in terms if term.end]
+    starts, ends = [term.start for term in terms], [term.end for term in terms]
     return {
-        "start": min(starts) if terms and len(starts) == len(terms) else None,
-        "end": max(ends) if terms and len(ends) == len(terms) else None,
+        "start": min(filter(None, starts), default=None) if all(starts) else None,
+        "end": max(filter(None, ends), default=None) if all(ends) else None,
     }
