@@ -1,4 +1,4 @@
-"""The one interface behind which Kafka and the embedded log look alike. Only committed messages are ever read."""
+"""The interface that Kafka and the embedded log both implement. Only committed messages are ever read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -63,11 +63,11 @@ class Worker(Protocol):
         """Uncommitted offsets in each partition that this worker holds: zero when caught up."""
 
     def connected(self) -> bool:
-        """Whether it had its place in the group, and the bus answered, at the last poll or commit."""
+        """Whether it was a member of its group, and the bus answered, at the last poll or commit."""
 
 
 class Bus(Protocol):
-    """Topics, and the three ways to use them."""
+    """A set of topics: publish to them, read them, or process one as a worker in a group."""
 
     topics: Topics
 

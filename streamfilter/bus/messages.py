@@ -19,12 +19,12 @@ _Any = TypeVar("_Any", bound=Encoded | Message)
 
 
 def decode_key(key: bytes | None) -> str | None:
-    """Another producer's key may be any bytes."""
+    """A key as text. Bytes that are not UTF-8, which another producer may send, are escaped."""
     return None if key is None else key.decode(errors="backslashreplace")
 
 
 def encode(messages: Iterable[Outgoing], topics: Topics) -> Iterator[Encoded]:
-    """Refuse what Kafka would refuse, with a reason."""
+    """Encode the keys. Raises `BusError` for a message that Kafka would refuse."""
     for topic, key, value in messages:
         if key is None and topics.policy(topic).compacted:
             raise BusError(f"a message for {topic} needs a key, because the topic is compacted")

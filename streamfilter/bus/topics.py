@@ -17,7 +17,7 @@ _SAFE_ID = re.compile(r"(?!.*--)[A-Za-z0-9_-]{1,100}")
 
 
 class Policy(NamedTuple):
-    """What a topic keeps."""
+    """A topic's cleanup policy: whether it is compacted, and how long it keeps messages."""
 
     compacted: bool
     retention: int | None
@@ -40,7 +40,7 @@ class Topics:
     members: str
     feedback: str
     positions: str
-    """Kafka's alone: a lasting copy of the groups' offsets."""
+    """A lasting copy of the groups' offsets, used on Kafka only."""
     member_template: str | None = None
 
     @classmethod
@@ -78,7 +78,7 @@ class Topics:
 
 
 def _topic_part(mp_id: str) -> str:
-    """An id that Kafka would refuse or confuse (it takes a dot for an underscore) gets a hash, after `--`."""
+    """A member id as part of a topic's name. One that Kafka would refuse, or confuse with another, gets a hash."""
     if _SAFE_ID.fullmatch(mp_id):
         return mp_id
     readable = "-".join(re.findall(r"[A-Za-z0-9]+", mp_id))[:70]

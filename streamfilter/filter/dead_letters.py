@@ -12,7 +12,7 @@ _KEY_CHARACTERS = 512
 
 
 def dead_letter(topics: Topics, message: Message, reason: object) -> Outgoing:
-    """What to write in place of an unusable message. It is small, however large the message."""
+    """The dead letter for an unusable message. It is small, however large the message."""
     letter = DeadLetter(
         reason=str(reason),
         topic=message.topic,

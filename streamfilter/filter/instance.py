@@ -1,4 +1,4 @@
-"""A filter's identity, when the operator gives none."""
+"""A filter's instance name, which is its identity in the consumer group."""
 
 import fcntl
 import hashlib
@@ -13,7 +13,7 @@ from streamfilter.settings import Settings
 
 @contextmanager
 def instance_name(settings: Settings) -> Iterator[str]:
-    """Hold the lowest number that no running filter of this host and data folder has.
+    """The operator's name for this filter, or one made of host, data folder and the lowest number not in use.
 
     Two filters with one name would fence each other. A restarted filter gets its old name back, which lets it
     take over its partitions and abort its open transaction at once.

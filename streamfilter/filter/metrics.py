@@ -1,4 +1,4 @@
-"""What a filter counts. Only committed work is counted, and no label names a member."""
+"""The filter's Prometheus metrics. Only committed work is counted, and no label names a member."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ _LAG_SECONDS = 2
 
 
 class FilterMetrics:
-    """Updated once for each batch: a call for each document would cost as much as scoring its title."""
+    """One filter's metrics, updated once a batch: a call for each document would cost as much as scoring its title."""
 
     def __init__(self, registry: CollectorRegistry, watcher: ModelWatcher) -> None:
         documents = Counter("streamfilter_documents", "Documents, by outcome.", ["outcome"], registry=registry)

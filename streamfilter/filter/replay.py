@@ -10,22 +10,22 @@ from streamfilter.errors import RecordError
 from streamfilter.events import DeadLetter, Document, Intervention
 
 
-class _Copy(Document):
+class _ReplayedDocument(Document):
     streamfilter_replay: bool = False
     """Marks a replay's own copies. They are not versions: a later replay goes back to what was published."""
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     timestamp: float
     partition: int
     offset: int
 
     @classmethod
-    def of(cls, message: Message) -> "_Place":
+    def of(cls, message: Message) -> "_Position":
         return cls(message.timestamp, message.partition, message.offset)
 
-    def follows(self, other: "_Place") -> bool:
-        """Producers may partition differently, and between partitions only the clock gives an order."""
+    def follows(self, other: "_Position") -> bool:
+        """Whether this was published later: by offset within a partition, and by the clock between partitions."""
         return self.offset > other.offset if self.partition == other.partition else self > other
 
 
@@ -33,15 +33,15 @@ class _Versions:
     """Where the latest version of each record of a topic is."""
 
     def __init__(self, reader: Reader, documents_topic: str) -> None:
-        self.latest: dict[str, _Place] = {}
+        self.latest: dict[str, _Position] = {}
         self._reader, self._documents_topic = reader, documents_topic
 
     def identify(self, message: Message) -> str | None:
-        """A document's id, whatever its key. None for what is no version of anything."""
+        """A document's id, whatever its key. None for an unreadable message, or a replay's copy."""
         if message.topic != self._documents_topic:
             return message.key
         try:
-            document = _Copy.parse(message.value)
+            document = _ReplayedDocument.parse(message.value)
         except RecordError:
             return None
         return None if document.streamfilter_replay else document.id
@@ -50,7 +50,7 @@ class _Versions:
         """Read to the topic's end. Returns the new latest versions of the `watched` ids."""
         changed = {}
         for message in self._reader.drain():
-            name, place = self.identify(message), _Place.of(message)
+            name, place = self.identify(message), _Position.of(message)
             if name is not None and (name not in self.latest or place.follows(self.latest[name])):
                 self.latest[name] = place
                 if name in watched:
@@ -63,7 +63,9 @@ class _Versions:
         An amendment may slip in just ahead of its predecessor's copy. It is then repeated too, so that it ends up last.
         """
         self.catch_up()
-        messages = {name: message for name, message in messages.items() if self.latest.get(name) == _Place.of(message)}
+        messages = {
+            name: message for name, message in messages.items() if self.latest.get(name) == _Position.of(message)
+        }
         count = len(messages)
         while messages:
             copies = {name: Outgoing(message.topic, name, copy(message)) for name, message in messages.items()}
@@ -98,13 +100,13 @@ def replay_documents(
         return document.date >= first_day if by_date and document.date else message.timestamp >= since
 
     def audience(document: Document) -> tuple[str, ...] | None:
-        """A replay never widens the audience that a publisher set."""
+        """The members for whom to route it again: never more than its publisher allowed."""
         if not mp_ids:
             return document.only_for
         return tuple(mp_id for mp_id in mp_ids if document.only_for is None or mp_id in document.only_for)
 
     def copy(message: Message) -> bytes:
-        document = _Copy.parse(message.value)
+        document = _ReplayedDocument.parse(message.value)
         return document.model_copy(update={"only_for": audience(document), "streamfilter_replay": True}).dump()
 
     topic, seen, queued, older = bus.topics.documents, 0, 0, 0
@@ -113,10 +115,10 @@ def replay_documents(
         versions = _Versions(ahead, topic)
         versions.catch_up()
         wanted = set(versions.latest.values())
-        for chunk in batches(message for message in reader.drain() if _Place.of(message) in wanted):
+        for chunk in batches(message for message in reader.drain() if _Position.of(message) in wanted):
             chosen = {}
             for message in chunk:
-                if not in_period(document := _Copy.parse(message.value), message):
+                if not in_period(document := _ReplayedDocument.parse(message.value), message):
                     older += message.timestamp >= since
                 elif audience(document) != ():
                     chosen[document.id] = message
@@ -128,10 +130,10 @@ def replay_documents(
 
 def replay_dead_letters(bus: Bus, letters: Iterable[DeadLetter]) -> Iterator[tuple[DeadLetter, str | None]]:
     """Publish again the sources that can now be read. Yields each letter with None, or with why it was left."""
-    usable: dict[str, list[tuple[DeadLetter, _Place]]] = {}
+    usable: dict[str, list[tuple[DeadLetter, _Position]]] = {}
     for letter in letters:
         try:
-            usable.setdefault(letter.topic, []).append((letter, _Place.of(_usable_source(bus, letter))))
+            usable.setdefault(letter.topic, []).append((letter, _Position.of(_usable_source(bus, letter))))
         except RecordError as error:
             yield letter, str(error)
     for topic, found in usable.items():

@@ -58,7 +58,7 @@ def filter_documents(
 
 
 def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = dt.date.today) -> None:
-    """Run one filter until `service.stopping`. It joins the group once it has a model and every member's wishes."""
+    """Run one filter until `service.stopping`. It joins the group once it has a model and all preferences."""
     store = ModelStore(settings.models_location)
     watcher = ModelWatcher(store, prepare=_prepare)
     metrics = FilterMetrics(service.registry, watcher)
@@ -70,7 +70,7 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
     ):
         if (model := _wait_for_model(store, watcher, service)) is None:
             return
-        router = _Following(model, watcher, members, today)
+        router = _CurrentRouter(model, watcher, members, today)
         del model  # or the first model would stay in memory after every swap
         gc.freeze()  # a full collection would otherwise walk every object of the libraries, in the middle of a batch
         with bus.worker(bus.topics.documents, group=GROUP, instance=instance) as worker:
@@ -78,8 +78,8 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
             filter_documents(worker, bus.topics, router, service, metrics)
 
 
-class _Following:
-    """Gives the router for the current model, members and day."""
+class _CurrentRouter:
+    """Follows the model store and the members topic. Calling it gives the router for their present state."""
 
     def __init__(self, model: Model, watcher: ModelWatcher, members: Reader, today: Callable[[], dt.date]) -> None:
         self._watcher, self._members, self._today = watcher, members, today
@@ -88,7 +88,7 @@ class _Following:
         self._router = Router(model, self._directory, today())
 
     def __call__(self) -> Router:
-        # Asking for the lag after the batch was read means that a wish saved before a document always applies to it.
+        # The lag is asked after the batch was read, so a preference saved before a document always applies to it.
         while messages := self._members.poll(POLL_SECONDS if any(self._members.lag().values()) else 0):
             self._apply(messages)
         self._router = self._router.refreshed(self._watcher.model or self._router.model, self._directory, self._today())

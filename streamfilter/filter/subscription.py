@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 class Subscription:
-    """One member's notifications, or everyone's."""
+    """Picks one member's notifications, or everyone's, out of a topic's messages, and drops repeats."""
 
     def __init__(self, mp_id: str | None = None) -> None:
         self._mp_id = mp_id

@@ -1,4 +1,4 @@
-"""Six defects of kafka-python's textbook transaction loop, each shown on a real broker.
+"""Defects of kafka-python's textbook transaction loop and of its admin client, each shown on a real broker.
 
 They are why the bus sends a transaction's requests itself and polls its group without a break; test_kafka.py puts
 the bus through the same faults. If a test here fails after an upgrade, that defect has been mended.
@@ -9,7 +9,8 @@ import time
 from contextlib import closing
 
 import pytest
-from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+from kafka.admin import ConfigResource
 from kafka.structs import ConsumerGroupMetadata
 
 from streamfilter.bus import Outgoing
@@ -119,3 +120,11 @@ def test_f_polls_without_a_timeout_never_finish_joining(consumer):
             time.sleep(0.2)
         assert not client.assignment()
         until(lambda: client.poll(500) is not None and client.assignment())
+
+
+def test_g_describing_a_topics_settings_hides_the_brokers_error(kafka_settings):
+    missing = kafka_settings.topic_prefix + "missing"
+    with KafkaAdminClient(bootstrap_servers=kafka_settings.kafka) as admin:
+        assert admin.describe_configs([ConfigResource("TOPIC", missing)], config_filter="all") == {
+            "topic": {missing: {}}
+        }

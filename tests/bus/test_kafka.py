@@ -144,7 +144,7 @@ def test_reading_skips_what_has_expired(kafka_bus, kafka_settings):
 
 def test_an_offset_past_the_end_is_doubted_for_a_while_before_reading_starts_again(kafka_bus):
     send(kafka_bus, kafka_bus.topics.members, [b"x"])
-    with closing(kafka_bus.new_client()) as client:
+    with closing(kafka_bus._client.clone()) as client:
         fetcher = Fetcher(client, kafka_bus.topics.members)
         fetcher.seek({0: 99})
         assert not fetcher.wait(0.5)
@@ -155,7 +155,7 @@ def test_an_offset_past_the_end_is_doubted_for_a_while_before_reading_starts_aga
 
 
 def test_a_reader_finds_added_partitions(kafka_bus, kafka_settings, admin, monkeypatch):
-    monkeypatch.setattr(client_module, "_ROUTES_SECONDS", 0.1)
+    monkeypatch.setattr(client_module, "_METADATA_SECONDS", 0.1)
     topic = kafka_bus.topics.notifications
     with kafka_bus.reader(topic) as reader:
         admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
@@ -167,7 +167,7 @@ def test_a_reader_finds_added_partitions(kafka_bus, kafka_settings, admin, monke
 
 
 def test_workers_and_publishers_take_up_added_partitions(kafka_bus, admin, monkeypatch):
-    monkeypatch.setattr(client_module, "_ROUTES_SECONDS", 0.5)
+    monkeypatch.setattr(client_module, "_METADATA_SECONDS", 0.5)
     topic = kafka_bus.topics.documents
     with worker_of(kafka_bus) as worker:
         send(kafka_bus, topic, [b"0"])
@@ -239,13 +239,13 @@ def test_a_topic_with_a_low_size_limit_is_named(kafka_settings, admin, caplog):
         assert values(read_all(bus, bus.topics.documents)) == [b"small"]
 
 
-def test_a_touch_lets_a_quiet_topic_be_compacted(kafka_settings, admin):
+def test_a_marker_lets_a_quiet_topic_be_compacted(kafka_settings, admin):
     topic = kafka_settings.topic_prefix + "feedback"
     create(admin, topic, cleanup_policy="compact", max_compaction_lag_ms="200")
-    with open_bus(kafka_settings) as bus, closing(bus.new_client()) as client:
+    with open_bus(kafka_settings) as bus, closing(bus._client.clone()) as client:
         send(bus, topic, [b"confidential", None])
         time.sleep(0.3)
-        client.retry(lambda: Writer(client, topic)).touch(topic)
+        client.retry(lambda: Writer(client, topic)).append_marker(topic)
         until(lambda: values(read_all(bus, topic)) == [None], 90)
         assert bus.bounds(topic)[0][0] == 0  # or the trainer would take compaction for lost history
 

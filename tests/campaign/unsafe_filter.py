@@ -6,9 +6,9 @@ from streamfilter.cli.main import main
 _commit = Writer.commit
 
 
-def _publish_then_commit(self, messages, turn, offsets):
+def _publish_then_commit(self, messages, assignment, offsets):
     Writer(self._client).publish(messages)
-    _commit(self, [], turn, offsets)
+    _commit(self, [], assignment, offsets)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from streamfilter.demo import parliament
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document, Notification, Preferences, Routing
 from streamfilter.filter.dead_letters import dead_letter
-from streamfilter.filter.replay import _Place, replay_documents
+from streamfilter.filter.replay import _Position, replay_documents
 from streamfilter.members import member_message
 from tests.filter.harness import command, filtering, publish, read, settle
 
@@ -125,8 +125,8 @@ def test_a_replay_goes_by_the_documents_own_date_and_says_what_that_left_out(bus
 
 
 def test_offsets_order_a_partition_and_the_clock_orders_the_rest():
-    assert _Place(1.0, 0, 8).follows(_Place(2.0, 0, 7))
-    assert _Place(2.0, 0, 1).follows(_Place(1.0, 1, 7))
+    assert _Position(1.0, 0, 8).follows(_Position(2.0, 0, 7))
+    assert _Position(2.0, 0, 1).follows(_Position(1.0, 1, 7))
 
 
 @embedded_only

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 from streamfilter.bus.embedded.database import Database
-from streamfilter.bus.embedded.log import Log, Waiter
+from streamfilter.bus.embedded.log import Log, Poller
 from streamfilter.bus.embedded.worker import EmbeddedWorker
 from streamfilter.bus.interface import Message, Outgoing, Positions, Reader, Worker
 from streamfilter.bus.messages import batches, encode
@@ -14,7 +14,7 @@ from streamfilter.bus.topics import Topics
 
 
 class EmbeddedBus:
-    """See `Bus`."""
+    """A `Bus` in one SQLite file."""
 
     def __init__(self, path: Path, topics: Topics, clock: Callable[[], float] = time.time) -> None:
         self.topics = topics
@@ -54,16 +54,16 @@ class EmbeddedBus:
 
 
 class EmbeddedReader:
-    """See `Reader`."""
+    """A `Reader` of one topic of the embedded log."""
 
     def __init__(self, log: Log, topic: str, position: int) -> None:
         self._log, self._topic, self._position = log, topic, position
-        self._waiter = Waiter()
+        self._poller = Poller()
 
     def poll(self, timeout: float) -> list[Message]:
         self._log.clean_if_due()
         _, end = self._log.bounds(self._topic)
-        messages = self._waiter.wait(lambda: self._log.read(self._topic, self._position), timeout)
+        messages = self._poller.wait(lambda: self._log.read(self._topic, self._position), timeout)
         # With nothing to read, whatever lay before the end has been compacted away.
         self._position = messages[-1].offset + 1 if messages else max(self._position, end)
         return messages

@@ -59,7 +59,7 @@ def _compact(database: Database, topic: int, start: int, end: int) -> None:
 
 
 def _drop_tombstones(database: Database, topic: int, compacted_to: int, before: float) -> bool:
-    """Only those that have done their work: otherwise the deleted message would come back."""
+    """Delete old tombstones, but only where compaction has removed the message that they delete."""
     old = """FROM messages INDEXED BY tombstones
         WHERE compacted AND value IS NULL AND topic = ? AND timestamp < ? AND offset < ?"""
     with database.reading() as connection:

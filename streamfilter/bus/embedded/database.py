@@ -30,7 +30,7 @@ _SCHEMA = (
 
 
 class Database:
-    """One connection for reading and one for writing, so that a writer waiting for its turn stalls no reader."""
+    """The bus's SQLite file. Reading has a connection of its own, so that a waiting writer stalls no reader."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -59,7 +59,7 @@ class Database:
             yield self._writer
 
     def empty_journal(self) -> None:
-        """Deleted messages linger in the write-ahead log until it is truncated."""
+        """Truncate the write-ahead log, in which deleted messages would linger."""
         with self._write_lock, self._explained():
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -89,7 +89,7 @@ class Database:
                         connection.execute(statement)
 
     def _use_write_ahead_log(self) -> None:
-        """SQLite does not wait for the lock that this needs, and services start together."""
+        """Switch to WAL mode, with retries: SQLite does not wait for the lock, and services start together."""
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:

@@ -17,7 +17,7 @@ _TOPIC = "(SELECT id FROM topics WHERE name = ?)"
 
 
 class Log:
-    """Every topic has the one partition 0. A topic that was never written to is empty."""
+    """The topics' messages. Each topic has the one partition 0, and is empty until it is written to."""
 
     def __init__(self, database: Database, topics: Topics, clock: Callable[[], float]) -> None:
         self.database = database
@@ -26,13 +26,13 @@ class Log:
         self._cleaned = float("-inf")
 
     def clean_if_due(self) -> None:
-        """There is no server, so whoever uses the bus also tidies it."""
+        """Expire and compact, every ten minutes. There is no server, so each process that uses the bus does this."""
         if abs((now := self.clock()) - self._cleaned) >= _CLEAN_SECONDS:
             self._cleaned = now
             clean(self.database, now)
 
     def topic_id(self, transaction: sqlite3.Connection, topic: str) -> int:
-        """Creates the topic if it is new."""
+        """The topic's row id. A new topic is created."""
         transaction.execute(
             "INSERT OR IGNORE INTO topics (name, compacted, retention) VALUES (?, ?, ?)",
             (topic, *self.topics.policy(topic)),
@@ -91,8 +91,8 @@ class Log:
         return int(row[0]) if row else 0
 
 
-class Waiter:
-    """SQLite cannot wake another process. So look often while messages flow, and seldom when they have stopped."""
+class Poller:
+    """Waits for messages by polling, often while they flow and seldom otherwise: SQLite cannot wake a process."""
 
     def __init__(self) -> None:
         self._active = time.monotonic()

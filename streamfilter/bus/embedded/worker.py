@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 
-from streamfilter.bus.embedded.log import Log, Waiter
+from streamfilter.bus.embedded.log import Log, Poller
 from streamfilter.bus.interface import Message, Outgoing
 from streamfilter.bus.messages import encode
 
@@ -12,11 +12,11 @@ _GROUP = "name = :group AND topic = :topic"
 
 
 class EmbeddedWorker:
-    """The lease only saves work. What makes a batch count once is that `commit` moves the offset it started from."""
+    """A `Worker` on the embedded log. A compare-and-set of the offset makes a batch count once, not the lease."""
 
     def __init__(self, log: Log, topic: str, group: str, instance: str) -> None:
         self._log, self._topic = log, topic
-        self._waiter = Waiter()
+        self._poller = Poller()
         self._batch: tuple[int, int] | None = None
         with log.database.writing() as transaction:
             number = log.topic_id(transaction, topic)
@@ -29,7 +29,7 @@ class EmbeddedWorker:
     def poll(self, timeout: float) -> list[Message]:
         self._log.clean_if_due()
         self._batch = None
-        return self._waiter.wait(self._next_batch, timeout)
+        return self._poller.wait(self._next_batch, timeout)
 
     def commit(self, outputs: Sequence[Outgoing]) -> bool:
         if self._batch is None:

@@ -1,7 +1,8 @@
 """Create missing topics, and check that existing ones keep what we need."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
 from kafka import errors
 from kafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
@@ -38,19 +39,30 @@ def topic_config(policy: Policy) -> dict[str, str]:
     return {name: str(value) for name, value in config.items()}
 
 
-def prepare_topics(client: Client, settings: BusSettings, topics: Topics, names: Collection[str]) -> None:
-    """A topic that this user may not see is passed over: an office's ACL may cover its own topic alone."""
-    metadata = client.retry(lambda: client.metadata(names))
-    existing = {topic.name: len(topic.partitions) for topic in metadata.topics if not topic.error_code}
-    if missing := [topic.name for topic in metadata.topics if topic.error_code == _MISSING]:
-        copies = settings.kafka_replication or min(3, len(metadata.brokers))
-        partitions = {name: settings.kafka_partitions if name == topics.documents else 1 for name in missing}
-        for name in client.retry(lambda: _create(client, topics, partitions, copies)):
-            # The controller answers before the brokers have opened the partitions.
-            client.retry(lambda: client.offsets(name, LATEST))  # noqa: B023
-    if existing:
-        for name, config in client.retry(lambda: _configs(client, existing)).items():
-            _check(name, topics.policy(name), existing[name], config)
+class TopicAdmin:
+    """Creates or checks each topic, the first time that it is used."""
+
+    def __init__(self, settings: BusSettings, topics: Topics) -> None:
+        self.topics, self._settings = topics, settings
+        self._prepared: set[str] = set()
+
+    def prepare(self, client: Client, names: Iterable[str]) -> None:
+        """A topic that this user may not see is passed over: an office's ACL may cover its own topic alone."""
+        if not (new := sorted(set(names) - self._prepared)):
+            return
+        settings, topics = self._settings, self.topics
+        metadata = client.retry(lambda: client.metadata(new))
+        existing = {topic.name: len(topic.partitions) for topic in metadata.topics if not topic.error_code}
+        if missing := [topic.name for topic in metadata.topics if topic.error_code == _MISSING]:
+            copies = settings.kafka_replication or min(3, len(metadata.brokers))
+            partitions = {name: settings.kafka_partitions if name == topics.documents else 1 for name in missing}
+            for name in client.retry(lambda: _create(client, topics, partitions, copies)):
+                # The controller answers before the brokers have opened the partitions.
+                client.retry(partial(client.offsets, name, LATEST))
+        if existing:
+            for name, config in client.retry(lambda: _configs(client, existing)).items():
+                _check(name, topics.policy(name), existing[name], config)
+        self._prepared.update(new)
 
 
 def _create(client: Client, topics: Topics, partitions: Mapping[str, int], copies: int) -> list[str]:

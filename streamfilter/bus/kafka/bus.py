@@ -9,7 +9,7 @@ from functools import partial
 from kafka import errors
 
 from streamfilter.bus.interface import Message, Outgoing, Positions, Reader, Worker
-from streamfilter.bus.kafka.admin import prepare_topics
+from streamfilter.bus.kafka.admin import TopicAdmin
 from streamfilter.bus.kafka.client import EARLIEST, LATEST, Client
 from streamfilter.bus.kafka.fetcher import Fetcher
 from streamfilter.bus.kafka.positions import GroupPositions
@@ -26,16 +26,14 @@ logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
 
 class KafkaBus:
-    """See `Bus`."""
+    """A `Bus` on a Kafka cluster."""
 
     def __init__(self, settings: BusSettings, topics: Topics) -> None:
         self.topics = topics
-        self.options = connection_options(settings)
-        self._settings = settings
+        self._prefix, self._admin = settings.topic_prefix, TopicAdmin(settings, topics)
         self._lock = threading.Lock()
-        self._client = self.new_client()
+        self._client = Client(connection_options(settings), settings.kafka_timeout)
         self._writer: Writer | None = None
-        self._prepared: set[str] = set()
         try:
             with self._using("prepare the topics", *topics.fixed()):
                 pass
@@ -53,20 +51,20 @@ class KafkaBus:
 
     @contextmanager
     def reader(self, topic: str, *, start: Positions | None = None, since: float | None = None) -> Iterator[Reader]:
-        with closing(self.new_client()) as asking, closing(self.new_client()) as fetching:
+        with closing(self._client.clone()) as asking, closing(self._client.clone()) as fetching:
             with asking.explained(f"read {topic}"):
-                self.ensure_topics([topic], asking)
+                self._admin.prepare(asking, [topic])
             yield KafkaReader(asking, fetching, topic, start or {}, since)
 
     def worker(self, topic: str, *, group: str, instance: str) -> AbstractContextManager[Worker]:
         with self._using(f"work on {topic}", topic):
-            return closing(KafkaWorker(self, topic, self._settings.topic_prefix + group, instance))
+            return closing(KafkaWorker(self._client.clone(), self._admin, topic, self._prefix + group, instance))
 
     def fetch(self, topic: str, partition: int, offset: int) -> Message | None:
         start, end = self.bounds(topic).get(partition, (0, 0))
         if not start <= offset < end:
             return None
-        with closing(self.new_client()) as client, client.explained(f"read {topic}"):
+        with closing(self._client.clone()) as client, client.explained(f"read {topic}"):
             fetcher = Fetcher(client, topic)
             fetcher.seek({partition: offset})
             if not fetcher.wait(client.timeout) and fetcher.positions[partition] == offset:
@@ -75,31 +73,23 @@ class KafkaBus:
 
     def bounds(self, topic: str) -> Mapping[int, tuple[int, int]]:
         with self._using(f"find the ends of {topic}", topic) as client:
-            client.forget_routes()  # partitions may have been added
+            client.forget_metadata()  # partitions may have been added
             starts, ends = client.retry(lambda: (client.offsets(topic, EARLIEST), client.offsets(topic, LATEST)))
         return {partition: (starts[partition], end) for partition, end in ends.items()}
 
     def group_lag(self, topic: str, group: str) -> Mapping[int, int]:
-        group = self._settings.topic_prefix + group
+        group = self._prefix + group
         bounds = self.bounds(topic)
         with self._using(f"read the offsets of the group {group}") as client:
-            done = client.retry(partial(GroupPositions(self, client, group, topic).read, bounds, stable=False))
+            done = client.retry(partial(GroupPositions(client, self.topics, group, topic).read, bounds, stable=False))
         return {partition: max(0, end - max(start, done[partition])) for partition, (start, end) in bounds.items()}
 
     def close(self) -> None:
         with self._lock:
             self._client.close()
 
-    def new_client(self) -> Client:
-        return Client(self.options, self._settings.kafka_timeout)
-
-    def ensure_topics(self, names: Iterable[str], client: Client) -> None:
-        if new := set(names) - self._prepared:
-            prepare_topics(client, self._settings, self.topics, sorted(new))
-            self._prepared |= new
-
     @contextmanager
     def _using(self, task: str, *topics: str) -> Iterator[Client]:
         with self._lock, self._client.explained(task):
-            self.ensure_topics(topics, self._client)
+            self._admin.prepare(self._client, topics)
             yield self._client

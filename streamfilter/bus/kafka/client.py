@@ -1,4 +1,4 @@
-"""Requests to the right broker, with deadlines. One thread at a time drives a client's sockets."""
+"""A blocking Kafka client: it sends each request to the right broker, with a deadline. Not thread-safe."""
 
 import time
 from collections import defaultdict
@@ -16,13 +16,13 @@ from streamfilter.errors import BusError
 
 T = TypeVar("T")
 EARLIEST, LATEST = -2, -1
-PASSING = (errors.RetriableError, errors.UnknownBrokerIdError)
+RETRIABLE = (errors.RetriableError, errors.UnknownBrokerIdError)
 """Errors that time, or asking another broker, may cure."""
 UNANSWERED = (errors.KafkaConnectionError, errors.KafkaTimeoutError, errors.RequestTimedOutError, errors.Cancelled)
-"""The request may have been carried out, or may yet be."""
+"""Errors after which the request may have been carried out, or may yet be."""
 
 _BOOTSTRAP_MS = 5000
-_ROUTES_SECONDS = 30
+_METADATA_SECONDS = 30
 
 
 def check(error_code: int, *about: object) -> None:
@@ -31,12 +31,11 @@ def check(error_code: int, *about: object) -> None:
 
 
 class Client:
-    """Methods make one attempt and raise kafka-python's errors. `retry` repeats them."""
+    """Connections to one cluster. Methods make one attempt and raise kafka-python's errors; `retry` repeats them."""
 
     def __init__(self, options: dict[str, Any], timeout: float) -> None:
-        self.timeout = timeout
+        self.options, self.timeout = options, timeout
         self.request_ms: int = options["request_timeout_ms"]
-        self._address = options["bootstrap_servers"]
         self._network = NetworkSelector(slow_task_threshold_secs=None)
         self._connections = Connections(self._network, **options)
         self._connected = False
@@ -45,26 +44,30 @@ class Client:
         self._topic_ids: dict[str, str] = {}
         self._refreshed = time.monotonic()
 
+    def clone(self) -> "Client":
+        """A client with the same settings, and connections of its own."""
+        return Client(self.options, self.timeout)
+
     def close(self) -> None:
         self._connections.close()
         self._network.close()
 
     def send(self, request: Any, node: int | None = None) -> Any:
         """Put a request on the wire, if the connection is open. Returns its future."""
-        self.pump(0)  # notice a connection that the broker closed while we were away
+        self.poll(0)  # notice a connection that the broker closed while we were away
         future = self._connections.send(request, node_id=node)
         self._network.drain()
-        self.pump(0)
+        self.poll(0)
         return future
 
-    def pump(self, seconds: float) -> None:
-        """Wait at most so long for the sockets, and serve them."""
+    def poll(self, seconds: float) -> None:
+        """Read and write the sockets, waiting at most this long for one to be ready."""
         self._network.poll(timeout_ms=seconds * 1000)
 
-    def breaks(self) -> int:
+    def disconnects(self) -> int:
         """How many connections have broken so far."""
-        self.pump(0)
-        return self._connections.breaks
+        self.poll(0)
+        return self._connections.disconnects
 
     def result(self, future: Any) -> Any:
         if not future.is_done:
@@ -86,10 +89,10 @@ class Client:
         while True:
             try:
                 return action()
-            except PASSING as error:
+            except RETRIABLE as error:
                 # After a commit, the coordinator needs a moment to write its markers. Nothing has moved.
                 if not (busy := isinstance(error, errors.ConcurrentTransactionsError)):
-                    self.forget_routes()
+                    self.forget_metadata()
                 waited = time.monotonic() - started
                 if isinstance(error, unless) or waited >= (self.timeout if seconds is None else seconds):
                     raise
@@ -97,11 +100,12 @@ class Client:
 
     @contextmanager
     def explained(self, task: str) -> Iterator[None]:
-        """Turn the library's errors into one for the user."""
+        """Assignment the library's errors into one for the user."""
         try:
             yield
         except errors.KafkaError as error:
-            raise BusError(f"cannot {task} on Kafka at {self._address}: {self.explain(error)}") from None
+            address = self.options["bootstrap_servers"]
+            raise BusError(f"cannot {task} on Kafka at {address}: {self.explain(error)}") from None
 
     def explain(self, error: Exception) -> str:
         if isinstance(error, errors.SaslAuthenticationFailedError):
@@ -113,15 +117,15 @@ class Client:
             return f"no broker answered ({cause}). Check that it is running, and the address, TLS and SASL settings"
         return str(error)
 
-    def forget_routes(self) -> None:
+    def forget_metadata(self) -> None:
         self._leaders.clear()
         self._coordinators.clear()
 
     def refresh_if_due(self) -> bool:
-        """Forget the routes twice a minute, because no error tells of added partitions. Returns whether it did."""
-        if due := time.monotonic() - self._refreshed > _ROUTES_SECONDS:
+        """Forget the metadata twice a minute, since no error tells of added partitions. Returns whether it did."""
+        if due := time.monotonic() - self._refreshed > _METADATA_SECONDS:
             self._refreshed = time.monotonic()
-            self.forget_routes()
+            self.forget_metadata()
         return due
 
     def metadata(self, topics: Iterable[str]) -> Any:
@@ -132,7 +136,7 @@ class Client:
         wanted = [MetadataRequest.MetadataRequestTopic(name=topic) for topic in topics]
         try:
             response = self.call(MetadataRequest(topics=wanted, allow_auto_topic_creation=False))
-        except PASSING:
+        except RETRIABLE:
             self._connected = False  # every broker that we knew may have moved
             raise
         self._connections.cluster.update_metadata(response)
@@ -143,7 +147,7 @@ class Client:
         return response
 
     def topic_id(self, topic: str) -> str:
-        """Differs from that of an earlier topic of the same name."""
+        """The topic's UUID, which changes if it is deleted and created again."""
         if topic not in self._topic_ids:
             self.leaders(topic)
         return self._topic_ids[topic]

@@ -9,7 +9,7 @@ from kafka import errors
 from kafka.protocol.consumer import FetchRequest
 
 from streamfilter.bus.interface import Message, Positions
-from streamfilter.bus.kafka.client import EARLIEST, PASSING, Client, check
+from streamfilter.bus.kafka.client import EARLIEST, RETRIABLE, Client, check
 from streamfilter.bus.kafka.records import committed_messages
 from streamfilter.bus.messages import BATCH_BYTES, BATCH_MESSAGES
 
@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 _FETCH_BYTES = 4 * 2**20  # a larger message still comes, alone
 _PARTITION_BYTES = 2 * 2**20
 _WAIT_MS = 500
-_REST_SECONDS = 0.2
+_BACKOFF_SECONDS = 0.2
 _READ_COMMITTED = 1
 
 
-class Outage:
+class OutageLog:
     """Logs trouble that should pass by itself: when it starts, and then twice a minute."""
 
     def __init__(self, client: Client, task: str) -> None:
@@ -35,20 +35,20 @@ class Outage:
 
 
 class Fetcher:
-    """While the caller works on a batch, the next one collects in the socket's buffer."""
+    """Fetches on the caller's thread. While that works on a batch, the next collects in the socket's buffer."""
 
     def __init__(self, client: Client, topic: str) -> None:
         self._client, self._topic = client, topic
-        self._outage = Outage(client, f"read {topic}")
+        self._outage = OutageLog(client, f"read {topic}")
         self._requests: dict[int, tuple[Any, dict[int, int]]] = {}
-        self._rest_until = 0.0
+        self._retry_at = 0.0
         self._past_end: dict[tuple[int, int], float] = {}
         self.seek({})
 
     def seek(self, positions: Positions) -> None:
         """Read these partitions, from these offsets."""
         self.positions = dict(positions)
-        """After the messages taken so far."""
+        """For each partition, the offset after the messages taken so far."""
         self._next = dict(positions)
         self._buffer: deque[Message] = deque()
 
@@ -61,7 +61,7 @@ class Fetcher:
         before = dict(self.positions)
         self._step(0)
         while not self._buffer and self.positions == before and (left := deadline - time.monotonic()) > 0:
-            self._step(min(left, _REST_SECONDS))
+            self._step(min(left, _BACKOFF_SECONDS))
         return bool(self._buffer)
 
     def take(self, limit: int = BATCH_MESSAGES) -> list[Message]:
@@ -77,25 +77,25 @@ class Fetcher:
         return messages
 
     def _step(self, seconds: float) -> None:
-        """Collect answers only when the buffer is empty, which bounds the memory used."""
+        """Send fetches and decode their answers, but only when the buffer is empty, which bounds the memory used."""
         if self._buffer:
             return
         try:
             self._request()
             if not any(future.is_done for future, _ in self._requests.values()):
-                self._client.pump(seconds)
+                self._client.poll(seconds)
             for node in [node for node, (future, _) in self._requests.items() if future.is_done]:
                 self._collect(*self._requests.pop(node))
             self._request()
-        except PASSING as error:
+        except RETRIABLE as error:
             self._outage.report(error)
-            self._client.forget_routes()
-            self._rest_until = time.monotonic() + _REST_SECONDS
+            self._client.forget_metadata()
+            self._retry_at = time.monotonic() + _BACKOFF_SECONDS
         if not self._buffer:
             self.positions.update(self._next)
 
     def _request(self) -> None:
-        if not self._next or time.monotonic() < self._rest_until:
+        if not self._next or time.monotonic() < self._retry_at:
             return
         asked = {partition for _, offsets in self._requests.values() for partition in offsets}
         leaders = self._client.leaders(self._topic)
@@ -134,17 +134,17 @@ class Fetcher:
             if (start := offsets[partition]) != self._next.get(partition):
                 continue  # asked for before a seek
             if part.error_code == errors.OffsetOutOfRangeError.errno:
-                self._restart(partition, start)
+                self._reset_offset(partition, start)
                 continue
             check(part.error_code, self._topic)
             messages, position = committed_messages(self._topic, part, start)
             self._buffer.extend(messages)
             if position > start:
-                # The broker serves partitions in the order asked, so one that got its turn goes last.
+                # The broker serves partitions in the order asked, so one that was served goes last.
                 del self._next[partition]
                 self._next[partition] = position
 
-    def _restart(self, partition: int, missing: int) -> None:
+    def _reset_offset(self, partition: int, missing: int) -> None:
         start = self._client.offsets(self._topic, EARLIEST)[partition]
         if missing >= start:
             # Past the end: the topic was made anew, or this broker has yet to learn that it no longer leads.

@@ -1,4 +1,4 @@
-"""Stay in a consumer group. A `KafkaConsumer` that reads nothing does this, on a thread of its own.
+"""Membership of a consumer group, kept by a `KafkaConsumer` that reads nothing, on a thread of its own.
 
 The library restarts a join that ends between two polls, so it is polled without a break. A rebalance then never
 waits for a batch either: the broker refuses the offsets of a batch that it overtook.
@@ -18,17 +18,17 @@ from kafka.protocol.consumer.metadata import ConsumerProtocolAssignment
 from kafka.protocol.metadata import CoordinatorType
 
 from streamfilter.bus.kafka.client import Client
-from streamfilter.bus.kafka.writer import Turn
+from streamfilter.bus.kafka.writer import Assignment
 
 log = logging.getLogger(__name__)
-_HOPELESS = (errors.AuthorizationError, errors.SaslAuthenticationFailedError, errors.InvalidSessionTimeoutError)
+_FATAL = (errors.AuthorizationError, errors.SaslAuthenticationFailedError, errors.InvalidSessionTimeoutError)
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Membership is static, so a restarted instance takes over its own partitions at once."""
+    """A static member of a consumer group: a restarted instance takes over its own partitions at once."""
 
     def __init__(self, options: dict[str, Any], topic: str, group: str, instance: str) -> None:
-        self.turn: Turn | None = None
+        self.assignment: Assignment | None = None
         """None during a rebalance."""
         self._member_id: str | None = None
         self.failure: Exception | None = None
@@ -36,17 +36,17 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._options, self._topic, self._group, self._instance = options, topic, group, instance
         self._session = options["request_timeout_ms"] / 1000
         self._consumer: Any = None
-        self._give_up_at = float("inf")
+        self._rejoin_at = float("inf")
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="kafka-membership", daemon=True)
         self._thread.start()
 
-    def doubt(self, turn: Turn) -> None:
-        """The broker has refused this turn. Unless the next heartbeats bring a new one, join afresh."""
-        if turn is self.turn:
-            self._give_up_at = min(self._give_up_at, time.monotonic() + self._session / 2)
+    def rejoin_if_stale(self, assignment: Assignment) -> None:
+        """Join the group afresh, unless the next heartbeats replace this assignment, which the broker has refused."""
+        if assignment is self.assignment:
+            self._rejoin_at = min(self._rejoin_at, time.monotonic() + self._session / 2)
 
-    def cover(self, client: Client) -> None:
+    def rebalance_if_unassigned(self, client: Client) -> None:
         """Force a rebalance if some partition has no worker, as after one was added to the topic."""
         unassigned = set(client.leaders(self._topic))
         coordinator = client.coordinator(CoordinatorType.GROUP, self._group)
@@ -82,27 +82,29 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             return
         partitions = tuple(sorted(partition.partition for partition in assigned))
         self._member_id = joined.member_id
-        self.turn = Turn(self._group, self._instance, joined.generation_id, joined.member_id, self._topic, partitions)
-        self._give_up_at = float("inf")
+        self.assignment = Assignment(
+            self._group, self._instance, joined.generation_id, joined.member_id, self._topic, partitions
+        )
+        self._rejoin_at = float("inf")
         self.assigned.set()
 
     def on_partitions_revoked(self, revoked: Any) -> None:
         self.assigned.clear()
-        self.turn = None
-        self._give_up_at = time.monotonic() + 2 * self._session
+        self.assignment = None
+        self._rejoin_at = time.monotonic() + 2 * self._session
 
     def _run(self) -> None:
         while not self._closing.is_set():
             try:
-                self._stay()
-            except _HOPELESS as error:
+                self._poll_group()
+            except _FATAL as error:
                 self.failure = error
                 return
             except Exception as error:  # the worker would starve in silence if this thread died
                 log.warning("lost the group %s, and will join it again: %s", self._group, error)
                 self._closing.wait(0.5)
 
-    def _stay(self) -> None:
+    def _poll_group(self) -> None:
         self.on_partitions_revoked(())
         session_ms = self._options["request_timeout_ms"]
         with ExitStack() as stack:
@@ -123,5 +125,5 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             )
             stack.callback(self._consumer.close, timeout_ms=1000)
             self._consumer.subscribe([self._topic], listener=self)
-            while not self._closing.is_set() and time.monotonic() < self._give_up_at:
+            while not self._closing.is_set() and time.monotonic() < self._rejoin_at:
                 self._consumer.poll(timeout_ms=250)

@@ -7,7 +7,7 @@ every document still on the topic again.
 from collections.abc import Collection
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from kafka import errors
 
@@ -15,28 +15,26 @@ from streamfilter.bus.interface import Message, Positions
 from streamfilter.bus.kafka.client import EARLIEST, LATEST, Client
 from streamfilter.bus.kafka.fetcher import Fetcher
 from streamfilter.bus.messages import Encoded
+from streamfilter.bus.topics import Topics
 from streamfilter.errors import BusError, RecordError
 from streamfilter.events.base import Record
 
-if TYPE_CHECKING:
-    from streamfilter.bus.kafka.bus import KafkaBus
 
-
-class _Saved(Record):
+class _SavedOffset(Record):
     format: Literal[1] = 1
     offset: int
 
 
 class GroupPositions:
-    """Where a group has got to in a topic."""
+    """A consumer group's committed offsets in one topic, and their copies."""
 
-    def __init__(self, bus: "KafkaBus", client: Client, group: str, topic: str) -> None:
-        self._bus, self._client, self._group, self._topic = bus, client, group, topic
+    def __init__(self, client: Client, topics: Topics, group: str, topic: str) -> None:
+        self._client, self._copies_topic, self._group, self._topic = client, topics.positions, group, topic
 
     def copies(self, positions: Positions) -> list[Encoded]:
         """The messages to write beside these offsets."""
         return [
-            (self._bus.topics.positions, self._key(partition).encode(), _Saved(offset=offset).dump())
+            (self._copies_topic, self._key(partition).encode(), _SavedOffset(offset=offset).dump())
             for partition, offset in positions.items()
         ]
 
@@ -48,19 +46,19 @@ class GroupPositions:
         return {partition: known.get(partition, 0) for partition in partitions}
 
     def _key(self, partition: int) -> str:
-        """By the topic's id, because a topic that is made anew starts its offsets again."""
+        """A copy's key. It holds the topic's id, because a topic that is made anew starts its offsets again."""
         return f"{self._group}/{self._topic}/{self._client.topic_id(self._topic)}/{partition}"
 
     def _saved(self, partitions: Collection[int]) -> dict[int, int]:
-        """It waits for no open transaction: the copy of an offset that the broker has forgotten is old."""
+        """The latest copies. No open transaction is waited for: an offset that the broker has forgotten is old."""
         ends = self._client.offsets(self._topic, LATEST)
         if not (wanted := {self._key(partition): partition for partition in partitions if ends.get(partition)}):
             return {}
-        topic = self._bus.topics.positions
+        topic = self._copies_topic
         ask = partial(self._client.offsets, topic, stable=True)
         start, end = ask(EARLIEST)[0], ask(LATEST)[0]
         latest: dict[int, Message] = {}
-        with closing(self._bus.new_client()) as fetching:
+        with closing(self._client.clone()) as fetching:
             fetcher = Fetcher(fetching, topic)
             fetcher.seek({0: start})
             while (before := fetcher.positions[0]) < end:
@@ -72,7 +70,7 @@ class GroupPositions:
 
 def _offset(message: Message) -> int:
     try:
-        return _Saved.parse(message.value).offset
+        return _SavedOffset.parse(message.value).offset
     except RecordError as error:
         raise BusError(
             f"{message.topic}, offset {message.offset}, is damaged or from a newer release: {error}"

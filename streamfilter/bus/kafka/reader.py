@@ -8,37 +8,37 @@ from functools import partial
 from kafka import errors
 
 from streamfilter.bus.interface import Message, Positions
-from streamfilter.bus.kafka.client import EARLIEST, LATEST, PASSING, Client
+from streamfilter.bus.kafka.client import EARLIEST, LATEST, RETRIABLE, Client
 from streamfilter.bus.kafka.fetcher import Fetcher
 
-_REST_SECONDS = 5
+_BACKOFF_SECONDS = 5
 
 
-class Ends:
-    """A topic's end offsets. In an outage, the last known ones: a gauge is not worth stalling a service for."""
+class EndOffsets:
+    """A topic's end offsets, for measuring lag. In an outage the last known ones serve, so that nothing stalls."""
 
     def __init__(self, client: Client, topic: str) -> None:
         self._client, self._topic = client, topic
-        self._rest_until = 0.0
+        self._retry_at = 0.0
         self.known: dict[int, int] = {}
 
     def lag(self, positions: Positions) -> Mapping[int, int]:
-        if time.monotonic() >= self._rest_until:
+        if time.monotonic() >= self._retry_at:
             with self._client.explained(f"find the end of {self._topic}"):
                 try:
                     self.known = self._client.retry(partial(self._client.offsets, self._topic, LATEST), 0.2)
-                except PASSING:
-                    self._rest_until = time.monotonic() + _REST_SECONDS
+                except RETRIABLE:
+                    self._retry_at = time.monotonic() + _BACKOFF_SECONDS
         return {partition: max(0, self.known.get(partition, 0) - at) for partition, at in sorted(positions.items())}
 
 
 class KafkaReader:
-    """See `Reader`. A waiting fetch occupies its connection, so questions go through a second client."""
+    """A `Reader` on Kafka. A waiting fetch occupies its connection, so questions go through a second client."""
 
     def __init__(self, asking: Client, fetching: Client, topic: str, start: Positions, since: float | None) -> None:
         self._client, self._topic = asking, topic
         self._fetcher = Fetcher(fetching, topic)
-        self._ends = Ends(asking, topic)
+        self._ends = EndOffsets(asking, topic)
         with asking.explained(f"read {topic}"):
             first, self._ends.known = self._offsets(EARLIEST), self._offsets(LATEST)
             ends = self._ends.known
@@ -62,7 +62,7 @@ class KafkaReader:
         return self._fetcher.take()
 
     def drain(self) -> Iterator[Message]:
-        """The end is the high watermark, so this waits for transactions that are open or only just committed."""
+        """Read up to the high watermark, and so wait for transactions that are open or only just committed."""
         fetcher = self._fetcher
         with self._client.explained(f"read {self._topic}"):
             ends = self._offsets(LATEST)
@@ -84,6 +84,6 @@ class KafkaReader:
         return self._client.retry(partial(self._client.offsets, self._topic, at))
 
     def _discover_partitions(self) -> None:
-        with suppress(*PASSING):
+        with suppress(*RETRIABLE):
             for partition in self._client.leaders(self._topic).keys() - self._fetcher.positions.keys():
                 self._fetcher.add(partition)

@@ -1,4 +1,4 @@
-"""Between Kafka's record batches and our messages."""
+"""Encodes and decodes Kafka's record batches."""
 
 import struct
 import time
@@ -42,7 +42,7 @@ def committed_messages(topic: str, fetched: Any, start: int) -> tuple[list[Messa
 
 
 def encode_records(pairs: Iterable[tuple[bytes | None, bytes | None]]) -> Iterator[list[bytes]]:
-    """The records of each batch. The client's builder gives the same bytes, and takes five times as long."""
+    """Encode keys and values, in one list for each batch. kafka-python's builder gives the same bytes, slower."""
     records: list[bytes] = []
     size = 0
     for key, value in pairs:

@@ -1,4 +1,4 @@
-"""From our settings to kafka-python's connection options."""
+"""Turns the TLS and SASL settings into kafka-python's connection options."""
 
 import ssl
 from typing import Any
@@ -8,7 +8,7 @@ from streamfilter.settings.bus import BusSettings
 
 
 def connection_options(settings: BusSettings) -> dict[str, Any]:
-    """Holds the password: never log it."""
+    """The options for every client. They hold the password: never log them."""
     options: dict[str, Any] = {
         "bootstrap_servers": settings.kafka,
         "client_id": "streamfilter",

@@ -11,14 +11,14 @@ _READ_BYTES = 2**16
 
 
 class Connections(KafkaConnectionManager):  # type: ignore[misc]
-    """Reads in large pieces, and remembers why a connection failed, which the library only logs."""
+    """The library's connection pool, made to read in large pieces and to remember why a connection failed."""
 
     last_failure: Exception | None = None
-    breaks = 0
+    disconnects = 0
     """How many open connections have failed."""
 
     def maybe_raise_auth_failure(self, node_id: Any) -> None:
-        """Once only, so that a later attempt can succeed."""
+        """Raise a failed login once only, so that a later attempt can succeed."""
         if error := self._auth_failures.pop(node_id, None):
             raise error
 
@@ -26,7 +26,7 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
         await super()._connect(node, conn, **options)
         self.last_failure = error = conn.init_future.exception
         if error is None:
-            conn.close_future.add_errback(self._count_break)
+            conn.close_future.add_errback(self._count_disconnect)
         # The library would go on trying until the deadline, and then report a timeout.
         if isinstance(cause := getattr(error, "__context__", None), ssl.SSLCertVerificationError):
             reason = f"its certificate is not trusted ({cause.verify_message}). Check kafka_ca_file"
@@ -34,8 +34,8 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
         elif isinstance(error, SaslAuthenticationFailedError | UnsupportedSaslMechanismError):
             self._auth_failures[node.node_id] = SaslAuthenticationFailedError()
 
-    def _count_break(self, _: Exception) -> None:
-        self.breaks += 1
+    def _count_disconnect(self, _: Exception) -> None:
+        self.disconnects += 1
 
     async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
         transport = await super()._build_transport(node, timeout_at=timeout_at)
@@ -43,7 +43,7 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
         return transport
 
     def _receive(self, connection: Any) -> tuple[bytes, Exception | None]:
-        """The library reads 4 KB at a time, which is most of the cost of fetching a transcript."""
+        """Read all that has arrived. The library's 4 KB reads would be most of the cost of fetching a transcript."""
         pieces: list[bytes] = []
         failure = None
         try:

@@ -5,30 +5,27 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from kafka import errors
 
 from streamfilter.bus.interface import Message, Outgoing
-from streamfilter.bus.kafka.client import PASSING
-from streamfilter.bus.kafka.fetcher import Fetcher, Outage
+from streamfilter.bus.kafka.admin import TopicAdmin
+from streamfilter.bus.kafka.client import RETRIABLE, Client
+from streamfilter.bus.kafka.fetcher import Fetcher, OutageLog
 from streamfilter.bus.kafka.membership import Membership
 from streamfilter.bus.kafka.positions import GroupPositions
-from streamfilter.bus.kafka.reader import Ends
-from streamfilter.bus.kafka.writer import Turn, Writer
+from streamfilter.bus.kafka.reader import EndOffsets
+from streamfilter.bus.kafka.writer import Assignment, Writer
 from streamfilter.bus.messages import BATCH_MESSAGES, Encoded, encode
 from streamfilter.errors import BusError
 
-if TYPE_CHECKING:
-    from streamfilter.bus.kafka.bus import KafkaBus
-
 log = logging.getLogger(__name__)
 _FENCINGS = 3
-_TOUCH_SECONDS = 6 * 3600
-_OVERTAKEN = (errors.IllegalGenerationError, errors.UnknownMemberIdError)
+_COMPACTION_SECONDS = 6 * 3600
+_STALE_GENERATION = (errors.IllegalGenerationError, errors.UnknownMemberIdError)
 _RECOVERABLE = (
-    *PASSING,
-    *_OVERTAKEN,
+    *RETRIABLE,
+    *_STALE_GENERATION,
     errors.FencedInstanceIdError,
     errors.ProducerFencedError,
     errors.InvalidProducerEpochError,
@@ -42,27 +39,28 @@ _RECOVERABLE = (
 
 
 class KafkaWorker:
-    """After anything unexpected it trusts nothing local: it starts a new epoch, and asks the broker where it is."""
+    """A `Worker` on Kafka. After any error it starts a new producer epoch, and asks the broker for its offsets."""
 
-    def __init__(self, bus: "KafkaBus", topic: str, group: str, instance: str) -> None:
-        self._bus, self._topic, self._group, self._instance = bus, topic, group, instance
-        self._client, self._fetching = bus.new_client(), bus.new_client()
+    def __init__(self, client: Client, admin: TopicAdmin, topic: str, group: str, instance: str) -> None:
+        self._admin, self._topic, self._group, self._instance = admin, topic, group, instance
+        self._client, self._fetching = client, client.clone()
+        self._topics = topics = admin.topics
         self._fetcher = Fetcher(self._fetching, topic)
-        self._ends = Ends(self._client, topic)
-        self._positions = GroupPositions(bus, self._client, group, topic)
-        self._outage = Outage(self._client, f"work on {topic}")
-        self._membership = Membership(bus.options, topic, group, instance)
+        self._ends = EndOffsets(self._client, topic)
+        self._positions = GroupPositions(client, topics, group, topic)
+        self._outage = OutageLog(self._client, f"work on {topic}")
+        self._membership = Membership(client.options, topic, group, instance)
         self._writer: Writer | None = None
-        self._turn: Turn | None = None
+        self._assignment: Assignment | None = None
         self._committed: dict[int, int] = {}
         self._decided = False
-        self._written = {bus.topics.notifications, bus.topics.routings, bus.topics.dead_letters, bus.topics.positions}
+        self._written = {topics.notifications, topics.routings, topics.dead_letters, topics.positions}
         self._written_last: set[str] = set()
-        self._breaks = 0
+        self._disconnects = 0
         self._batch_open = False
         self._limit = BATCH_MESSAGES
         self._fencings = 0
-        self._touch_at = time.monotonic() + 600
+        self._compaction_due = time.monotonic() + 600
 
     def poll(self, timeout: float) -> list[Message]:
         deadline = time.monotonic() + timeout
@@ -70,7 +68,7 @@ class KafkaWorker:
             self._batch_open = False
             self._fetcher.seek(self._committed)
         with self._client.explained(f"work on {self._topic} in the group {self._group}"):
-            while not (messages := self._look(min(0.1, max(0, deadline - time.monotonic())))):
+            while not (messages := self._poll_once(min(0.1, max(0, deadline - time.monotonic())))):
                 if time.monotonic() >= deadline:
                     return []
         self._batch_open = True
@@ -79,60 +77,60 @@ class KafkaWorker:
     def commit(self, outputs: Sequence[Outgoing]) -> bool:
         if not self._batch_open:
             return False
-        encoded = list(encode(outputs, self._bus.topics))
+        encoded = list(encode(outputs, self._topics))
         with self._client.explained(f"commit a batch of {self._topic}"):
             return self._commit(encoded)
 
     def lag(self) -> Mapping[int, int]:
-        return self._ends.lag(self._committed) if self._membership.turn else {}
+        return self._ends.lag(self._committed) if self._membership.assignment else {}
 
     def connected(self) -> bool:
-        return self._turn is not None and self._turn is self._membership.turn
+        return self._assignment is not None and self._assignment is self._membership.assignment
 
     def close(self) -> None:
         self._membership.close(self._client)
         self._client.close()
         self._fetching.close()
 
-    def _look(self, seconds: float) -> list[Message]:
+    def _poll_once(self, seconds: float) -> list[Message]:
         if self._membership.failure:
             raise self._membership.failure
-        if (turn := self._membership.turn) is None:
+        if (assignment := self._membership.assignment) is None:
             self._membership.assigned.wait(seconds)
             return []
-        if self._client.breaks() != self._breaks:  # a broker may have restarted
-            self._turn = self._writer = None
-        if turn is not self._turn and not self._resume(turn):
+        if self._client.disconnects() != self._disconnects:  # a broker may have restarted
+            self._assignment = self._writer = None
+        if assignment is not self._assignment and not self._resume(assignment):
             time.sleep(seconds)
             return []
-        if self._client.refresh_if_due() and 0 in turn.partitions:
-            with suppress(*PASSING):
-                self._membership.cover(self._client)
+        if self._client.refresh_if_due() and 0 in assignment.partitions:
+            with suppress(*RETRIABLE):
+                self._membership.rebalance_if_unassigned(self._client)
         if self._fetcher.wait(seconds):
             return self._fetcher.take(self._limit)
         if self._fetcher.positions != self._committed:
             self._commit([])  # past other producers' markers, or the lag would never reach zero
-        elif 0 in turn.partitions and time.monotonic() > self._touch_at:
-            self._touch_compacted_topics()
+        elif 0 in assignment.partitions and time.monotonic() > self._compaction_due:
+            self._trigger_compaction()
         return []
 
-    def _resume(self, turn: Turn) -> bool:
-        """The order matters: first settle our own last transaction, then read the offsets that it left."""
-        self._turn = None
+    def _resume(self, assignment: Assignment) -> bool:
+        """Start on an assignment: first end our own last transaction, and only then read the offsets that it left."""
+        self._assignment = None
         try:
             self._new_epoch()
-            self._committed = self._client.retry(partial(self._positions.read, turn.partitions, stable=True), 1)
+            self._committed = self._client.retry(partial(self._positions.read, assignment.partitions, stable=True), 1)
         except _RECOVERABLE as error:
             self._outage.report(error)
             return False
         self._fetcher.seek(self._committed)
-        self._turn, self._breaks = turn, self._client.breaks()
+        self._assignment, self._disconnects = assignment, self._client.disconnects()
         return True
 
     def _new_epoch(self) -> None:
         def start() -> Writer:
             writer = Writer(self._client, f"{self._group}.{self._instance}")
-            writer.settle(self._written | self._written_last, self._group, commit=self._decided)
+            writer.end_hanging_transaction(self._written | self._written_last, self._group, commit=self._decided)
             return writer
 
         if self._writer is None:
@@ -141,51 +139,51 @@ class KafkaWorker:
     def _commit(self, messages: list[Encoded]) -> bool:
         self._batch_open = False
         # Both are given back only on success.
-        (turn, self._turn), (writer, self._writer) = (self._turn, None), (self._writer, None)
-        assert turn is not None
+        (assignment, self._assignment), (writer, self._writer) = (self._assignment, None), (self._writer, None)
+        assert assignment is not None
         assert writer is not None
         positions = dict(self._fetcher.positions)
         try:
-            if self._client.breaks() != self._breaks:
+            if self._client.disconnects() != self._disconnects:
                 raise errors.KafkaConnectionError("the broker closed the connection")
-            self._bus.ensure_topics(topics := {topic for topic, _, _ in messages}, self._client)
+            self._admin.prepare(self._client, topics := {topic for topic, _, _ in messages})
             self._written_last = topics
             moved = {partition: at for partition, at in positions.items() if at != self._committed[partition]}
-            writer.commit(messages + self._positions.copies(moved), turn, moved)
+            writer.commit(messages + self._positions.copies(moved), assignment, moved)
         except errors.KafkaError as error:
             self._decided = writer.decided
             with suppress(errors.KafkaError):
                 self._new_epoch()  # now, because an open transaction holds up every reader
-            self._recover_from(error, turn)
+            self._recover_from(error, assignment)
             return False
-        self._turn, self._writer, self._committed = turn, writer, positions
+        self._assignment, self._writer, self._committed = assignment, writer, positions
         self._limit, self._fencings, self._decided = min(BATCH_MESSAGES, 2 * self._limit), 0, True
         return True
 
-    def _recover_from(self, error: Exception, turn: Turn) -> None:
+    def _recover_from(self, error: Exception, assignment: Assignment) -> None:
         if not isinstance(error, _RECOVERABLE):
             raise error
         log.warning("a commit was not confirmed, so the batch may be read again: %s", self._client.explain(error))
         self._limit = max(1, self._limit // 2)  # in case the batch was too large to write in time
-        if isinstance(error, errors.FencedInstanceIdError) and turn is self._membership.turn:
+        if isinstance(error, errors.FencedInstanceIdError) and assignment is self._membership.assignment:
             self._fencings += 1
             if self._fencings >= _FENCINGS:
                 raise BusError(
                     f"another process has joined the group {self._group} as the instance '{self._instance}': "
                     "give each one its own --instance"
                 )
-        if isinstance(error, _OVERTAKEN):
-            self._membership.doubt(turn)
+        if isinstance(error, _STALE_GENERATION):
+            self._membership.rejoin_if_stale(assignment)
         time.sleep(0.1)
 
-    def _touch_compacted_topics(self) -> None:
-        """Kafka compacts only closed segments, and closes one only on a write. Erased data must not wait for that."""
-        self._touch_at = time.monotonic() + _TOUCH_SECONDS
-        for topic in [topic for topic, policy in self._bus.topics.fixed().items() if policy.compacted]:
+    def _trigger_compaction(self) -> None:
+        """Write to each compacted topic, so that erased data leaves it: Kafka compacts a segment only after a write."""
+        self._compaction_due = time.monotonic() + _COMPACTION_SECONDS
+        for topic in [topic for topic, policy in self._topics.fixed().items() if policy.compacted]:
             try:
                 self._new_epoch()
                 assert self._writer is not None
-                self._writer.touch(topic)
+                self._writer.append_marker(topic)
             except errors.KafkaError as error:
-                self._turn = self._writer = None
+                self._assignment = self._writer = None
                 log.warning("%s will be compacted only after its next write: %s", topic, self._client.explain(error))

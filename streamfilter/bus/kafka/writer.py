@@ -29,8 +29,8 @@ Partition = tuple[str, int]
 Partitioned = Mapping[Partition, list[tuple[bytes | None, bytes | None]]]
 
 
-class Turn(NamedTuple):
-    """A worker's share of a topic, and the proof that the broker checks before it accepts the worker's offsets."""
+class Assignment(NamedTuple):
+    """A group member's partitions, with the generation and ids that the broker checks when it commits offsets."""
 
     group: str
     instance: str
@@ -41,7 +41,7 @@ class Turn(NamedTuple):
 
 
 class Writer:
-    """One producer id and epoch. After any error, discard it and make another."""
+    """An idempotent producer with one id and epoch, optionally transactional. After any error, make a new one."""
 
     def __init__(self, client: Client, transactional_id: str | None = None) -> None:
         """A transactional id's former producer is fenced, and its open transaction aborted."""
@@ -61,20 +61,20 @@ class Writer:
     def publish(self, messages: Iterable[Encoded]) -> None:
         self._produce(self._partition(messages))
 
-    def commit(self, messages: Iterable[Encoded], turn: Turn, offsets: Positions) -> None:
-        """One transaction. Returns only if the coordinator has answered that it is committed."""
+    def commit(self, messages: Iterable[Encoded], assignment: Assignment, offsets: Positions) -> None:
+        """Write messages and offsets in one transaction. Returns only if the coordinator confirms the commit."""
         partitioned = self._partition(messages)
         if partitioned:
             self._retry(partial(self._add_partitions, partitioned))
             self.decided = False
             self._produce(partitioned)
-        self._retry(partial(self._tell_coordinator, AddOffsetsToTxnRequest, group_id=turn.group))
+        self._retry(partial(self._tell_coordinator, AddOffsetsToTxnRequest, group_id=assignment.group))
         self.decided = False
-        self._retry(partial(self._commit_offsets, turn, offsets))
+        self._retry(partial(self._commit_offsets, assignment, offsets))
         self.decided = True
         self._retry(partial(self._tell_coordinator, EndTxnRequest, committed=True))
 
-    def settle(self, topics: Iterable[str], group: str, *, commit: bool) -> None:
+    def end_hanging_transaction(self, topics: Iterable[str], group: str, *, commit: bool) -> None:
         """End what the former epoch left open in these topics and in the group's offsets. Normally that is nothing.
 
         Kafka 4.3 writes no marker to a partition that has no leader, as when a lone broker restarts (KAFKA-20734).
@@ -87,7 +87,7 @@ class Writer:
         self._retry(partial(self._tell_coordinator, AddOffsetsToTxnRequest, group_id=group))
         self._retry(partial(self._tell_coordinator, EndTxnRequest, committed=commit))
 
-    def touch(self, topic: str) -> None:
+    def append_marker(self, topic: str) -> None:
         """Append a marker that no reader sees, by committing an empty transaction."""
         partitions = [(topic, partition) for partition in self._client.leaders(topic)]
         self._retry(partial(self._add_partitions, partitions))
@@ -112,7 +112,7 @@ class Writer:
             self._client.retry(action, self._client.request_ms / 1000, unless=UNANSWERED)
 
     def _partition(self, messages: Iterable[Encoded]) -> Partitioned:
-        """By Java's rule, which most other producers follow."""
+        """Assign messages to partitions by the rule of Java's client, which most other producers follow."""
         counts: dict[str, int] = {}
         partitioned = defaultdict(list)
         for topic, key, value in messages:
@@ -127,12 +127,9 @@ class Writer:
         return partitioned
 
     def _produce(self, partitioned: Partitioned) -> None:
-        """In rounds of one batch for each partition, which keeps them in order.
-
-        The next round is encoded while the brokers store this one.
-        """
+        """Send one batch a partition at a time, to keep the order. The next are encoded while those are stored."""
         rounds = (
-            {part: self._seal(part, batch) for part, batch in zip(partitioned, batches, strict=True) if batch}
+            {part: self._encode_batch(part, batch) for part, batch in zip(partitioned, batches, strict=True) if batch}
             for batches in zip_longest(*map(encode_records, partitioned.values()))
         )
         pending = next(rounds, None)
@@ -141,13 +138,13 @@ class Writer:
             self._retry(partial(self._send, pending, following))
             pending = following()
 
-    def _seal(self, partition: Partition, records: list[bytes]) -> bytes:
+    def _encode_batch(self, partition: Partition, records: list[bytes]) -> bytes:
         sequence = self._sequences[partition]
         self._sequences[partition] = (sequence + len(records)) % 2**31
         return record_batch(records, **self._producer, sequence=sequence, transactional=self._id is not None)
 
     def _send(self, pending: dict[Partition, bytes], meanwhile: Callable[[], object]) -> None:
-        """Removes from `pending` what the brokers have stored."""
+        """Send a batch to each partition, and remove from `pending` what the brokers have stored."""
         Topic = ProduceRequest.TopicProduceData
         by_node: dict[int, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for (topic, partition), records in pending.items():
@@ -192,7 +189,7 @@ class Writer:
                 if error_code != errors.OperationNotAttemptedError.errno:  # another partition has the cause
                     check(error_code, topic)
 
-    def _commit_offsets(self, turn: Turn, offsets: Positions) -> None:
+    def _commit_offsets(self, assignment: Assignment, offsets: Positions) -> None:
         Topic = TxnOffsetCommitRequest.TxnOffsetCommitRequestTopic
         partitions = [
             Topic.TxnOffsetCommitRequestPartition(partition_index=partition, committed_offset=offset)
@@ -200,20 +197,19 @@ class Writer:
         ]
         request = TxnOffsetCommitRequest(
             transactional_id=self._id,
-            group_id=turn.group,
-            generation_id=turn.generation,
-            member_id=turn.member_id,
-            group_instance_id=turn.instance,
-            topics=[Topic(name=turn.topic, partitions=partitions)],
+            group_id=assignment.group,
+            generation_id=assignment.generation,
+            member_id=assignment.member_id,
+            group_instance_id=assignment.instance,
+            topics=[Topic(name=assignment.topic, partitions=partitions)],
             min_version=3,
             max_version=3,
             **self._producer,
         )
-        for _, results in self._client.call(
-            request, self._client.coordinator(CoordinatorType.GROUP, turn.group)
-        ).topics:
+        coordinator = self._client.coordinator(CoordinatorType.GROUP, assignment.group)
+        for _, results in self._client.call(request, coordinator).topics:
             for _, error_code in results:
-                check(error_code, turn.group)
+                check(error_code, assignment.group)
 
     def _tell_coordinator(self, kind: Any, **fields: object) -> None:
         request = kind(transactional_id=self._id, max_version=3, **self._producer, **fields)
