@@ -80,13 +80,13 @@ class Site(ExitStack):
 
     def __init__(self, settings):
         from streamfilter.web import server
-        from streamfilter.web.state import Shared
+        from streamfilter.web.state import SiteState
 
         super().__init__()
         listener = self.enter_context(server.listen("127.0.0.1", 0))
         self.settings = settings.model_copy(update={"port": listener.getsockname()[1]})
         self.url = f"http://127.0.0.1:{self.settings.port}"
-        self.state = self.enter_context(Shared(self.settings, Service("serve")))
+        self.state = self.enter_context(SiteState(self.settings, Service("serve")))
         self.database, self.bus = self.state.database, self.state.bus
         thread = threading.Thread(target=server.run, args=[self.state, listener])
         thread.start()

@@ -1,1 +1,1 @@
-"""Parse arguments, call, print. Commands import their work inside the function, so `--help` stays quick."""
+"""The command line. Commands import their work inside the function, so `--help` stays quick."""

@@ -1,7 +1,6 @@
 """`streamfilter demo`."""
 
 import datetime as dt
-import socket
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -13,7 +12,7 @@ from streamfilter.cli.interrupt import until_interrupted
 from streamfilter.errors import SettingsError
 
 if TYPE_CHECKING:
-    from streamfilter.demo.stage import Stage
+    from streamfilter.demo.system import DemoSystem
     from streamfilter.events import Document
 
 
@@ -27,20 +26,24 @@ def demo(
 
     It runs the real services in a temporary folder, and ignores your settings.
     """
-    from streamfilter.demo.stage import staged
+    from streamfilter.demo.system import demo_system
     from streamfilter.ops.system import has_web
+    from streamfilter.runtime.lifecycle import listen
 
     if serve and not has_web():
         raise SettingsError("--serve needs the 'web' extra: run pip install '.[web]' in the checkout")
+    if serve:
+        with listen("127.0.0.1", port or 0) as probe:
+            port = probe.getsockname()[1]
     services = ["trainer", "filter", *["deliver", "serve"] * serve]
-    with until_interrupted(), staged(services, _free_port(port) if serve else None) as stage:
-        _show_the_loop(stage, dt.date.today())
+    with until_interrupted(), demo_system(services, port) as system:
+        _show_the_loop(system, dt.date.today())
         if serve:
-            _stay_up(stage, dt.date.today())
+            _stay_up(system, dt.date.today())
         typer.echo("\nNext, `streamfilter demo --serve` shows an office's inbox.")
 
 
-def _show_the_loop(stage: "Stage", today: dt.date) -> None:
+def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
     from streamfilter.demo import parliament
 
     typer.echo(f"An invented parliament of {len(parliament.MEMBERS)} members, each known by a constituency.")
@@ -50,25 +53,25 @@ def _show_the_loop(stage: "Stage", today: dt.date) -> None:
     speeches = parliament.speeches(until=last_sitting)
     _heading(f"1. The trainer learns from {len(speeches)} speeches in {len({s.debate_id for s in speeches})} debates")
     with _working("Training. A first run also compiles the text scanner"):
-        version = stage.teach(speeches)
+        version = system.train_on(speeches)
     typer.echo(f"It published model {version}, and the filter took it up.")
 
     _heading("2. Documents arrive, and each goes to members with a score and the words behind it")
-    _route(stage, [*parliament.documents(11, date=today)[::2], newcomer])
+    _route(system, [*parliament.documents(11, date=today)[::2], newcomer])
 
     _heading(f"3. The {parliament.MEMBERS[parliament.CONVERT]} starts to speak about tidal power")
     with _working("Retraining"):
-        version = stage.teach(parliament.new_speeches(after=last_sitting))
+        version = system.train_on(parliament.new_speeches(after=last_sitting))
     typer.echo(f"The trainer published model {version}, and the running filter swapped to it.")
 
     _heading("4. The last document arrives again")
-    _route(stage, [newcomer])
+    _route(system, [newcomer])
 
 
-def _route(stage: "Stage", documents: Sequence["Document"]) -> None:
+def _route(system: "DemoSystem", documents: Sequence["Document"]) -> None:
     from streamfilter.demo.parliament import MEMBERS
 
-    sent = stage.route(documents)
+    sent = system.route(documents)
     for document in documents:
         typer.echo(document.title)
         own = [data for data in sent if data.document_id == document.id]
@@ -79,30 +82,25 @@ def _route(stage: "Stage", documents: Sequence["Document"]) -> None:
             typer.echo(f"  -> {typer.style('nobody', fg='yellow')}")
 
 
-def _stay_up(stage: "Stage", today: dt.date) -> None:
+def _stay_up(system: "DemoSystem", today: dt.date) -> None:
     from streamfilter.demo import parliament
-    from streamfilter.inbox import inbox_lag, issue_token
+    from streamfilter.inbox import inbox_lag, tokens
+    from streamfilter.inbox.database import Database
 
     _heading("5. The offices' inboxes")
     with _working("Filling them"):
         for days in reversed(range(8)):
-            stage.route(parliament.documents(12, seed=days + 1, date=today - dt.timedelta(days=days)))
-        stage.wait("the services", stage.is_serving)
-        stage.wait("the inbox", lambda: inbox_lag(stage.settings, stage.bus) == 0)
-    for mp_id in (parliament.CONVERT, "saltmarsh"):
-        typer.echo(f"{parliament.MEMBERS[mp_id]}:\n  {issue_token(stage.settings, mp_id).link}")
+            system.route(parliament.documents(12, seed=days + 1, date=today - dt.timedelta(days=days)))
+        system.wait("the services", system.is_serving)
+        system.wait("the inbox", lambda: inbox_lag(system.settings, system.bus) == 0)
+    with Database(system.settings) as database:
+        for mp_id in (parliament.CONVERT, "saltmarsh"):
+            link = tokens.sign_in_link(system.settings, tokens.issue(database, "member", mp_id))
+            typer.echo(f"{parliament.MEMBERS[mp_id]}:\n  {link}")
     typer.echo("\nPress Ctrl-C to stop. Nothing is kept.")
     while True:
-        stage.supervisor.check()
+        system.supervisor.check()
         time.sleep(0.5)
-
-
-def _free_port(wanted: int | None) -> int:
-    try:
-        with socket.create_server(("127.0.0.1", wanted or 0)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        raise SettingsError(f"cannot listen on port {wanted}: {error.strerror}") from None
 
 
 def _heading(text: str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import Inputs, with_optional_inputs
+from streamfilter.cli.inputs import InputFiles, with_optional_inputs
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.cli.routing import (
     Format,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @with_optional_inputs
 def explain(
     settings: "Settings",
-    inputs: Inputs,
+    inputs: InputFiles,
     mp: Annotated[str, typer.Option(metavar="ID", help="The member.")],
     text: Annotated[str | None, typer.Option(help="A title or a text to explain.")] = None,
     published: Annotated[str | None, typer.Option("--document", metavar="ID", help="A published document.")] = None,
@@ -131,8 +131,8 @@ def _profile(router: "Router", directory: "Directory", person: "Standing", size:
     words = model.profile(max(learnt, key=lambda member: member.debates).id, size) if learnt else []
     interests, unusable = directory.interests_of(person.id), router.unusable(person.id)
     if output is Format.jsonl:
-        wishes = chosen.model_dump(exclude={"mp_id"}) | {"interests": interests, "unusable": unusable}
-        typer.echo(json.dumps(person._asdict() | wishes | {"words": dict(words)}, ensure_ascii=False))
+        choices = chosen.model_dump(exclude={"mp_id"}) | {"interests": interests, "unusable": unusable}
+        typer.echo(json.dumps(person._asdict() | choices | {"words": dict(words)}, ensure_ascii=False))
         return
     typer.echo(plain(f"{person.id}: {person.name}" if person.name else person.id))
     _lines(

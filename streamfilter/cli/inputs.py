@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO, TypeVar
 
 import typer
 
-from streamfilter.cli.options import flag
+from streamfilter.cli.options import flag, replace_parameter
 from streamfilter.cli.terminal import plain, progress
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ _PARAMETERS = (
 )
 
 
-class Inputs:
+class InputFiles:
     """The files of one command. Each reader takes the command's files, or other `paths` under the same flags."""
 
     def __init__(self, files: list[str], options: "ReadOptions", log: TextIO | None = None) -> None:
@@ -120,7 +120,7 @@ def with_inputs(command: Callable[..., None], argument: inspect.Parameter = _PAR
         files, columns, dates, encoding, problems = (arguments.pop(parameter.name) for parameter in _PARAMETERS)
         options = ReadOptions(column_mapping(columns or ()), dates and dates.value, encoding)
         with ExitStack() as stack:
-            inputs = Inputs(
+            inputs = InputFiles(
                 files or [], options, problems and stack.enter_context(problems.open("w", encoding="utf-8"))
             )
             report = inputs.report
@@ -132,7 +132,4 @@ def with_inputs(command: Callable[..., None], argument: inspect.Parameter = _PAR
         if report.refused:
             raise typer.Exit(SOME_REFUSED if report.read else 1)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "inputs"]
-    run.__signature__ = inspect.Signature([*own, argument, *_PARAMETERS[1:]])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *_PARAMETERS)}
-    return run
+    return replace_parameter(run, "inputs", [argument, *_PARAMETERS[1:]])

@@ -1,4 +1,4 @@
-"""For commands that go on until they are stopped."""
+"""Clean exit on Ctrl-C or SIGTERM, for commands that go on until they are stopped."""
 
 import signal
 from collections.abc import Iterator

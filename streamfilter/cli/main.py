@@ -14,7 +14,7 @@ from streamfilter.errors import StreamfilterError
 _GROUP = "streamfilter.commands"
 _COMMANDS = {
     "demo": "demo:demo",
-    "run": "run:run",
+    "run": "services:run",
     "score": "score:score",
     "explain": "explain:explain",
     "publish": "publish:publish",
@@ -28,11 +28,11 @@ _COMMANDS = {
     "dead-letters": "dead_letters:app",
     "backup": "backup:backup",
     "restore": "backup:restore",
-    "filter": "filter:filter_",
-    "monitor": "monitor:monitor",
-    "deliver": "deliver:deliver",
-    "serve": "serve:serve",
-    "ingest": "ingest:ingest",
+    "filter": "services:filter_",
+    "monitor": "services:monitor",
+    "deliver": "services:deliver",
+    "serve": "services:serve",
+    "ingest": "services:ingest",
 }
 
 

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import SOME_REFUSED, Inputs, with_inputs
+from streamfilter.cli.inputs import SOME_REFUSED, InputFiles, with_inputs
 from streamfilter.cli.options import KAFKA, with_settings
-from streamfilter.cli.routing import Format, FormatFlag, TodayFlag, advice, warn_of_lookalikes
+from streamfilter.cli.routing import Format, FormatFlag, TodayFlag, advice, model_members, warn_of_lookalikes
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import RecordError, SettingsError
 
 if TYPE_CHECKING:
     from streamfilter.events.members import DatedRole
-    from streamfilter.model.model import Member
     from streamfilter.routing.standing import Standing
     from streamfilter.settings import Settings
 
@@ -30,7 +29,7 @@ _IDS_SHOWN = 10
 @with_inputs
 def import_(
     settings: "Settings",
-    inputs: Inputs,
+    inputs: InputFiles,
     complete: Annotated[
         bool, typer.Option("--complete", help="The files list the whole parliament: everyone else has left.")
     ] = False,
@@ -41,7 +40,7 @@ def import_(
     from streamfilter.members import Directory, member_message
     from streamfilter.members.roster import plan_import
 
-    rows, learnt = list(inputs.roster()), _learnt(settings)
+    rows, learnt = list(inputs.roster()), model_members(settings)
     if complete and (inputs.report.refused or inputs.report.skipped or not rows):
         raise SettingsError("nothing was imported: with --complete, a row that was not read would end someone's alerts")
     with open_bus(settings) as bus:
@@ -80,7 +79,7 @@ def list_(
     from streamfilter.routing.standing import standings
 
     with open_bus(settings) as bus:
-        people = standings(Directory.read(bus), _learnt(settings), today or dt.date.today())
+        people = standings(Directory.read(bus), model_members(settings), today or dt.date.today())
     served = [person for person in people if person.served]
     shown = [person for person in served if person.model != "good"] if weak else people
     if output is Format.jsonl:
@@ -118,10 +117,10 @@ def edit(
     from streamfilter.bus import open_bus
     from streamfilter.events import RosterEntry
     from streamfilter.members import Directory, member_message
-    from streamfilter.members.roster import objection, revised
+    from streamfilter.members.roster import refusal, revised
     from streamfilter.routing.standing import standings
 
-    learnt, mp_id = _learnt(settings), _checked(mp_id)
+    learnt, mp_id = model_members(settings), _checked(mp_id)
     with open_bus(settings) as bus:
         directory = Directory.read(bus)
         entry = directory.entry(mp_id) or RosterEntry(id=mp_id)
@@ -135,7 +134,7 @@ def edit(
             erased=False,
             **days,
         )
-        if reason := objection(entry, directory):
+        if reason := refusal(entry, directory):
             raise RecordError(plain(f"member {mp_id} was not changed: {reason}"))
         bus.publish([member_message(bus.topics.members, entry)])
     if entry.id not in directory.people(member.id for member in learnt):
@@ -170,10 +169,10 @@ def erase(
 ) -> None:
     """Remove a person from the database, the compacted topics and the stored models, and bar their ids for good."""
     from streamfilter.bus import open_bus
-    from streamfilter.inbox import erase_member
     from streamfilter.members import Directory
     from streamfilter.model.store import ModelStore
-    from streamfilter.ops.erasure import bar, scrub
+    from streamfilter.ops.erasure import bar, erase_inbox, scrub
+    from streamfilter.ops.system import has_web
 
     mp_id = _checked(mp_id)
     with open_bus(settings) as bus:
@@ -188,24 +187,15 @@ def erase(
     store = ModelStore(settings.models_location)
     counts["models"] = len(store.erase(*ids))
     typer.echo(f"Models rewritten in {store.location}: {counts['models']}.")
-    try:
-        counts["notifications"] = sum(erase_member(settings, known) for known in ids)
+    if settings.database_url or has_web():
+        counts["notifications"] = erase_inbox(settings, ids)
         typer.echo(f"Office removed from the database. Notifications deleted: {counts['notifications']:,}.")
-    except SettingsError as error:
-        if settings.database_url or not isinstance(error.__cause__, ModuleNotFoundError):
-            raise
+    else:
         typer.echo("There is no inbox here: the 'web' extra is not installed.")
     typer.echo("Replaced records go when the topics are next compacted, and notifications when they expire.")
     if not any(counts.values()) and ids[0] not in (*directory.erased, *directory.people()):
-        hint = advice(mp_id, directory.people(member.id for member in _learnt(settings)))
+        hint = advice(mp_id, directory.people(member.id for member in model_members(settings)))
         typer.echo(plain(f"warning: nothing was found under {mp_id}, so the id was only barred: {hint}"), err=True)
-
-
-def _learnt(settings: "Settings") -> Sequence["Member"]:
-    from streamfilter.model.store import ModelStore
-
-    store = ModelStore(settings.models_location)
-    return store.describe().members if store.current() else ()
 
 
 def _checked(mp_id: str) -> str:

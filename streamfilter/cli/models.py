@@ -1,11 +1,12 @@
 """`streamfilter models`: look at the model store, and choose what filters serve."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streamfilter.cli.options import KAFKA, with_settings
+from streamfilter.cli.routing import Format, FormatFlag
 from streamfilter.cli.terminal import plain, print_table
 
 if TYPE_CHECKING:
@@ -14,17 +15,16 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, show, pin, roll back and prune models.", no_args_is_help=True, rich_markup_mode=None)
 
-Format = Annotated[Literal["table", "jsonl"], typer.Option("--format", help="For people, or for programs.")]
 _VERSION_HELP = "A version's name or number, or `latest`."
 
 
 @app.command("list")
 @with_settings(KAFKA)
-def list_(settings: "Settings", format_: Format = "table") -> None:
+def list_(settings: "Settings", output: FormatFlag = Format.table) -> None:
     """List the versions, newest first, and how the last training ended."""
     store = _store(settings)
     facts = [_facts(store, version) for version in reversed(store.versions())]
-    if format_ == "jsonl":
+    if output is Format.jsonl:
         return _print_json(facts)
     if facts:
         keys = ("version", "state", "published", "method", "members", "debates", "latest_sitting", "size")
@@ -45,14 +45,14 @@ def list_(settings: "Settings", format_: Format = "table") -> None:
 def show(
     settings: "Settings",
     version: Annotated[str | None, typer.Argument(help=f"{_VERSION_HELP} [default: the one in service]")] = None,
-    format_: Format = "table",
+    output: FormatFlag = Format.table,
 ) -> None:
     """Verify a version, and show how it was made and checked."""
     store = _store(settings)
     model = store.load(version)
     facts = _facts(store, model.version)
     facts |= {"languages": model.vocabulary.analysis.languages, "terms": len(model.vocabulary)}
-    if format_ == "jsonl":
+    if output is Format.jsonl:
         _print_json([facts])
     else:
         print_table(["Field", "Value"], _rows(facts))

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,9 +39,14 @@ def with_settings(*flags: inspect.Parameter) -> Callable[[Callable[..., None]], 
             overrides = {parameter.name: arguments.pop(parameter.name) for parameter in added}
             command(settings=load_settings(**overrides), **arguments)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
-        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
-        return run
+        return replace_parameter(run, "settings", added)
 
     return decorate
+
+
+def replace_parameter(command: Callable[..., None], name: str, by: Iterable[inspect.Parameter]) -> Callable[..., None]:
+    """Change the signature from which Typer makes a command's flags."""
+    parameters = [*(own for own in inspect.signature(command).parameters.values() if own.name != name), *by]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

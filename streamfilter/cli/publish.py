@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import Inputs, Kind, with_inputs
+from streamfilter.cli.inputs import InputFiles, Kind, with_inputs
 from streamfilter.cli.options import KAFKA, with_settings
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @with_settings(KAFKA)
 @with_inputs
 def publish(
-    kind: Annotated[Kind, typer.Argument(help="What to take from the files.")], inputs: Inputs, settings: "Settings"
+    kind: Annotated[Kind, typer.Argument(help="What to take from the files.")], inputs: InputFiles, settings: "Settings"
 ) -> None:
     """Send documents to be routed, or interventions to be learnt from."""
     from streamfilter.bus import open_bus

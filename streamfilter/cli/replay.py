@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from streamfilter.cli.options import KAFKA, with_settings
+from streamfilter.cli.routing import model_members
 from streamfilter.cli.since import local_time, since_option
 from streamfilter.cli.terminal import progress
+from streamfilter.errors import SettingsError
 
 if TYPE_CHECKING:
     from streamfilter.bus import Bus
@@ -23,7 +25,7 @@ def replay(
         typer.Option(help="What --since counts: a document's own date, where it has one, or when it reached the bus."),
     ] = "date",
 ) -> None:
-    """Route past documents again, with today's model and wishes.
+    """Route past documents again, with today's model and preferences.
 
     Only each document's latest version is sent. Offices see what is new to them, and no repeats.
     """
@@ -40,14 +42,12 @@ def replay(
 
 
 def _known_members(settings: "Settings", bus: "Bus", mp_ids: list[str]) -> list[str]:
-    """A mistyped id would replay everything for nobody, and look like success."""
-    from streamfilter.errors import SettingsError
+    """The members' main ids. A mistyped one is refused: it would replay for nobody, and look like success."""
     from streamfilter.members import Directory
-    from streamfilter.model.store import ModelStore
 
-    directory, store = Directory.read(bus), ModelStore(settings.models_location)
-    if store.current():  # without the store at hand, the model's members cannot be known
-        known = directory.people(member.id for member in store.describe().members)
+    directory = Directory.read(bus)
+    if learnt := model_members(settings):  # without the store at hand, the model's members cannot be known
+        known = directory.people(member.id for member in learnt)
         if unknown := [mp_id for mp_id in mp_ids if directory.canonical(mp_id) not in known]:
             raise SettingsError(f"there is no member {unknown[0]!r}: see `streamfilter members list`")
     return [directory.canonical(mp_id) for mp_id in mp_ids]

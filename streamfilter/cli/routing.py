@@ -1,23 +1,25 @@
-"""The flags that `score`, `explain` and `members` share."""
+"""What the commands about members share: their flags, roster files, and help with a mistyped id."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import Inputs
+from streamfilter.cli.inputs import InputFiles
 from streamfilter.cli.terminal import plain
 from streamfilter.errors import SettingsError
 
 if TYPE_CHECKING:
     from streamfilter.members import Directory
+    from streamfilter.model.model import Member
+    from streamfilter.settings import Settings
 
 
 class Format(StrEnum):
-    """For people, or for programs."""
+    """The values of --format: a table for people, or JSON Lines for programs."""
 
     table = "table"
     jsonl = "jsonl"
@@ -43,6 +45,14 @@ TodayFlag = Annotated[
 ]
 
 
+def model_members(settings: "Settings") -> Sequence["Member"]:
+    """The members of the model in service, or none if there is no model."""
+    from streamfilter.model.store import ModelStore
+
+    store = ModelStore(settings.models_location)
+    return store.describe().members if store.current() else ()
+
+
 def advice(mp_id: str, known: Iterable[str]) -> str:
     """What to try in place of an id that nobody has."""
     from difflib import get_close_matches
@@ -52,7 +62,7 @@ def advice(mp_id: str, known: Iterable[str]) -> str:
 
 
 def warn_of_lookalikes(directory: "Directory", speakers: Iterable[str]) -> None:
-    """Ids are compared exactly, so an entry under `Anna` would silently do nothing for `anna`."""
+    """Warn of ids that nearly match: an entry under `North` would silently do nothing for `north`."""
     from streamfilter.members.roster import lookalikes
 
     for ids in lookalikes(directory, speakers):
@@ -60,13 +70,13 @@ def warn_of_lookalikes(directory: "Directory", speakers: Iterable[str]) -> None:
         typer.echo(plain(message), err=True)
 
 
-def read_directory(roster: Path, inputs: Inputs) -> "Directory":
+def read_directory(roster: Path, inputs: InputFiles) -> "Directory":
     """The roster in a file. It must be whole: a row left out would silently change who is notified."""
     from streamfilter.members import Directory
-    from streamfilter.members.roster import one_each
+    from streamfilter.members.roster import merge_rows
 
-    own = Inputs([str(roster)], inputs.options)
-    entries = one_each(own.roster([roster]))
+    own = InputFiles([str(roster)], inputs.options)
+    entries = merge_rows(own.roster([roster]))
     if own.report.refused or not entries:
         raise SettingsError(f"cannot use the roster {roster}: {own.report.summary()}")
     return Directory(entries)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import Inputs, with_inputs
+from streamfilter.cli.inputs import InputFiles, with_inputs
 from streamfilter.cli.options import with_settings
 from streamfilter.cli.routing import (
     Format,
@@ -32,7 +32,7 @@ _NAME_WIDTH = 40
 @with_inputs
 def score(
     settings: "Settings",
-    inputs: Inputs,
+    inputs: InputFiles,
     output: FormatFlag = Format.table,
     mp: Annotated[list[str] | None, typer.Option(metavar="ID", help="Show this member alone. Repeatable.")] = None,
     roster: RosterFlag = None,

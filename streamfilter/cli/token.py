@@ -29,7 +29,7 @@ def token(
     from streamfilter.errors import SettingsError, needs_extra
 
     with needs_extra("web"):
-        from streamfilter.inbox import sign_in_link, tokens
+        from streamfilter.inbox import tokens
         from streamfilter.inbox.database import Database
 
     wanted = {name: value for name, value in [("mp_id", mp), ("role", role)] if value}
@@ -51,7 +51,7 @@ def token(
             typer.echo(f"Revoked {count} token{'s' * (count != 1)}.", err=True)
         else:
             issued = tokens.issue(database, role or "member", mp and _sitting(settings, mp), label=label, days=days)
-            typer.echo(sign_in_link(settings, issued) if link else issued)
+            typer.echo(tokens.sign_in_link(settings, issued) if link else issued)
 
 
 def _sitting(settings: "Settings", mp_id: str) -> str:

@@ -1,1 +1,1 @@
-"""From the inbox to each office's email and webhooks, through an outbox."""
+"""The `deliver` service: fills the inboxes, and sends their notifications over each channel through an outbox."""

@@ -3,12 +3,12 @@
 import datetime as dt
 import random
 from itertools import count
-from zoneinfo import ZoneInfo
+from typing import NamedTuple
 
 _RETRY_SECONDS = 2, 10, 30, 120, 300, 900, 1800, 3600
 
 
-def next_digest(after: float, zone: ZoneInfo, hour: int, weekday: int | None) -> float:
+def next_digest(after: float, zone: dt.tzinfo | None, hour: int, weekday: int | None) -> float:
     """The first instant past `after` at that local hour, on that weekday (Monday is 0) or any.
 
     An hour that the clocks skip falls just after the gap, and one that they repeat counts the first time only.
@@ -19,14 +19,19 @@ def next_digest(after: float, zone: ZoneInfo, hour: int, weekday: int | None) ->
     return next(instant for instant in map(dt.datetime.timestamp, times) if instant > after)
 
 
-def allowance(spent_until: float, now: float, limit: int, period: float) -> int:
-    """How many messages may go now, from a bucket of `limit` that refills in `period` and is full at `spent_until`."""
-    return max(int(limit - max(spent_until - now, 0) * limit / period + 1e-3), 0)
+class RateLimit(NamedTuple):
+    """A token bucket of `limit` that refills in `period` seconds. Its state is the time at which it is `full` again."""
 
+    limit: int
+    period: float
 
-def spend(spent_until: float, now: float, limit: int, period: float, messages: int) -> float:
-    """When the bucket is full again, after taking this many."""
-    return max(spent_until, now) + messages * period / limit
+    def allowance(self, full: float, now: float) -> int:
+        """How many may be taken now."""
+        return max(int(self.limit - max(full - now, 0) * self.limit / self.period + 1e-3), 0)
+
+    def spend(self, full: float, now: float, count: int) -> float:
+        """When the bucket is full again, after taking this many."""
+        return max(full, now) + count * self.period / self.limit
 
 
 def retry_delay(failures: int, longest: float = _RETRY_SECONDS[-1]) -> float:

@@ -4,14 +4,16 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 from prometheus_client import Counter, Gauge
 
-from streamfilter.delivery import mail, planner, subscriptions, webhooks
+from streamfilter.delivery import subscriptions
+from streamfilter.delivery.channels import CHANNELS, Message, SendError
+from streamfilter.delivery.planner import Planner
 from streamfilter.delivery.schedule import retry_delay
-from streamfilter.delivery.subscriptions import SendError, Subscription
+from streamfilter.delivery.subscriptions import Subscription
 from streamfilter.inbox import tables as t
 from streamfilter.inbox.database import Database, DatabaseError
 from streamfilter.members.cache import RosterCache, barred
@@ -24,32 +26,23 @@ LEASE_SECONDS = 30
 """A subscription whose sender died is taken over after this long. A live process keeps renewing its leases."""
 _LONGEST_BACKOFF = 300
 """For a whole subscription. One message that is always refused backs off further, and so holds up no other."""
-_TURN = 20
+_BATCH = 20
 """Messages sent to one subscription before its thread is offered to another."""
 
 
-class _Channel(NamedTuple):
-    send: Callable[[Settings, Subscription, str, bytes], None]
-    threads: int
-
-
-# All mail goes through one server. Each endpoint gets a thread of its own, so a dead one delays nobody else.
-CHANNELS = {"email": _Channel(mail.send, 4), "webhook": _Channel(webhooks.send, 4000)}
-
-
 class Sender:
-    """Call `step` about once a second. Any number of processes may do so on one database."""
+    """Plans and sends, each time `step` is called. Any number of processes may do so on one database."""
 
     def __init__(
         self,
         database: Database,
         settings: Settings,
         service: Service,
-        roll: RosterCache,
+        roster: RosterCache,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._database, self._settings, self._service, self._roll = database, settings, service, roll
-        self._clock = clock
+        self._database, self._service, self._roster, self._clock = database, service, roster, clock
+        self._planner = Planner(database, settings)
         self._pools = {name: ThreadPoolExecutor(channel.threads, name) for name, channel in CHANNELS.items()}
         self._busy: dict[int, Future[None]] = {}
         self._leases: dict[int, float] = {}
@@ -64,13 +57,13 @@ class Sender:
 
     def step(self) -> list[Future[None]]:
         """Plan, and start a sender for each subscription that has something due. Returns the senders at work."""
-        directory = self._roll.directory
-        for number in planner.due(self._database, self._settings, directory, self._clock()):
+        directory = self._roster.directory
+        for number in self._planner.due(directory, self._clock()):
             if self._service.stopping.is_set():
                 break
             self._renew()
             try:
-                planner.plan(self._database, self._settings, directory, number, self._clock())
+                self._planner.plan(directory, number, self._clock())
             except DatabaseError:
                 raise
             except Exception:  # whatever is wrong with one subscription, the others go on
@@ -92,12 +85,14 @@ class Sender:
             pool.shutdown(cancel_futures=True)
 
     def _ready(self, now: float) -> sa.ColumnElement[bool]:
-        has_mail = t.subscriptions.c.id.in_(sa.select(t.outbox.c.subscription_id).where(t.outbox.c.not_before <= now))
-        return sa.and_(planner.active(self._settings, now), t.subscriptions.c.not_before <= now, has_mail)
+        has_message = t.subscriptions.c.id.in_(
+            sa.select(t.outbox.c.subscription_id).where(t.outbox.c.not_before <= now)
+        )
+        return sa.and_(self._planner.active(now), t.subscriptions.c.not_before <= now, has_message)
 
     def _drain(self, number: int) -> None:
         try:
-            for _ in range(_TURN):
+            for _ in range(_BATCH):
                 if self._service.stopping.is_set() or not self._send_one(number):
                     break
         except DatabaseError as error:
@@ -117,7 +112,7 @@ class Sender:
             subscription, self._leases[number] = Subscription._make(row), now
             queue = t.outbox.select().filter_by(subscription_id=number).where(t.outbox.c.not_before <= now)
             message = connection.execute(queue.order_by(t.outbox.c.attempts, t.outbox.c.id).limit(1)).one()
-        failure = self._attempt(subscription, message.message_id, message.body)
+        failure = self._attempt(subscription, Message(message.message_id, message.body))
         self._attempts.labels(subscription.channel, "failed" if failure else "sent").inc()
         while True:
             try:
@@ -127,9 +122,9 @@ class Sender:
                 if self._service.stopping.wait(1):
                     raise
 
-    def _attempt(self, subscription: Subscription, message_id: str, body: bytes) -> SendError | None:
+    def _attempt(self, subscription: Subscription, message: Message) -> SendError | None:
         try:
-            CHANNELS[subscription.channel].send(self._settings, subscription, message_id, body)
+            self._planner.channels[subscription.channel].send(subscription.target, subscription.secret, message)
         except SendError as error:
             log.warning("%s subscription %d: %s", subscription.channel, subscription.id, error)
             return error
@@ -151,7 +146,7 @@ class Sender:
             connection.execute(t.outbox.update().filter_by(id=message.id).values(retry))
             back = now + max(retry_delay(failures, _LONGEST_BACKOFF), failure.retry_after)
             subscriptions.change(connection, subscription, not_before=back, failures=failures, last_error=str(failure))
-            if failure.gone:
+            if failure.final:
                 subscriptions.change(connection, subscription, stopped="gone")
 
     def _renew(self) -> None:
@@ -165,7 +160,7 @@ class Sender:
     def _measure(self, connection: sa.Connection) -> None:
         now, channel = self._clock(), t.subscriptions.c.channel
         totals = sa.select(channel, sa.func.count(), sa.func.min(t.outbox.c.created)).join(t.outbox).group_by(channel)
-        found = {row[0]: row[1:] for row in connection.execute(totals.where(planner.active(self._settings, now)))}
+        found = {row[0]: row[1:] for row in connection.execute(totals.where(self._planner.active(now)))}
         for name in CHANNELS:
             count, oldest = found.get(name, (0, now))
             self._pending.labels(name).set(count)

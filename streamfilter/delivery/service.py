@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from prometheus_client import Counter, Gauge
 
 from streamfilter.bus import Bus, Reader, open_bus
+from streamfilter.delivery.channels import CHANNELS
 from streamfilter.delivery.sender import Sender
 from streamfilter.errors import BusError
 from streamfilter.inbox import intake, offices, positions
@@ -33,11 +34,11 @@ def deliver(settings: Settings, service: Service) -> None:
 
 
 class Deliverer:
-    """Reads outside any consumer group, since its positions are in the database. A second process is a hot spare."""
+    """The service's loops. Its positions are in the database, not a consumer group, so a second process is a spare."""
 
     def __init__(self, database: Database, settings: Settings, service: Service) -> None:
         self._database, self._settings, self._service = database, settings, service
-        self._roll = RosterCache()
+        self._roster = RosterCache()
         self._caught_up = threading.Event()
         self._bus_trouble: str | None = None
         registry = service.registry
@@ -52,10 +53,11 @@ class Deliverer:
 
     def run(self) -> None:
         service = self._service
-        if not self._settings.smtp_host:
-            log.info("smtp_host is not set, so no email is sent")
-        elif not self._settings.public_url:
-            log.warning("public_url is not set, so links in email lead to %s", self._settings.site_url)
+        for name, channel in CHANNELS.items():
+            if missing := channel(self._settings).missing_setting:
+                log.info("%s is not set, so no %s is sent", missing, name)
+            elif channel.digests and not self._settings.public_url:
+                log.warning("public_url is not set, so links in %s lead to %s", name, self._settings.site_url)
         sender = threading.Thread(target=self._send, name="sender")
         sender.start()
         threading.Thread(target=self._probe, name="bus-probe", daemon=True).start()
@@ -74,7 +76,7 @@ class Deliverer:
             sender.join()
 
     def _follow(self, bus: Bus) -> None:
-        """Start from the stored positions. After any fault, that is where reading starts again."""
+        """Store what the topics bring, from the positions in the database. After any fault, it starts there again."""
         database, settings, service = self._database, self._settings, self._service
         with ExitStack() as stack:
 
@@ -84,7 +86,7 @@ class Deliverer:
 
             notifications, routings = resume(bus.topics.notifications), resume(bus.topics.routings)
             members = stack.enter_context(bus.reader(bus.topics.members))
-            self._roll.load(members.drain())
+            self._roster.load(members.drain())
             self._erase()
             service.ready()
             started, measured = time.monotonic(), 0.0
@@ -94,7 +96,7 @@ class Deliverer:
                     for start in range(0, len(texts), BATCH):
                         intake.store_routings(database, settings, texts[start : start + BATCH])
                 messages = notifications.poll(0 if texts else 0.25)
-                if self._roll.apply(members.poll(0)):
+                if self._roster.apply(members.poll(0)):
                     self._erase()
                 for start in range(0, len(messages), BATCH):
                     counts = intake.store_notifications(
@@ -116,7 +118,7 @@ class Deliverer:
                         self._caught_up.set()
 
     def _probe(self) -> None:
-        """To a reader, a broker's outage looks like a quiet day. Asking the broker a question tells them apart."""
+        """Check that the broker answers: to a reader, its outage looks like a quiet day."""
         stopping = self._service.stopping
         while not stopping.wait(_PROBE_SECONDS):
             try:
@@ -130,20 +132,20 @@ class Deliverer:
                 self._bus_trouble = str(error)
 
     def _barred(self, mp_id: str) -> bool:
-        return barred(self._roll.directory, mp_id)
+        return barred(self._roster.directory, mp_id)
 
     def _erase(self) -> None:
-        """Follow the roster, in case `members erase` did not reach this database or it was restored from a backup."""
+        """Erase those whom the roster marks, in case `members erase` missed this database or it was restored."""
         with self._database.reading() as connection:
             done = offices.erased_ids(connection)
-        for mp_id in self._roll.directory.erased - done:
+        for mp_id in self._roster.directory.erased - done:
             offices.erase(self._database, mp_id)
 
     def _send(self) -> None:
         stopping, started = self._service.stopping, time.monotonic()
-        with closing(Sender(self._database, self._settings, self._service, self._roll)) as sender:
+        with closing(Sender(self._database, self._settings, self._service, self._roster)) as sender:
             while not stopping.wait(0.5):
-                if self._roll.loaded and (self._caught_up.is_set() or time.monotonic() - started > _CATCH_UP_SECONDS):
+                if self._roster.loaded and (self._caught_up.is_set() or time.monotonic() - started > _CATCH_UP_SECONDS):
                     try:
                         sender.step()
                     except DatabaseError:

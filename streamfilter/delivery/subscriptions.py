@@ -1,14 +1,13 @@
 """The addresses and endpoints to which an office has its notifications sent."""
 
-import base64
-import re
-import secrets
-from contextlib import suppress
+import datetime as dt
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from streamfilter.delivery.channels import CHANNELS
 from streamfilter.delivery.rendering import line
+from streamfilter.delivery.schedule import next_digest
 from streamfilter.errors import RecordError
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices
@@ -16,11 +15,7 @@ from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.tables import outbox, subscriptions, waiting
 
-Channel = Literal["email", "webhook"]
 Schedule = Literal["immediate", "daily", "weekly"]
-
-LIMITS: dict[Channel, int] = {"email": 20, "webhook": 5}
-_ADDRESS = re.compile(r"[\w!#$%&'*+/=^`{|}~-]+(\.[\w!#$%&'*+/=^`{|}~-]+)*@[a-z0-9-]+(\.[a-z0-9-]+)*", re.ASCII)
 
 
 class Subscription(NamedTuple):
@@ -28,7 +23,7 @@ class Subscription(NamedTuple):
 
     id: int
     mp_id: str
-    channel: Channel
+    channel: str
     target: str
     name: str
     secret: str
@@ -45,23 +40,9 @@ class Subscription(NamedTuple):
     last_sent: float | None
     stopped: str | None
 
-
-class SendError(Exception):
-    """One attempt failed. The office sees the message, which therefore tells nothing of the operator's network."""
-
-    def __init__(self, message: str, *, retry_after: float = 0, gone: bool = False) -> None:
-        super().__init__(message)
-        self.retry_after, self.gone = retry_after, gone
-
-
-def email_address(text: str) -> str:
-    """One plain address, with its domain in lower-case ASCII."""
-    name, _, domain = text.strip().rpartition("@")
-    with suppress(UnicodeError):
-        address = f"{name}@{domain.encode('idna').decode().lower()}"
-        if len(address) <= 254 and _ADDRESS.fullmatch(address):
-            return address
-    raise RecordError(f"“{text[:80]}” is not an email address such as office@example.org")
+    def digest_after(self, now: float, zone: dt.tzinfo | None) -> float:
+        """The next time at which its schedule has a digest."""
+        return next_digest(now, zone, self.hour, self.weekday if self.schedule == "weekly" else None)
 
 
 def get(connection: sa.Connection, **wanted: object) -> Subscription | None:
@@ -84,7 +65,7 @@ def of(database: Database, ids: Ids) -> list[tuple[Subscription, int]]:
 def add(
     database: Database,
     ids: Ids,
-    channel: Channel,
+    channel: str,
     target: str,
     *,
     name: str = "",
@@ -93,18 +74,15 @@ def add(
     weekday: int = 0,
 ) -> Subscription:
     """Subscribe a checked target from now on: what the inbox already holds is not sent."""
-    name = line(name) or ids[0]
-    secret = (
-        secrets.token_hex(24) if channel == "email" else f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-    )
+    name, secret, limit = line(name) or ids[0], CHANNELS[channel].new_secret(), CHANNELS[channel].per_office
     own = sa.select(subscriptions.c.target).where(subscriptions.c.mp_id.in_(ids)).filter_by(channel=channel)
     with database.writing() as connection:
         offices.ensure(connection, ids)
         targets = [known.lower() for known in connection.scalars(own)]
         if target.lower() in targets:
             raise RecordError(f"{target} is already on the list")
-        if len(targets) >= LIMITS[channel]:
-            raise RecordError(f"an office may have {LIMITS[channel]} {channel} subscriptions: remove one first")
+        if len(targets) >= limit:
+            raise RecordError(f"an office may have {limit} {channel} subscriptions: remove one first")
         chosen = {"channel": channel, "target": target, "schedule": schedule, "hour": hour, "weekday": weekday}
         fresh = {"cursor": inbox.latest_change(connection, ids), "spent_until": 0, "not_before": 0, "failures": 0}
         insert = subscriptions.insert().values(mp_id=ids[0], name=name, secret=secret, **chosen, **fresh)

@@ -26,8 +26,9 @@ class DatabaseError(StreamfilterError):
 
 
 class Database:
-    """Thread-safe. It connects and migrates on first use, so a service can start before its database does.
+    """A thread-safe pool of connections to the inbox database.
 
+    It connects and migrates on first use, so a service can start before its database does.
     Writers take turns on both engines. So a write transaction may read, decide and write with no further locking.
     """
 
@@ -35,10 +36,10 @@ class Database:
         url = _url(settings)
         self.sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.sqlite else _postgresql_engine(url)
-        self._place = url.database if self.sqlite else f"{url.host or 'localhost'}/{url.database}"
+        self._location = url.database if self.sqlite else f"{url.host or 'localhost'}/{url.database}"
         self._migrated = False
         # Threads queue here, where the next one is woken at once, and not in SQLite's sleeping busy handler.
-        self._turn = threading.Lock()
+        self._write_lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -66,17 +67,17 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except sa.exc.TimeoutError:
-            raise DatabaseError(f"every connection to the inbox database {self._place} is busy") from None
+            raise DatabaseError(f"every connection to the inbox database {self._location} is busy") from None
         except DBAPIError as error:
             damaged = type(error.orig) is sqlite3.DatabaseError
             if not (isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated or damaged):
                 raise
             reason = str(error.orig).strip().partition("\n")[0]
-            raise DatabaseError(f"cannot use the inbox database {self._place}: {reason}") from None
+            raise DatabaseError(f"cannot use the inbox database {self._location}: {reason}") from None
 
     @contextmanager
     def _locked(self) -> Iterator[sa.Connection]:
-        with self._turn, self._connect() as connection:
+        with self._write_lock, self._connect() as connection:
             if self.sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -104,7 +105,7 @@ class Database:
 
         if int(found := _revision(connection) or 0) > int(REVISION):
             raise SettingsError(
-                f"the inbox database {self._place} has format {found}, and this release reads up to {REVISION}: "
+                f"the inbox database {self._location} has format {found}, and this release reads up to {REVISION}: "
                 "upgrade streamfilter"
             )
         config = Config(attributes={"connection": connection})
@@ -132,8 +133,8 @@ def _url(settings: OfficeSettings) -> sa.URL:
 
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
     # Without these, a server that vanishes without closing its sockets is waited for during many minutes.
-    patience = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
-    arguments: dict[str, object] = {name: value for name, value in patience.items() if name not in url.query}
+    timeouts = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+    arguments: dict[str, object] = {name: value for name, value in timeouts.items() if name not in url.query}
     arguments["client_encoding"] = "utf8"
     with needs_extra("postgres"):
         return sa.create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=arguments)

@@ -1,4 +1,4 @@
-"""From messages to inbox rows, exactly once: one item for each member and document."""
+"""Stores notifications in the inbox, exactly once: one item for each member and document."""
 
 import datetime as dt
 import hashlib
@@ -54,7 +54,7 @@ def store_notifications(
 
 
 def store_routings(database: Database, settings: Settings, messages: Sequence[Message]) -> None:
-    """Of each document that somebody was sent, keep the bounded text, for feedback, and which version is the last."""
+    """Store the text of each document that somebody was sent, for feedback, and note its latest version."""
     rows = [_document_row(message) for message in messages]
     with database.writing() as connection:
         new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
@@ -100,7 +100,7 @@ def _merge(connection: sa.Connection, rows: list[Row]) -> int:
 
 
 def _amend(item: Row, row: Row, change: int) -> bool:
-    """The last published version, link and date go on show. Only a version that was never seen alerts the office."""
+    """Update an item from a later notification, and say whether it changed. Only an unseen version alerts."""
     item["last_offset"], item["last_published"] = row["last_offset"], max(item["last_published"], row["last_published"])
     version, seen = row["versions"], item["versions"].split("\n")
     if (version, row["details"]) == (seen[-1], item["details"]):

@@ -111,7 +111,7 @@ def page(
     cursor: str | None = None,
     limit: int = 25,
 ) -> Page:
-    """`ranked` is by day, then by score. `changes` is oldest first, and always gives a cursor to come back with."""
+    """A page of the inbox. `ranked` is by day, then score. `changes` is oldest first, and always gives a cursor."""
     names, _ = _ORDERS[order]
     columns, forward = items.c[names], order == "changes"
     wanted = ITEMS.where(_SHOWN[show])

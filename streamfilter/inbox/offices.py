@@ -16,19 +16,20 @@ FOR_EVER = 253_370_764_800.0
 """The first instant of the year 9999: the end of a pause that has no date."""
 
 
-class Office(NamedTuple):
-    """An office's choices about its email."""
+class OfficeOptions(NamedTuple):
+    """An office's time zone for digests, and the end of its pause."""
 
     time_zone: str | None = None
     """None follows the parliament's."""
     paused_until: float | None = None
 
 
-def load(connection: sa.Connection, ids: Ids) -> Office:
+def load(connection: sa.Connection, ids: Ids) -> OfficeOptions:
     found = {
-        mp_id: Office(*rest) for mp_id, *rest in connection.execute(offices.select().where(offices.c.mp_id.in_(ids)))
+        mp_id: OfficeOptions(*rest)
+        for mp_id, *rest in connection.execute(offices.select().where(offices.c.mp_id.in_(ids)))
     }
-    return next((found[mp_id] for mp_id in ids if mp_id in found), Office())
+    return next((found[mp_id] for mp_id in ids if mp_id in found), OfficeOptions())
 
 
 def ensure(connection: sa.Connection, ids: Ids) -> None:
@@ -39,7 +40,7 @@ def ensure(connection: sa.Connection, ids: Ids) -> None:
 
 
 def save(database: Database, ids: Ids, **changes: str | float | None) -> None:
-    """Change some fields of `Office`."""
+    """Change some fields of `OfficeOptions`."""
     with database.writing() as connection:
         ensure(connection, ids)
         before = load(connection, ids)
@@ -58,7 +59,7 @@ def refuse_erased(connection: sa.Connection, mp_id: str) -> None:
 
 
 def erase(database: Database, mp_id: str) -> int:
-    """Keep only the id, so that neither a replay nor a token brings the member back. Returns the items removed."""
+    """Delete a member's rows, and keep the id so that nothing brings them back. Returns the items removed."""
     with database.writing() as connection:
         if mp_id not in erased_ids(connection):
             connection.execute(erased.insert().values(mp_id=mp_id))

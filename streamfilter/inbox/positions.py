@@ -18,9 +18,17 @@ def source(settings: Settings, topic: str) -> str:
     return f"{'kafka' if settings.kafka else 'embedded'}:{topic}"
 
 
-def load(connection: sa.Connection, name: str) -> dict[int, int]:
-    rows = connection.execute(sa.select(positions.c.partition, positions.c.next_offset).filter_by(source=name))
-    return {row.partition: row.next_offset for row in rows}
+def inbox_lag(settings: Settings, bus: Bus) -> int:
+    """How far the inbox is behind the notifications topic, in offsets."""
+    topic = bus.topics.notifications
+    with Database(settings) as database, database.reading() as connection:
+        rows = connection.execute(positions.select().filter_by(source=source(settings, topic)))
+        done = {row.partition: row.next_offset for row in rows}
+    lag = sum(max(end - max(start, done.get(partition, 0)), 0) for partition, (start, end) in bus.bounds(topic).items())
+    if not lag:
+        return 0
+    with bus.reader(topic, start=done) as reader:  # Kafka's transaction markers take offsets too
+        return lag if reader.poll(1) else sum(reader.lag().values())
 
 
 def resume(database: Database, bus: Bus, name: str, topic: str) -> dict[int, int]:

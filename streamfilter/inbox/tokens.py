@@ -11,6 +11,7 @@ from streamfilter.errors import RecordError
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import refuse_erased
 from streamfilter.inbox.tables import sessions, tokens
+from streamfilter.settings import Settings
 
 Role = Literal["member", "feed", "ingest", "operator"]
 """A `feed` token reads one member's Atom feed, and nothing else."""
@@ -20,7 +21,7 @@ MAX_LABEL = 200
 
 
 class Grant(NamedTuple):
-    """What a token allows."""
+    """A stored token, without its secret: its role, its member and its lifetime."""
 
     id: str
     role: Role
@@ -51,6 +52,11 @@ def issue(database: Database, role: Role, mp_id: str | None = None, *, label: st
     return token
 
 
+def sign_in_link(settings: Settings, token: str) -> str:
+    """The link that opens a browser session with a member's token."""
+    return f"{settings.site_url}/sign-in?token={token}"
+
+
 def grants(database: Database, **wanted: str | None) -> list[Grant]:
     """The tokens that have these values of `role` or `mp_id`, oldest first."""
     with database.reading() as connection:
@@ -69,7 +75,7 @@ def check(database: Database, token: str) -> Grant | None:
 
 
 def open_session(database: Database, grant: Grant, days: int) -> str:
-    """The secret for a browser's cookie."""
+    """Start a browser session for a token. Returns the secret for its cookie."""
     secret, now = secrets.token_urlsafe(32), time.time()
     source = sa.select(sa.literal(_digest(secret)), tokens.c.id, sa.literal(now + days * DAY)).filter_by(id=grant.id)
     with database.writing() as connection:

@@ -1,4 +1,4 @@
-"""The members topic, as the threads of `deliver` and `serve` share it."""
+"""A thread-safe copy of the members topic, and who on it may use an inbox."""
 
 import datetime as dt
 import threading
@@ -25,7 +25,7 @@ def admit(directory: Directory, mp_id: str) -> str:
 
 
 class RosterCache:
-    """One thread applies messages. The others read `directory`, which is replaced whole and never changed."""
+    """The latest `Directory`. One thread applies messages; the others read `directory`, which is replaced whole."""
 
     def __init__(self) -> None:
         self.directory = Directory()

@@ -33,7 +33,10 @@ def _key(record: RosterEntry | Preferences) -> str:
 
 
 class Directory:
-    """Says nothing about a member whom it does not list, so a partial roster takes nobody's alerts away."""
+    """The roster and the offices' preferences, looked up by any of a member's ids.
+
+    It says nothing about a member whom it does not list, so a partial roster takes nobody's alerts away.
+    """
 
     def __init__(self, records: Iterable[RosterEntry | Preferences] = ()) -> None:
         self.roster: dict[str, RosterEntry] = {}
@@ -119,13 +122,13 @@ class Directory:
 
     @cached_property
     def _canonical(self) -> dict[str, str]:
-        # Sorted, so that filters agree on a contested alias in whatever order they met the claims. An erasure wins.
+        # Sorted, so that filters agree on a contested alias in whatever order they read the entries. An erasure wins.
         entries = sorted(self.roster.values(), key=lambda entry: (entry.erased, entry.id))
-        claims = {alias: entry.id for entry in entries for alias in entry.aliases if alias != entry.id}
+        owners = {alias: entry.id for entry in entries for alias in entry.aliases if alias != entry.id}
         canonical = {}
-        for alias in claims:
+        for alias in owners:
             chain = [alias]
-            while (owner := claims.get(chain[-1])) is not None and owner not in chain:
+            while (owner := owners.get(chain[-1])) is not None and owner not in chain:
                 chain.append(owner)
             canonical[alias] = chain[-1] if owner is None else min(chain[chain.index(owner) :])
         return canonical

@@ -14,7 +14,7 @@ from streamfilter.members.directory import Directory
 from streamfilter.text.analysis import fold
 
 
-class Imported(NamedTuple):
+class ImportPlan(NamedTuple):
     """What importing a file would do."""
 
     changed: list[RosterEntry]
@@ -33,7 +33,7 @@ def revised(entry: RosterEntry, **changes: object) -> RosterEntry:
         raise RecordError(f"member {entry.id}: {describe(error)}") from None
 
 
-def one_each(rows: Iterable[RosterEntry]) -> list[RosterEntry]:
+def merge_rows(rows: Iterable[RosterEntry]) -> list[RosterEntry]:
     """Join the rows of a person who has one for each term or role. They sit from the first start to the last end."""
     people: dict[str, RosterEntry] = {}
     for row in rows:
@@ -50,7 +50,7 @@ def one_each(rows: Iterable[RosterEntry]) -> list[RosterEntry]:
     return list(people.values())
 
 
-def objection(entry: RosterEntry, directory: Directory) -> str | None:
+def refusal(entry: RosterEntry, directory: Directory) -> str | None:
     """Why the entry cannot be stored, if it cannot."""
     if entry.erased:
         return "it is marked as erased, and only `streamfilter members erase` erases"
@@ -76,19 +76,19 @@ def lookalikes(directory: Directory, speakers: Iterable[str]) -> list[list[str]]
 
 def plan_import(
     rows: Iterable[RosterEntry], directory: Directory, speakers: Iterable[str], today: dt.date, *, complete: bool
-) -> Imported:
-    """Lay a file over the roster. What a row leaves out is kept, so that an import does not undo edits.
+) -> ImportPlan:
+    """Work out how a file changes the roster. What a row leaves out is kept, so that an import does not undo edits.
 
     A `complete` file lists the whole parliament: the other `speakers` and entries end the day before `today`.
     """
     changed, unchanged, refused, mentioned = [], 0, {}, set()
     after = Directory([*directory.roster.values(), *directory.preferences.values()])
-    for row in one_each(rows):
+    for row in merge_rows(rows):
         mentioned.add(row.id)
-        entry = _laid_over(row, stored, complete) if (stored := directory.roster.get(row.id)) else row
+        entry = _updated(row, stored, complete) if (stored := directory.roster.get(row.id)) else row
         if entry == stored:
             unchanged += 1
-        elif reason := objection(entry, after):
+        elif reason := refusal(entry, after):
             refused[row.id] = reason
         else:
             changed.append(entry)
@@ -101,10 +101,10 @@ def plan_import(
     if complete:
         end = today - dt.timedelta(days=1)
         changed += [revised(entry, start=entry.start and min(entry.start, end), end=end) for entry in unlisted]
-    return Imported(changed, unchanged, refused, [entry.id for entry in unlisted])
+    return ImportPlan(changed, unchanged, refused, [entry.id for entry in unlisted])
 
 
-def _laid_over(row: RosterEntry, stored: RosterEntry, complete: bool) -> RosterEntry:
+def _updated(row: RosterEntry, stored: RosterEntry, complete: bool) -> RosterEntry:
     # A row with a start and no end is someone who came back. A row with no dates at all says nothing about them.
     dated = complete or row.start or row.end
     return revised(

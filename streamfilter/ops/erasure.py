@@ -1,4 +1,4 @@
-"""Removes a person from the compacted topics. Every step can be repeated, so an erasure that was cut short is rerun."""
+"""Removes a person from the topics and the inbox. Every step can be repeated, so an interrupted erasure is rerun."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,9 +7,10 @@ from typing import Any
 import orjson
 
 from streamfilter.bus.interface import Bus, Message, Outgoing
-from streamfilter.errors import BusError
+from streamfilter.errors import BusError, needs_extra
 from streamfilter.events import RosterEntry
 from streamfilter.members.directory import Directory, member_message, preferences_key, roster_key
+from streamfilter.settings import Settings
 
 _ROUNDS = 10
 
@@ -30,6 +31,15 @@ def scrub(bus: Bus, ids: tuple[str, ...]) -> dict[str, int]:
         "feedback": _rewrite(bus, bus.topics.feedback, partial(_unless_theirs, ids)),
         "routings": _rewrite(bus, bus.topics.routings, partial(_without_them, ids)),
     }
+
+
+def erase_inbox(settings: Settings, ids: tuple[str, ...]) -> int:
+    """Delete their office from the inbox database. Returns the number of notifications that it had."""
+    with needs_extra("web"):
+        from streamfilter.inbox import offices
+        from streamfilter.inbox.database import Database
+    with Database(settings) as database:
+        return sum(offices.erase(database, mp_id) for mp_id in ids)
 
 
 def _rewrite(bus: Bus, topic: str, clean: Callable[[Message], bytes | None]) -> int:
@@ -56,7 +66,7 @@ def _rewrite(bus: Bus, topic: str, clean: Callable[[Message], bytes | None]) -> 
 
 
 def _fields(message: Message) -> dict[str, Any]:
-    """Read loosely: a record that the services refuse may still be about the person."""
+    """A message's JSON object, unvalidated: a record that the services refuse may still be about the person."""
     try:
         fields = orjson.loads(message.value or b"{}")
     except orjson.JSONDecodeError:

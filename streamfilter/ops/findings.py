@@ -14,27 +14,27 @@ _STALLED_SECONDS = 300
 _LAG = 1000
 
 
-class Inbox(NamedTuple):
+class InboxState(NamedTuple):
     """How far `deliver` is behind, where there is an inbox to ask."""
 
     lag: int | None = None
     error: str | None = None
 
 
-def inbox_state(settings: Settings, bus: Bus) -> Inbox:
+def inbox_state(settings: Settings, bus: Bus) -> InboxState:
     if not has_web() or not (settings.database_url or (settings.data_dir / "inbox.db").exists()):
-        return Inbox()
+        return InboxState()
     from sqlalchemy.exc import SQLAlchemyError
 
     from streamfilter.inbox import inbox_lag
 
     try:
-        return Inbox(inbox_lag(settings, bus))
+        return InboxState(inbox_lag(settings, bus))
     except (SQLAlchemyError, StreamfilterError) as error:
-        return Inbox(error=str(error).partition("\n")[0])
+        return InboxState(error=str(error).partition("\n")[0])
 
 
-def findings(overview: Overview, inbox: Inbox, settings: Settings, now: float) -> Iterator[str]:
+def findings(overview: Overview, inbox: InboxState, settings: Settings, now: float) -> Iterator[str]:
     """One sentence for each problem. Some name members."""
 
     def too_old(moment: float, days: int) -> bool:

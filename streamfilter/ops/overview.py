@@ -26,7 +26,7 @@ _SILENCE_AVERAGE = 10
 
 
 class _Routing(Record):
-    """The little that is needed of a `Routing`."""
+    """The fields of a `Routing` that the overview needs, which are quicker to parse than the whole."""
 
     document_id: str
     notified: tuple[str, ...]
@@ -68,7 +68,7 @@ class Overview:
 
 
 class Observer:
-    """Follows the topics, so that each look costs only what is new. Make one with `observing`."""
+    """Makes an `Overview` on request, reading only what is new on the topics. Get one from `observing`."""
 
     def __init__(self, settings: Settings, bus: Bus, stack: ExitStack) -> None:
         now, topics = time.time(), bus.topics

@@ -36,20 +36,20 @@ class _Child:
 
 
 class Supervisor:
-    """Call `check` a few times a second. Make one with `supervising`."""
+    """Keeps child processes running, if `check` is called a few times a second. Get one from `supervising`."""
 
     def __init__(
         self,
         names: Iterable[str],
-        family: ServiceRegistry,
+        peers: ServiceRegistry,
         command: Sequence[str],
         env: Mapping[str, str],
         output: IO[bytes] | None,
     ) -> None:
-        self.family = family
+        self.peers = peers
         self._children = [_Child(name) for name in names]
         self._command, self._output = command, output
-        self._env = {**env, FOLDER_VARIABLE: str(family.folder)}
+        self._env = {**env, FOLDER_VARIABLE: str(peers.folder)}
 
     def check(self) -> None:
         """Start whatever is due. A service that has never worked and keeps failing is wrongly set up: that raises."""
@@ -75,7 +75,7 @@ class Supervisor:
                     process.kill()
 
     def _start(self, child: _Child) -> None:
-        self.family.enrol(child.name, None)
+        self.peers.register(child.name, None)
         # In a session of its own, a child does not get the terminal's Ctrl-C: it is stopped from here, once.
         child.process = subprocess.Popen(
             [*self._command, child.name],
@@ -91,7 +91,7 @@ class Supervisor:
         assert child.process is not None
         child.process.communicate()
         child.process = None
-        self.family.enrol(child.name, None)
+        self.peers.register(child.name, None)
         if time.monotonic() - child.started > _STEADY_SECONDS:
             child.has_worked, child.quick_ends = True, 0
         child.errors += status > 0

@@ -31,7 +31,7 @@ def run_system(settings: Settings, flags: Mapping[str, object]) -> None:
         if not web:
             log.info("no inbox, API or deliveries: they need the web extra (pip install '.[web]')")
         with supervising(names, os.environ | as_variables(flags)) as supervisor:
-            service.family = supervisor.family
+            service.peers = supervisor.peers
             service.ready()
             while not service.stopping.wait(0.2):
                 supervisor.check()

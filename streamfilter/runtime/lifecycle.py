@@ -34,27 +34,38 @@ def running(name: str, settings: Settings, *, listen: bool = True) -> Iterator[S
     """
     disable_created_metrics()  # type: ignore[no-untyped-call]
     service = Service(name, stall_seconds=settings.stall_seconds)
-    family = ServiceRegistry.inherited()
+    peers = ServiceRegistry.inherited()
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             stack.enter_context(structured_logs(name, settings))
             stack.enter_context(_stopped_by_signals(service))
         if listen:
             # The services of a `run` share their settings, and its port belongs to the one that answers for all.
-            address = ("127.0.0.1", 0) if family else (settings.host, settings.port or 0)
+            address = ("127.0.0.1", 0) if peers else (settings.host, settings.port or 0)
             service.port = stack.enter_context(_listening(service, *address))
-        if family:
+        if peers:
             threading.Thread(target=_stop_with_parent, args=[service], daemon=True).start()
             if listen:
-                family.enrol(name, service.port)
+                peers.register(name, service.port)
             else:
-                service.family = family
+                service.peers = peers
         log.info("started", extra={"pid": os.getpid()} | ({"port": service.port} if listen else {}))
         try:
             yield service
         finally:
             service.stopping.set()
         log.info("stopped")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening TCP socket. Port 0 takes a free one."""
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise SettingsError(f"cannot listen on {host}:{port}: {error.strerror}. Change --host or --port") from None
+    # asyncio sets this only on sockets that name their protocol. Without it, each answer waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextmanager
@@ -74,7 +85,7 @@ def _stopped_by_signals(service: Service) -> Iterator[None]:
 
 
 def _stop_with_parent(service: Service) -> None:
-    """The supervisor holds the other end of standard input, which closes even if it is killed outright."""
+    """Stop when the supervisor ends. It holds the other end of standard input, which closes even if it is killed."""
     os.read(sys.stdin.fileno(), 1)
     service.stopping.set()
     time.sleep(STOP_SECONDS)
@@ -101,20 +112,17 @@ def _listening(service: Service, host: str, port: int) -> Iterator[int]:
             """Probes come every few seconds, and would drown the log."""
 
     class Server(ThreadingTCPServer):
-        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        allow_reuse_address = daemon_threads = True
+        daemon_threads = True
 
         def handle_error(self, *_: object) -> None:
             level = logging.DEBUG if isinstance(sys.exception(), ConnectionError) else logging.ERROR
             log.log(level, "a monitoring request failed", exc_info=True)
 
-    try:
-        server = Server((host, port), Handler)
-    except OSError as error:
-        raise SettingsError(f"cannot listen on {host}:{port}: {error.strerror}. Change --host or --port") from None
-    with server:
+    with Server((host, port), Handler, bind_and_activate=False) as server:
+        server.socket.close()
+        server.socket = listen(host, port)
         threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         try:
-            yield server.server_address[1]
+            yield server.socket.getsockname()[1]
         finally:
             server.shutdown()

@@ -24,11 +24,11 @@ class ServiceRegistry:
 
     @classmethod
     def inherited(cls) -> Self | None:
-        """The family of this process, if a supervisor started it."""
+        """The registry of this process, if a supervisor started it."""
         folder = os.environ.get(FOLDER_VARIABLE)
         return cls(Path(folder)) if folder else None
 
-    def enrol(self, name: str, port: int | None) -> None:
+    def register(self, name: str, port: int | None) -> None:
         """Say where a service listens, or with None that it is expected."""
         (self.folder / name).write_text(str(port or ""))
 

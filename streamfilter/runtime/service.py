@@ -26,7 +26,7 @@ class Answer(NamedTuple):
 
 
 class Service:
-    """What a loop tells the outside about itself. On its own it opens no port, which suits tests."""
+    """A running service's health, readiness, metrics and stop signal. On its own it opens no port."""
 
     def __init__(self, name: str, *, stall_seconds: float = 120, clock: Callable[[], float] = time.monotonic) -> None:
         self.name = name
@@ -35,7 +35,7 @@ class Service:
         self.registry = CollectorRegistry()
         self.port: int | None = None
         """Where `running` listens, if it does."""
-        self.family: ServiceRegistry | None = None
+        self.peers: ServiceRegistry | None = None
         """The other services of a `run`, if this one answers for them all."""
         self._clock, self._stall_seconds = clock, stall_seconds
         self._last_beat, self._allowance = clock(), 0.0
@@ -48,7 +48,7 @@ class Service:
             Gauge(metric, meaning, ["service"], registry=self.registry).labels(name).set_function(value)
 
     def beat(self) -> None:
-        """The loop went round. Call it when idle or waiting too."""
+        """Record a heartbeat. Call it on each turn of the loop, when idle or waiting too."""
         self._last_beat = self._clock()
 
     @contextmanager
@@ -63,13 +63,13 @@ class Service:
             self._allowance = 0
 
     def ready(self) -> None:
-        """The service can do its work. Only a change is logged."""
+        """Mark the service as able to work. Only a change is logged."""
         if self._waiting is not None:
             self._waiting = None
             log.info("ready")
 
     def waiting(self, reason: str) -> None:
-        """The service cannot work yet. The reason is served without a token, so it must name no member."""
+        """Mark the service as not ready. The reason is served without a token, so it must name no member."""
         if self._waiting != reason:
             self._waiting = reason
             log.info("waiting: %s", reason)
@@ -85,7 +85,7 @@ class Service:
         """The response to a GET. It may wait a moment for the other services of a `run`."""
         if path not in PATHS:
             return Answer(404, f"not found: try {', '.join(PATHS)}\n".encode())
-        others = self.family.ask(path, but=self.name) if self.family else {}
+        others = self.peers.ask(path, but=self.name) if self.peers else {}
         if path == "/metrics":
             body = generate_latest(self.registry)
             if others:

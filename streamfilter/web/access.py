@@ -12,7 +12,7 @@ from streamfilter.inbox import tokens
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.tokens import Grant, Role
 from streamfilter.members.cache import barred
-from streamfilter.web.state import Shared, State
+from streamfilter.web.state import SiteState, State
 
 MAX_BODY = 4 * 2**20
 """For every request but those that feed documents in. It leaves room for a long pasted text."""
@@ -30,12 +30,12 @@ class Visitor(NamedTuple):
     """What the forms of this session must carry. Empty for a bearer token, which no browser adds by itself."""
 
 
-def cookie_name(state: Shared) -> str:
-    """Over HTTPS, the prefix stops a sibling domain from planting a session."""
+def cookie_name(state: SiteState) -> str:
+    """The session cookie's name. Over HTTPS, its prefix stops a sibling domain from planting a session."""
     return "__Host-streamfilter" if state.settings.site_url.startswith("https:") else "streamfilter"
 
 
-def admitted(state: Shared, grant: Grant | None, *roles: Role) -> Grant:
+def admitted(state: SiteState, grant: Grant | None, *roles: Role) -> Grant:
     """The grant, if it has one of these roles and its member, if any, still sits."""
     if grant is None or (grant.mp_id and barred(state.directory, grant.mp_id)):
         raise HTTPException(401, "this needs a valid token", {"WWW-Authenticate": "Bearer"})
@@ -44,7 +44,7 @@ def admitted(state: Shared, grant: Grant | None, *roles: Role) -> Grant:
     return grant
 
 
-def office_of(state: Shared, grant: Grant) -> Visitor:
+def office_of(state: SiteState, grant: Grant) -> Visitor:
     directory = state.directory
     ids = directory.ids_of(str(grant.mp_id))
     entry, model = directory.entry(ids[0]), state.watcher.model
@@ -63,9 +63,9 @@ def require(*roles: Role) -> Callable[..., Grant]:
 
 
 def refuse_other_sites(request: Request) -> None:
-    """Browsers say where a request came from. Other clients say nothing, and carry no one else's cookie."""
+    """Refuse a request that a browser says came from another site. Other clients carry no one else's cookie."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
-    own = request.headers.get("host"), request.app.state.shared.settings.site_url.partition("://")[2]
+    own = request.headers.get("host"), request.app.state.site.settings.site_url.partition("://")[2]
     if site not in ("same-origin", "none") and (site or (origin and origin.partition("://")[2] not in own)):
         raise HTTPException(403, "this form was sent from another site")
 

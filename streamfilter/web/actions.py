@@ -7,16 +7,17 @@ from fastapi import HTTPException, Path
 from pydantic import BaseModel, Field, ValidationError
 
 from streamfilter.bus import Outgoing
-from streamfilter.delivery import subscriptions, webhooks
-from streamfilter.delivery.schedule import allowance, spend
-from streamfilter.delivery.subscriptions import Channel, Schedule, SendError, Subscription
+from streamfilter.delivery import subscriptions
+from streamfilter.delivery.channels import Channel
+from streamfilter.delivery.schedule import RateLimit
+from streamfilter.delivery.subscriptions import Schedule, Subscription
 from streamfilter.errors import RecordError, describe
 from streamfilter.events import Preferences
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import tokens
 from streamfilter.members import member_message
 from streamfilter.web.access import Visitor
-from streamfilter.web.state import Shared
+from streamfilter.web.state import SiteState
 
 Number = Annotated[int, Path(ge=0, le=inbox.MAX_ID)]
 Operation = Literal["schedule", "resume", "clear", "remove"]
@@ -28,14 +29,14 @@ SAVES_A_MINUTE = 60
 
 
 class Timing(BaseModel):
-    """When email is sent. Webhooks are always immediate."""
+    """When a channel with digests, such as email, sends. The others are always immediate."""
 
     schedule: Schedule = "daily"
     hour: Annotated[int, Field(ge=0, le=23, description="Of the digest, in the office's time zone.")] = 7
     weekday: Annotated[int, Field(ge=0, le=6, description="Of a weekly digest. Monday is 0.")] = 0
 
 
-def save_preferences(state: Shared, visitor: Visitor, changes: dict[str, Any]) -> Preferences:
+def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]) -> Preferences:
     """Publish the office's preferences with these changes, and wait until this process has read them back."""
     mp_id = visitor.ids[0]
     try:
@@ -44,23 +45,23 @@ def save_preferences(state: Shared, visitor: Visitor, changes: dict[str, Any]) -
         raise RecordError(describe(error)) from None
     if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
         raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
-    bucket = state.saves.get(mp_id, 0), time.monotonic(), SAVES_A_MINUTE, 60
-    if not allowance(*bucket):
+    rate, bucket = RateLimit(SAVES_A_MINUTE, 60), (state.saves.get(mp_id, 0), time.monotonic())
+    if not rate.allowance(*bucket):
         raise HTTPException(429, f"preferences may change {SAVES_A_MINUTE} times a minute", {"Retry-After": "1"})
-    state.saves[mp_id] = spend(*bucket, 1)
+    state.saves[mp_id] = rate.spend(*bucket, 1)
     state.bus.publish([member_message(state.bus.topics.members, wanted)])
-    state.roll.wait(lambda: state.directory.preferences.get(mp_id) == wanted, 5)
+    state.roster.wait(lambda: state.directory.preferences.get(mp_id) == wanted, 5)
     return wanted
 
 
-def own_item(state: Shared, visitor: Visitor, which: int | str) -> inbox.Item:
+def own_item(state: SiteState, visitor: Visitor, which: int | str) -> inbox.Item:
     if (item := inbox.find(state.database, visitor.ids, which)) is None:
         raise HTTPException(404, "this inbox has no such document")
     return item
 
 
-def give_feedback(state: Shared, visitor: Visitor, which: int | str, relevant: bool | None) -> None:
-    """Tell the trainer, and then show the mark: a mark on show has always been published. None withdraws it."""
+def give_feedback(state: SiteState, visitor: Visitor, which: int | str, relevant: bool | None) -> None:
+    """Mark an item, or with None withdraw its mark. The trainer is told first, so a mark on show is published."""
     item = own_item(state, visitor, which)
     feedback = inbox.feedback_on(state.database, item, bool(relevant))
     state.bus.publish(
@@ -69,20 +70,22 @@ def give_feedback(state: Shared, visitor: Visitor, which: int | str, relevant: b
     inbox.set_verdict(state.database, item, relevant)
 
 
-def subscribe(state: Shared, visitor: Visitor, channel: Channel, target: str, timing: Timing) -> Subscription:
-    if channel == "email":
-        if not state.settings.smtp_host:
-            raise RecordError("email is not set up here: the operator must set smtp_host")
-        address, when = subscriptions.email_address(target), timing.model_dump(include=set(Timing.model_fields))
-        return subscriptions.add(state.database, visitor.ids, channel, address, name=visitor.name, **when)
-    try:
-        url, _ = webhooks.check(target.strip(), state.settings.webhook_allowed_networks)
-    except SendError as error:
-        raise RecordError(str(error)) from None
-    return subscriptions.add(state.database, visitor.ids, channel, str(url))
+def usable_channel(state: SiteState, name: str) -> Channel:
+    """The channel of this name, if there is one and it is set up."""
+    if (channel := state.channels.get(name)) is None:
+        raise RecordError(f"channel: choose one of {', '.join(state.channels)}")
+    if channel.missing_setting:
+        raise RecordError(f"{name} is not set up here: the operator must set {channel.missing_setting}")
+    return channel
 
 
-def alter(state: Shared, visitor: Visitor, number: int, operation: Operation, timing: Timing | None = None) -> None:
+def subscribe(state: SiteState, visitor: Visitor, name: str, target: str, timing: Timing) -> Subscription:
+    channel = usable_channel(state, name)
+    when = timing.model_dump(include=set(Timing.model_fields)) if channel.digests else {}
+    return subscriptions.add(state.database, visitor.ids, name, channel.check(target), name=visitor.name, **when)
+
+
+def alter(state: SiteState, visitor: Visitor, number: int, operation: Operation, timing: Timing | None = None) -> None:
     """Change one of the office's own subscriptions."""
     with state.database.writing() as connection:
         subscription = subscriptions.get(connection, id=number)
@@ -94,16 +97,16 @@ def alter(state: Shared, visitor: Visitor, number: int, operation: Operation, ti
             subscriptions.clear(connection, subscription, visitor.ids)
         elif operation == "resume":
             subscriptions.resume(connection, subscription, visitor.ids)
-        elif timing and subscription.channel == "email":
+        elif timing and state.channels[subscription.channel].digests:
             subscriptions.reschedule(connection, subscription, timing.schedule, timing.hour, timing.weekday)
 
 
-def end_feed(state: Shared, visitor: Visitor) -> None:
+def end_feed(state: SiteState, visitor: Visitor) -> None:
     for mp_id in visitor.ids:
         tokens.revoke(state.database, role="feed", mp_id=mp_id)
 
 
-def new_feed(state: Shared, visitor: Visitor) -> str:
+def new_feed(state: SiteState, visitor: Visitor) -> str:
     """A new address for the office's Atom feed. The old one stops working."""
     end_feed(state, visitor)
     return f"{state.settings.site_url}/feed/{tokens.issue(state.database, 'feed', visitor.ids[0])}"

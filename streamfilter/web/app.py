@@ -19,7 +19,7 @@ from streamfilter.inbox.database import DatabaseError
 from streamfilter.runtime import PATHS
 from streamfilter.web import inbox_pages, ingest_api, members_api, operator_api, secret_routes, settings_pages
 from streamfilter.web.pages import STATIC, render
-from streamfilter.web.state import Shared, State
+from streamfilter.web.state import SiteState, State
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +40,10 @@ _HEADERS = {
 }
 
 
-def create_app(shared: Shared) -> FastAPI:
-    """The whole site. The interactive API pages are left out, since they load scripts from elsewhere."""
+def create_app(state: SiteState) -> FastAPI:
+    """The FastAPI application. The interactive API pages are left out, since they load scripts from elsewhere."""
     app = FastAPI(title="streamfilter", version=version("streamfilter"), docs_url=None, redoc_url=None)
-    app.state.shared = shared
+    app.state.site = state
     for router in ROUTERS:
         app.include_router(router)
     for path in PATHS:
@@ -51,7 +51,7 @@ def create_app(shared: Shared) -> FastAPI:
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (HTTPException, RequestValidationError, StreamfilterError):
         app.add_exception_handler(kind, _refusal)
-    app.add_middleware(_Envelope, shared=shared)
+    app.add_middleware(_HeadersAndMetrics, state=state)
     return app
 
 
@@ -61,7 +61,7 @@ def _monitoring(request: Request, state: State) -> Response:
 
 
 def _refusal(request: Request, error: Exception) -> Response:
-    """`{"detail": message}` for programs, and a page for people."""
+    """The response to an error: `{"detail": message}` for programs, and a page for people."""
     path, headers = request.url.path, None
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
@@ -87,18 +87,18 @@ def _refusal(request: Request, error: Exception) -> Response:
     return response
 
 
-class _Envelope:
+class _HeadersAndMetrics:
     """Adds the security headers to every response, and counts it under its route's pattern, which names no member."""
 
-    def __init__(self, app: ASGIApp, shared: Shared) -> None:
+    def __init__(self, app: ASGIApp, state: SiteState) -> None:
         self._app = app
-        secure = shared.settings.site_url.startswith("https:")
+        secure = state.settings.site_url.startswith("https:")
         self._headers = _HEADERS | ({"Strict-Transport-Security": "max-age=31536000"} if secure else {})
         self._count = Counter(
-            "streamfilter_http_requests_total", "Requests.", ["route", "status"], registry=shared.registry
+            "streamfilter_http_requests_total", "Requests.", ["route", "status"], registry=state.registry
         )
         self._seconds = Histogram(
-            "streamfilter_http_request_seconds", "Time to answer a request.", ["route"], registry=shared.registry
+            "streamfilter_http_request_seconds", "Time to answer a request.", ["route"], registry=state.registry
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

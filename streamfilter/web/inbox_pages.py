@@ -14,7 +14,7 @@ from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number
 from streamfilter.web.pages import address, page_router, redirect, render
-from streamfilter.web.state import Shared, State
+from streamfilter.web.state import SiteState, State
 
 router = page_router()
 Text = Annotated[str, Form()]
@@ -101,7 +101,7 @@ def try_text(
         return render(request, "try.html", 503, why=None, problem=str(error), **typed)
 
 
-def _needs_interests(state: Shared, visitor: Visitor) -> bool:
+def _needs_interests(state: SiteState, visitor: Visitor) -> bool:
     loading, model = state.model_is_loading(), state.watcher.model
     if model is None and (loading or state.watcher.error):
         return False

@@ -98,7 +98,7 @@ async def _body(
 
 
 async def _publisher(request: Request, state: State) -> Publisher:
-    """One for each app, since it remembers how far it has read the interventions."""
+    """The app's one publisher, which remembers how far it has read the interventions."""
     if not hasattr(request.app.state, "publisher"):
         request.app.state.publisher = Publisher(state.bus)
     publisher: Publisher = request.app.state.publisher

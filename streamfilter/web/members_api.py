@@ -8,7 +8,8 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from streamfilter.delivery import subscriptions
-from streamfilter.delivery.subscriptions import Channel, Schedule, Subscription
+from streamfilter.delivery.channels import CHANNELS
+from streamfilter.delivery.subscriptions import Schedule, Subscription
 from streamfilter.events import Document, Notification, Preferences
 from streamfilter.events.base import Id
 from streamfilter.inbox import notifications as inbox
@@ -53,22 +54,22 @@ class Verdict(BaseModel):
 
 
 class NewSubscription(Timing):
-    channel: Channel
-    target: str = Field(max_length=2000, description="An email address, or an https URL.")
+    channel: str = Field(json_schema_extra=lambda schema: schema.update(enum=[*CHANNELS]))
+    target: str = Field(max_length=2000, description="Where to send, such as an email address or an https URL.")
 
 
 class SubscriptionState(BaseModel):
     id: int
-    channel: Channel
+    channel: str
     target: str
     schedule: Schedule
     hour: int
     weekday: int
     waiting: int
-    stopped: str | None = Field(description="`unsubscribed`, or `gone` after an endpoint answered 410.")
+    stopped: str | None = Field(description="`unsubscribed`, or `gone` after a final error.")
     last_error: str | None
     last_sent: dt.datetime | None
-    secret: str | None = Field(description="A webhook's signing secret, given only when it is created.")
+    secret: str | None = Field(description="The signing secret, if the channel has one. It is given only once.")
 
 
 class Email(BaseModel):
@@ -133,7 +134,7 @@ def list_subscriptions(state: State, member: Member) -> list[SubscriptionState]:
 def subscribe(state: State, member: Member, wanted: NewSubscription) -> SubscriptionState:
     """Send notifications to an address or an endpoint, from now on."""
     subscription = actions.subscribe(state, member, wanted.channel, wanted.target, wanted)
-    return _shown(subscription, 0, subscription.secret if subscription.channel == "webhook" else None)
+    return _shown(subscription, 0, subscription.secret if state.channels[wanted.channel].signs else None)
 
 
 @router.put("/subscriptions/{number}", status_code=204)

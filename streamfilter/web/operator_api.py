@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, HTTPException, Path
 from pydantic import BaseModel, Field
 
-from streamfilter.inbox import sign_in_link, tokens
+from streamfilter.inbox import tokens
 from streamfilter.inbox.tables import subscriptions
 from streamfilter.members.cache import admit
 from streamfilter.web.access import MAX_BODY, require
@@ -58,7 +58,7 @@ def issue_token(state: State, wanted: NewToken) -> IssuedToken:
     """The token is given once, and stored only as a hash."""
     mp_id = wanted.mp_id and admit(state.directory, wanted.mp_id)
     token = tokens.issue(state.database, wanted.role, mp_id, label=wanted.label, days=wanted.days)
-    return IssuedToken(token=token, link=sign_in_link(state.settings, token) if mp_id else None)
+    return IssuedToken(token=token, link=tokens.sign_in_link(state.settings, token) if mp_id else None)
 
 
 @router.delete("/tokens/{token_id}", status_code=204)

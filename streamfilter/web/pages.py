@@ -45,6 +45,6 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
 
 
 def redirect(to: str) -> RedirectResponse:
-    """After a form, so that reloading the page does not send it again. It never leaves this site."""
+    """A redirect within this site, so that reloading the page after a form does not send it again."""
     local = to.startswith("/") and not to.startswith("//") and "\\" not in to and to.isprintable()
     return RedirectResponse(to if local else "/", 303)

@@ -13,7 +13,7 @@ from streamfilter.inbox import tokens
 from streamfilter.web.access import SignedIn, admitted, cookie_name, office_of, refuse_other_sites
 from streamfilter.web.inbox_pages import Text
 from streamfilter.web.pages import page_router, redirect, render, templates
-from streamfilter.web.state import Shared, State
+from streamfilter.web.state import SiteState, State
 
 router = page_router()
 FEED_SIZE = 200
@@ -21,7 +21,7 @@ FEED_SIZE = 200
 
 @router.get("/sign-in")
 def follow_link(request: Request, state: State, token: str = "") -> Response:
-    """Another site could link here with its own token, to see what the office then types. So such a link asks first."""
+    """Sign in by link. One on another site asks first: it could hold that site's token, to spy on the office."""
     if not token:
         return render(request, "sign_in.html", back="/", offer=None)
     if request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
@@ -64,21 +64,21 @@ def feed(request: Request, state: State, token: str) -> Response:
 
 @router.get("/unsubscribe/{secret}")
 def offer_to_unsubscribe(request: Request, state: State, secret: str) -> Response:
-    """Mail scanners follow links, so this changes nothing."""
+    """Ask for confirmation. Mail scanners follow links, so this changes nothing."""
     address = _address(state, secret)
     return render(request, "unsubscribe.html", target=address.target, done=bool(address.stopped))
 
 
 @router.post("/unsubscribe/{secret}")
 def unsubscribe(request: Request, state: State, secret: str) -> Response:
-    """RFC 8058: a mail provider posts here without a cookie, and must not be redirected."""
+    """One-click unsubscribe (RFC 8058): a mail provider posts here without a cookie, and must not be redirected."""
     address = _address(state, secret)
     with state.database.writing() as connection:
         subscriptions.unsubscribe(connection, address)
     return render(request, "unsubscribe.html", target=address.target, done=True)
 
 
-def _enter(request: Request, state: Shared, token: str, back: str) -> Response:
+def _enter(request: Request, state: SiteState, token: str, back: str) -> Response:
     try:
         grant = admitted(state, tokens.check(state.database, token), "member")
     except HTTPException as error:
@@ -88,7 +88,7 @@ def _enter(request: Request, state: Shared, token: str, back: str) -> Response:
     return _with_cookie(state, redirect(back), tokens.open_session(state.database, grant, days), days)
 
 
-def _with_cookie(state: Shared, response: Response, value: str, days: int) -> Response:
+def _with_cookie(state: SiteState, response: Response, value: str, days: int) -> Response:
     name = cookie_name(state)
     response.set_cookie(
         name, value, days * tokens.DAY, secure=name.startswith("__Host-"), httponly=True, samesite="lax"
@@ -96,9 +96,9 @@ def _with_cookie(state: Shared, response: Response, value: str, days: int) -> Re
     return response
 
 
-def _address(state: Shared, secret: str) -> Subscription:
+def _address(state: SiteState, secret: str) -> Subscription:
     with state.database.reading() as connection:
-        found = subscriptions.get(connection, secret=secret, channel="email") if secret.isalnum() else None
-    if found is None:
+        found = subscriptions.get(connection, secret=secret) if secret.isalnum() else None
+    if found is None or state.channels[found.channel].signs:
         raise HTTPException(404, "this link is for an address that is no longer on the list")
     return found

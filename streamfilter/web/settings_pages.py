@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo, available_timezones
 from fastapi import Depends, Form, Request, Response
 
 from streamfilter.delivery import subscriptions
-from streamfilter.delivery.schedule import next_digest
 from streamfilter.delivery.subscriptions import Schedule
 from streamfilter.errors import ModelError, RecordError
 from streamfilter.inbox import offices, tokens
@@ -21,14 +20,14 @@ from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number, Operation, Timing
 from streamfilter.web.inbox_pages import Text
 from streamfilter.web.pages import page_router, redirect, render
-from streamfilter.web.state import Shared, State
+from streamfilter.web.state import SiteState, State
 
 router = page_router()
 _LISTS = "interests", "always_words", "always_tags", "mute_words", "mute_tags"
 
 
 async def _preferences_form(request: Request) -> dict[str, Any]:
-    """Only the fields that the form has, so that the inbox's question changes the interests alone."""
+    """The preferences that the form has fields for, so that the inbox's question changes the interests alone."""
     form = await request.form()
     changes: dict[str, Any] = {"volume": form["volume"]} if "volume" in form else {}
     for name in set(_LISTS) & set(form):
@@ -68,29 +67,6 @@ def save_preferences(
 @router.get("/delivery")
 def show_delivery(request: Request, state: State, visitor: SignedIn) -> Response:
     return _delivery_page(request, state, visitor)
-
-
-@router.post("/delivery/email")
-def add_addresses(request: Request, state: State, visitor: SignedIn, timing: _Timing, target: Text = "") -> Response:
-    try:
-        typed = map(subscriptions.email_address, re.findall(r"[^\s,;]+", target) or [""])
-        addresses = {address.lower(): address for address in typed}
-        listed = {known.target.lower() for known, _ in subscriptions.of(state.database, visitor.ids)}
-        # One that is listed already must not keep out those after it. It is an error only if nothing is new.
-        for address in [new for key, new in addresses.items() if key not in listed] or addresses.values():
-            actions.subscribe(state, visitor, "email", address, timing)
-    except RecordError as error:
-        return _delivery_page(request, state, visitor, status=422, problem=str(error), typed_email=target)
-    return redirect("/delivery?saved=1")
-
-
-@router.post("/delivery/webhooks")
-def add_webhook(request: Request, state: State, visitor: SignedIn, target: Text = "") -> Response:
-    try:
-        secret = actions.subscribe(state, visitor, "webhook", target, Timing()).secret
-    except RecordError as error:
-        return _delivery_page(request, state, visitor, status=422, problem=str(error), typed_url=target)
-    return _delivery_page(request, state, visitor, reveal=("The webhook's signing secret", secret))
 
 
 @router.post("/delivery/subscriptions/{number}")
@@ -134,8 +110,27 @@ def set_feed(request: Request, state: State, visitor: SignedIn, wanted: Annotate
     return redirect("/delivery?saved=1")
 
 
+@router.post("/delivery/{name}")  # last, or it would take the paths above
+def subscribe(
+    request: Request, state: State, visitor: SignedIn, name: str, timing: _Timing, target: Text = ""
+) -> Response:
+    try:
+        channel = actions.usable_channel(state, name)
+        typed = re.findall(r"[^\s,;]+", target) if channel.wording.input_type == "email" else []
+        wanted = {checked.lower(): checked for checked in map(channel.check, typed or [target])}
+        listed = {one.target.lower() for one, _ in subscriptions.of(state.database, visitor.ids) if one.channel == name}
+        # One that is listed already must not keep out those after it. It is an error only if nothing is new.
+        for checked in [new for key, new in wanted.items() if key not in listed] or wanted.values():
+            secret = actions.subscribe(state, visitor, name, checked, timing).secret
+    except RecordError as error:
+        return _delivery_page(request, state, visitor, status=422, problem=str(error), typed={name: target})
+    if channel.signs:
+        return _delivery_page(request, state, visitor, reveal=(f"The {name}'s signing secret", secret))
+    return redirect("/delivery?saved=1")
+
+
 def _preferences_page(
-    request: Request, state: Shared, visitor: Visitor, typed: dict[str, Any], **more: Any
+    request: Request, state: SiteState, visitor: Visitor, typed: dict[str, Any], **more: Any
 ) -> Response:
     mp_id, directory = visitor.ids[0], state.directory
     chosen = directory.preferences_of(mp_id).model_dump()
@@ -156,30 +151,23 @@ def _preferences_page(
     )
 
 
-def _delivery_page(request: Request, state: Shared, visitor: Visitor, **more: Any) -> Response:
+def _delivery_page(request: Request, state: SiteState, visitor: Visitor, **more: Any) -> Response:
     with state.database.reading() as connection:
         office = offices.load(connection, visitor.ids)
     zone, now = ZoneInfo(office.time_zone or state.settings.time_zone), time.time()
-
-    def digest_time(address: subscriptions.Subscription) -> float:
-        weekday = address.weekday if address.schedule == "weekly" else None
-        return address.next_digest or next_digest(now, zone, address.hour, weekday)
-
     values: dict[str, Any] = {
         "subscriptions": subscriptions.of(state.database, visitor.ids),
-        "email_set_up": bool(state.settings.smtp_host),
-        "emails_per_hour": state.settings.emails_per_hour,
+        "channels": state.channels,
         "paused_until": office.paused_until if (office.paused_until or 0) > now else None,
         "for_ever": offices.FOR_EVER,
         "zone": zone.key,
         "zones": sorted({zone.key, *_time_zones(state.settings.time_zone)}),
         "weekdays": list(calendar.day_name),
         "local": lambda instant: dt.datetime.fromtimestamp(instant, zone),
-        "digest_time": digest_time,
+        "digest_time": lambda one: one.next_digest or one.digest_after(now, zone),
         "has_feed": any(tokens.grants(state.database, role="feed", mp_id=mp_id) for mp_id in visitor.ids),
         "reveal": None,
-        "typed_email": "",
-        "typed_url": "",
+        "typed": {},
     }
     return render(request, "delivery.html", **values | more)
 

@@ -10,6 +10,7 @@ from typing import Annotated, Self
 from fastapi import Depends, Request
 
 from streamfilter.bus import Bus, Message, open_bus
+from streamfilter.delivery.channels import CHANNELS
 from streamfilter.errors import BusError, ModelError, RecordError
 from streamfilter.events import Routing
 from streamfilter.inbox.database import Database, DatabaseError
@@ -27,8 +28,8 @@ _START_SECONDS = 10
 """A request that comes while the service is starting waits this long for it."""
 
 
-class Shared:
-    """As a context manager, it follows the bus and the model store on threads of its own.
+class SiteState:
+    """What all requests share. As a context manager, it follows the bus and the model store on threads of its own.
 
     Once the members topic has been read, the inbox stays readable through an outage of the bus.
     """
@@ -36,7 +37,8 @@ class Shared:
     def __init__(self, settings: Settings, service: Service) -> None:
         self.settings, self.service, self.registry = settings, service, service.registry
         self.database = Database(settings)
-        self.roll = RosterCache()
+        self.channels = {name: channel(settings) for name, channel in CHANNELS.items()}
+        self.roster = RosterCache()
         self.store = ModelStore(settings.models_location)
         self.watcher = ModelWatcher(self.store)
         self.failure: Exception | None = None
@@ -63,14 +65,14 @@ class Shared:
 
     @property
     def directory(self) -> Directory:
-        """A snapshot. Nobody is let in before it is read, since it says who has left."""
-        if not self.roll.loaded and not self.roll.wait(lambda: self.roll.loaded, _START_SECONDS):
+        """The roster and preferences. Nobody is let in before they are read, since they say who has left."""
+        if not self.roster.loaded and not self.roster.wait(lambda: self.roster.loaded, _START_SECONDS):
             raise BusError("the members topic has not been read yet")
-        return self.roll.directory
+        return self.roster.directory
 
     @property
     def bus(self) -> Bus:
-        if self._bus is None and not self.roll.wait(lambda: self._bus is not None, _START_SECONDS):
+        if self._bus is None and not self.roster.wait(lambda: self._bus is not None, _START_SECONDS):
             raise BusError("the bus cannot be reached")
         assert self._bus is not None
         return self._bus
@@ -93,7 +95,7 @@ class Shared:
             yield self._router
 
     def alerts_a_week(self, mp_id: str) -> dict[int, float] | None:
-        """At each volume, or None if nothing was routed lately."""
+        """The member's expected alerts a week at each volume, or None if nothing was routed lately."""
         with self._previewing:
             return self._preview.per_week(mp_id)
 
@@ -120,14 +122,14 @@ class Shared:
     def _read(self, bus: Bus) -> None:
         since, checked = time.time() - _LOOK_BACK_DAYS * 86_400, 0.0
         with bus.reader(bus.topics.members) as members, bus.reader(bus.topics.routings, since=since) as routings:
-            self.roll.load(members.drain())
+            self.roster.load(members.drain())
             while not self.service.stopping.is_set():
                 self.service.beat()
                 if time.monotonic() - checked > 2:
                     self._check_database()
                     checked = time.monotonic()
                 self._count(scored := routings.poll(0))
-                self.roll.apply(members.poll(0 if scored else 0.25))
+                self.roster.apply(members.poll(0 if scored else 0.25))
 
     def _check_database(self) -> None:
         try:
@@ -138,9 +140,9 @@ class Shared:
             self.service.waiting(str(error))
 
 
-async def _shared(request: Request) -> Shared:
-    shared: Shared = request.app.state.shared
-    return shared
+async def _state(request: Request) -> SiteState:
+    state: SiteState = request.app.state.site
+    return state
 
 
-State = Annotated[Shared, Depends(_shared)]
+State = Annotated[SiteState, Depends(_state)]

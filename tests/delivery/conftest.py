@@ -13,18 +13,18 @@ from tests.offices import store
 
 
 class Post(ExitStack):
-    """Couriers on a clock that the test moves."""
+    """Senders on a clock that the test moves."""
 
     def __init__(self, database, settings):
         super().__init__()
-        self.database, self.settings, self.now, self.roll = database, settings, time.time(), RosterCache()
+        self.database, self.settings, self.now, self.roster = database, settings, time.time(), RosterCache()
 
     def configure(self, **changes):
         self.settings = self.settings.model_copy(update=changes)
 
     def sender(self):
         return self.enter_context(
-            closing(Sender(self.database, self.settings, Service("t"), self.roll, lambda: self.now))
+            closing(Sender(self.database, self.settings, Service("t"), self.roster, lambda: self.now))
         )
 
     def subscribe(self, channel, target, mp_id="north", **timing):
@@ -44,8 +44,8 @@ class Post(ExitStack):
         self.now += after
         sender = self.sender()
         while senders := sender.step():
-            for sender in wait(senders).done:
-                sender.result()
+            for sending in wait(senders).done:
+                sending.result()
 
 
 @pytest.fixture

@@ -222,13 +222,11 @@ class TestMembers:
         assert [run("members", "erase", "saltmarsh").stderr for _ in range(2)] == ["", ""]
 
     def test_erase_reaches_every_store_and_blocks_each_way_back(self, store, parliament_model):
-        from streamfilter.inbox import issue_token
-
         store.publish(parliament_model.without(["northgate"]))
         run("members", "edit", "seat-9", "--alias", "gullhaven")
         Path("speeches.jsonl").write_bytes(b"".join(speech.dump() + b"\n" for speech in parliament.speeches(12)))
         run("publish", "interventions", "speeches.jsonl")
-        issue_token(Settings(), "seat-9")
+        run("token", "--mp", "seat-9")
         spoken = sum(speech.mp_id == "gullhaven" for speech in parliament.speeches(12))
 
         assert f"Speeches deleted: {spoken}." in run("members", "erase", "gullhaven").stdout
@@ -239,6 +237,6 @@ class TestMembers:
         with pytest.raises(StreamfilterError, match="was erased"):
             run("members", "edit", "seat-9", "--name", "Back")
         with pytest.raises(StreamfilterError, match="erased"):
-            issue_token(Settings(), "seat-9")
+            run("token", "--mp", "seat-9")
         run("publish", "interventions", "speeches.jsonl")
         assert "Speeches deleted: 0." in run("members", "erase", "seat-9").stdout

@@ -4,7 +4,7 @@ import pytest
 
 from streamfilter.events import DatedRole, RosterEntry
 from streamfilter.members import Directory
-from streamfilter.members.roster import one_each, plan_import
+from streamfilter.members.roster import merge_rows, plan_import
 
 TODAY = dt.date(2025, 6, 1)
 
@@ -19,8 +19,8 @@ def test_rows_for_each_term_become_one_entry_in_any_order():
         RosterEntry(id="a", name="Member for Ash", start="2010-05-07", end="2024-05-30", aliases=["a1"]),
         RosterEntry(id="a", interests=["rail"]),
     ]
-    (entry,) = one_each(rows)
-    assert one_each(reversed(rows)) == [entry]
+    (entry,) = merge_rows(rows)
+    assert merge_rows(reversed(rows)) == [entry]
     assert (entry.name, entry.start, entry.end) == ("Member for Ash", dt.date(2010, 5, 7), None)
     assert (entry.aliases, entry.interests, entry.role_on(TODAY)) == (("a1",), ("rail",), "government")
 

@@ -71,17 +71,17 @@ def test_text_logs_keep_users_text_on_its_line(embedded_settings, capsys):
 
 
 def test_one_port_answers_for_a_family(embedded_settings, tmp_path):
-    front, family = Service("serve"), ServiceRegistry(tmp_path)
-    front.family = family
+    front, peers = Service("serve"), ServiceRegistry(tmp_path)
+    front.peers = peers
     front.ready()
     with running("filter", embedded_settings) as other:
         Counter("streamfilter_documents", "Documents.", registry=other.registry).inc(3)
-        family.enrol("serve", None)
-        family.enrol("filter", other.port)
+        peers.register("serve", None)
+        peers.register("filter", other.port)
         other.waiting("no model")
         assert front.answer("/healthz").status == 200
         assert front.answer("/readyz")[:2] == (503, b"filter: no model\n")
-        family.enrol("trainer", None)
+        peers.register("trainer", None)
         assert front.answer("/healthz")[:2] == (503, b"trainer: not answering\n")
         metrics = list(text_string_to_metric_families(front.answer("/metrics").body.decode()))
     samples = {metric.name: metric.samples for metric in metrics}

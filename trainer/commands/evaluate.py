@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import Inputs, with_inputs
+from streamfilter.cli.inputs import InputFiles, with_inputs
 from streamfilter.cli.options import LANGUAGE, with_settings
 from streamfilter.cli.terminal import plain, print_table, progress
 from trainer.commands.train import BETA, Roster, read_corpus
@@ -35,7 +35,7 @@ _Output = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="For
 @with_settings(LANGUAGE, BETA)
 @with_inputs
 def evaluate(
-    inputs: Inputs,
+    inputs: InputFiles,
     settings: "Settings",
     methods: Annotated[
         list[str] | None,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamfilter.cli.inputs import Inputs, with_inputs
+from streamfilter.cli.inputs import InputFiles, with_inputs
 from streamfilter.cli.options import LANGUAGE, METHOD, flag, with_settings
 from streamfilter.cli.terminal import plain, progress
 
@@ -25,7 +25,7 @@ _AFTER_EDITS = (
 )
 
 
-def read_corpus(inputs: Inputs, roster: Path | None) -> "Corpus":
+def read_corpus(inputs: InputFiles, roster: Path | None) -> "Corpus":
     """The command's files as debates, under the roster if there is one."""
     from streamfilter.cli.routing import read_directory, warn_of_lookalikes
     from trainer.corpus import Corpus
@@ -42,7 +42,7 @@ def read_corpus(inputs: Inputs, roster: Path | None) -> "Corpus":
 @with_settings(LANGUAGE, METHOD, BETA)
 @with_inputs
 def train(
-    inputs: Inputs,
+    inputs: InputFiles,
     settings: "Settings",
     roster: Roster = None,
     all_findings: Annotated[

@@ -11,7 +11,7 @@ from streamfilter.bus import Message
 from streamfilter.delivery import subscriptions
 from streamfilter.errors import RecordError
 from streamfilter.events import Routing
-from streamfilter.inbox import erase_member, intake, issue_token, tokens
+from streamfilter.inbox import intake, offices, tokens
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.tables import metadata, positions
@@ -175,16 +175,16 @@ def test_marking_all_read_spares_what_arrived_since(database, office_settings):
 
 def test_an_erased_member_leaves_only_an_id_and_cannot_come_back(database, office_settings):
     store(database, office_settings, event(title="Zymurgy"), event("south"))
-    token = issue_token(office_settings, "north").token
+    token = tokens.issue(database, "member", "north")
     tokens.open_session(database, tokens.check(database, token), 1)
     subscriptions.add(database, NORTH, "email", "private@example.org")
 
-    assert erase_member(office_settings, "north") == 1
+    assert offices.erase(database, "north") == 1
 
     assert +store(database, office_settings, event(title="Zymurgy")) == {"barred": 1}
     assert tokens.check(database, token) is None
     with pytest.raises(RecordError, match="erased"):
-        issue_token(office_settings, "north")
+        tokens.issue(database, "member", "north")
     with database.reading() as connection:
         rows = {table.name: connection.execute(table.select()).all() for table in metadata.sorted_tables}
     assert [name for name in rows if "north" in str(rows[name])] == ["erased"]
@@ -199,5 +199,5 @@ def test_erasure_leaves_no_bytes_in_the_sqlite_files(embedded_settings):
     with Database(embedded_settings) as database:
         store(database, embedded_settings, *(event(document_id=str(n), title="Zymurgy") for n in range(200)))
         assert b"ymurgy" in on_disk()
-        erase_member(embedded_settings, "north")
+        offices.erase(database, "north")
         assert b"ymurgy" not in on_disk()

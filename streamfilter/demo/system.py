@@ -21,12 +21,12 @@ from streamfilter.runtime.registry import get
 from streamfilter.settings import Settings
 
 _Result = TypeVar("_Result")
-_PATIENCE_SECONDS = 240
+_TIMEOUT_SECONDS = 240
 
 
 @dataclass
-class Stage:
-    """What a parliament's staff would do, each step waiting for its effect."""
+class DemoSystem:
+    """The demo's running services. Each method publishes records or asks a question, and waits for the result."""
 
     settings: Settings
     bus: Bus
@@ -35,7 +35,7 @@ class Stage:
     subscription: Subscription = field(default_factory=Subscription)
     version: str | None = None
 
-    def teach(self, speeches: Sequence[Intervention]) -> str:
+    def train_on(self, speeches: Sequence[Intervention]) -> str:
         """Publish speeches. Returns the new model's version, once the filter uses it."""
         self.bus.publish(Outgoing(self.bus.topics.interventions, speech.id, speech.dump()) for speech in speeches)
         self.version = self.wait("a new model", self._new_version)
@@ -53,7 +53,7 @@ class Stage:
         return get(self.settings.port or 0, "/readyz")[0]
 
     def wait(self, what: str, look: Callable[[], _Result | None]) -> _Result:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not (result := look()):
             if time.monotonic() > deadline:
                 raise StreamfilterError(f"the demo gave up waiting for {what}")
@@ -62,7 +62,7 @@ class Stage:
         return result
 
     def _new_version(self) -> str | None:
-        pages = "".join(text for _, text in self.supervisor.family.ask("/metrics").values())
+        pages = "".join(text for _, text in self.supervisor.peers.ask("/metrics").values())
         if re.search(r'trainings_total\{outcome="(refused|failed)"\} [1-9]', pages):
             raise StreamfilterError("the trainer published no model")
         found = re.search(r'streamfilter_model_info\{version="([^"]+)"', pages)
@@ -70,7 +70,7 @@ class Stage:
 
 
 @contextmanager
-def staged(services: Sequence[str], port: int | None = None) -> Iterator[Stage]:
+def demo_system(services: Sequence[str], port: int | None = None) -> Iterator[DemoSystem]:
     """Start the services. The user's own settings are kept out: invented records must never reach a real system."""
     with tempfile.TemporaryDirectory(prefix="streamfilter-demo-") as name:
         folder = Path(name)
@@ -90,7 +90,7 @@ def staged(services: Sequence[str], port: int | None = None) -> Iterator[Stage]:
             supervising(services, env, output=log) as supervisor,
         ):
             try:
-                yield Stage(settings, bus, supervisor, notifications)
+                yield DemoSystem(settings, bus, supervisor, notifications)
             except StreamfilterError as error:
                 last = (folder / "services.log").read_text(errors="replace").splitlines()[-20:]
                 raise StreamfilterError("\n".join([f"{error}. The services' log ends:", *last])) from None

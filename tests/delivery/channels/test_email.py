@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic import SecretStr
 
-from streamfilter.delivery import mail, subscriptions
-from streamfilter.delivery.subscriptions import SendError, Subscription
+from streamfilter.delivery.channels import Message, Recipient, SendError, email
+from streamfilter.delivery.channels.email import Email
 from streamfilter.errors import RecordError
 from streamfilter.events import RosterEntry
 from streamfilter.inbox import offices
@@ -19,15 +19,17 @@ from streamfilter.settings import Settings
 from tests.offices import MailServer, certificate, event, parse_mail
 
 DAY = 86_400
-ADDRESS = Subscription(
-    1, "north", "email", "a@example.org", "North", "secret", "daily", 7, 0, 0, 0, 0, 0, 0, *[None] * 3
-)
+TO = Recipient("a@example.org", "secret", "North", "daily", dt.datetime.now(dt.UTC))
 
 
 @pytest.fixture
 def post(post, mail_server):
     post.configure(smtp_host="127.0.0.1", smtp_port=mail_server.port, smtp_security="none")
     return post
+
+
+def send(settings):
+    Email(settings).send(TO.target, TO.secret, Message("", b"Subject: x\r\n\r\n"))
 
 
 def papers(count, start=0, **more):
@@ -89,7 +91,7 @@ def test_a_weekly_digest_comes_at_the_offices_own_time(post, mail_server):
     post.now = dt.datetime.fromisoformat("2026-03-25T12:00Z").timestamp()
     post.subscribe("email", "a@example.org", schedule="weekly", hour=7, weekday=0)
     offices.save(post.database, ("north",), time_zone="Europe/Madrid")
-    post.roll.directory = Directory([RosterEntry(id="north", name="Member for North")])
+    post.roster.directory = Directory([RosterEntry(id="north", name="Member for North")])
     post.arrive(*papers(2))
     post.run()
     post.now = dt.datetime.fromisoformat("2026-03-30T04:59:59Z").timestamp()
@@ -126,14 +128,14 @@ def test_mail_that_the_server_refuses_is_kept_until_it_is_taken(post, mail_serve
 def test_a_member_who_left_is_sent_nothing_more(post, mail_server):
     post.subscribe("email", "a@example.org", schedule="daily")
     post.arrive(*papers(1))
-    post.roll.directory = Directory([RosterEntry(id="north", end="2020-01-01")])
+    post.roster.directory = Directory([RosterEntry(id="north", end="2020-01-01")])
     post.run(after=2 * DAY)
     assert mail_server.mail == []
 
 
 def test_an_address_follows_its_member_to_a_new_id(post, mail_server):
     post.subscribe("email", "a@example.org", "old-id")
-    post.roll.directory = Directory([RosterEntry(id="north", aliases=["old-id"])])
+    post.roster.directory = Directory([RosterEntry(id="north", aliases=["old-id"])])
     post.arrive(*papers(1))
     post.run()
     assert [listed(message) for message in mail_server.mail] == [[0]]
@@ -146,7 +148,7 @@ def test_an_address_follows_its_member_to_a_new_id(post, mail_server):
 def test_no_title_adds_a_header_or_markup(text):
     hostile = event(title=text, passage=text, terms=(text,), url=f"javascript:{text}")
     item = Item(1, 1, 1, dt.date.today(), 0.5, True, None, False, 0, hostile.id, hostile.dump())
-    _, raw = mail.Composer(Settings(), ADDRESS, text, dt.UTC, 0).alert(item)
+    _, raw = Email(Settings()).alert(TO._replace(name=text), item)
     message = parse_mail(raw)
     usual = "From Subject To Date Message-ID Auto-Submitted List-Unsubscribe List-Unsubscribe-Post References"
     assert message.keys() == [*usual.split(), "MIME-Version", "Content-Type"]
@@ -161,11 +163,11 @@ def test_no_title_adds_a_header_or_markup(text):
 )
 def test_what_is_not_one_address_is_refused(text):
     with pytest.raises(RecordError, match="not an email address"):
-        subscriptions.email_address(text)
+        Email(Settings()).check(text)
 
 
 def test_an_address_is_tidied():
-    assert subscriptions.email_address(" O'Hare+x@Cámara.Example ") == "O'Hare+x@xn--cmara-xqa.example"
+    assert Email(Settings()).check(" O'Hare+x@Cámara.Example ") == "O'Hare+x@xn--cmara-xqa.example"
 
 
 def test_starttls_checks_the_certificate_before_it_logs_in(tmp_path, monkeypatch, mail_server):
@@ -181,12 +183,12 @@ def test_starttls_checks_the_certificate_before_it_logs_in(tmp_path, monkeypatch
     server.start()
     try:
         with pytest.raises(SendError, match="CERTIFICATE_VERIFY_FAILED"):
-            mail.send(settings, ADDRESS, "", b"Subject: x\r\n\r\n")
+            send(settings)
         assert logins == []
-        monkeypatch.setattr(mail, "_trust", lambda: ssl.create_default_context(cafile=trusted))
-        mail.send(settings, ADDRESS, "", b"Subject: x\r\n\r\n")
+        monkeypatch.setattr(email, "_trust", lambda: ssl.create_default_context(cafile=trusted))
+        send(settings)
     finally:
         server.stop()
     assert (logins, len(server.mail)) == ([b"p"], 1)
     with pytest.raises(SendError, match="lacks the encryption"):
-        mail.send(settings.model_copy(update={"smtp_port": mail_server.port}), ADDRESS, "", b"")
+        send(settings.model_copy(update={"smtp_port": mail_server.port}))

@@ -1,63 +1,16 @@
 import socket
 import ssl
 import threading
-from ipaddress import ip_network
 
 import pytest
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from streamfilter.delivery import subscriptions, webhooks
+from streamfilter.delivery import subscriptions
 from streamfilter.delivery.sender import LEASE_SECONDS
-from streamfilter.delivery.subscriptions import SendError
+from streamfilter.runtime import address_guard
 from tests.offices import Endpoint, certificate, event, until
 
-PUBLIC = "93.184.215.14"
 one_engine = pytest.mark.parametrize("office_settings", ["sqlite"], indirect=True)
-
-
-@pytest.fixture
-def resolver(monkeypatch):
-    """What every name resolves to. `check` is all that these tests call, and it can open no socket."""
-    addresses = []
-    monkeypatch.setattr(webhooks, "resolve", lambda host: addresses)
-    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was opened"))
-    return addresses
-
-
-@pytest.mark.parametrize(
-    "address",
-    [
-        *("127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.1.1", "100.64.0.1", "192.0.0.192"),
-        *("224.0.0.1", "255.255.255.255", "::1", "::", "fe80::1", "fd00::1", "fec0::1", "ff0e::1", "::ffff:127.0.0.1"),
-        *("::10.0.0.1", "64:ff9b::10.0.0.1", "64:ff9b:1::1", "2002:a00:1::1"),
-    ],
-)
-def test_one_private_address_among_a_names_refuses_it(resolver, address):
-    resolver += [PUBLIC, address]
-    with pytest.raises(SendError, match="private or local"):
-        webhooks.check("https://hooks.example/", [ip_network("10.20.0.0/16")])
-
-
-def test_public_and_allowed_addresses_pass_and_only_allowed_ones_without_tls(resolver):
-    resolver += [PUBLIC, "2606:2800:21f::1", f"64:ff9b::{PUBLIC}"]
-    assert len(webhooks.check("https://hooks.example/", [])[1]) == 3
-    with pytest.raises(SendError, match="must use https"):
-        webhooks.check("http://hooks.example/", [])
-    resolver[:] = ["10.20.1.1"]
-    assert webhooks.check("http://hooks.example/", [ip_network("10.20.0.0/16")])[1][0].exploded == "10.20.1.1"
-    resolver.clear()
-    with pytest.raises(SendError, match="not found"):
-        webhooks.check("https://hooks.example/", [])
-
-
-@pytest.mark.parametrize(
-    "url",
-    ["", "hooks.example", "file:///x", "https://", "https://u:p@a.example", "https://a.example:99999", "https://a\n/"],
-)
-def test_what_is_no_endpoint_is_refused(resolver, url):
-    resolver.append(PUBLIC)
-    with pytest.raises(SendError, match="write the endpoint as"):
-        webhooks.check(url, [])
 
 
 def test_the_specifications_library_verifies_what_arrives(post, endpoint):
@@ -76,11 +29,11 @@ def test_the_specifications_library_verifies_what_arrives(post, endpoint):
 def test_it_connects_to_the_checked_address_and_verifies_the_name(post, monkeypatch, tmp_path):
     context, trusted = certificate(tmp_path, "DNS:hooks.example")
     lookups, real = [], socket.getaddrinfo
-    monkeypatch.setattr(webhooks, "resolve", lambda host: lookups.append(host) or ["127.0.0.1"])
+    monkeypatch.setattr(address_guard, "resolve", lambda host: lookups.append(host) or ["127.0.0.1"])
     monkeypatch.setattr(
         socket, "getaddrinfo", lambda host, *a, **k: real(host, *a, **k) if host == "127.0.0.1" else 1 / 0
     )
-    monkeypatch.setattr(webhooks, "_trust", lambda: ssl.create_default_context(cafile=trusted))
+    monkeypatch.setattr(address_guard, "_trust", lambda: ssl.create_default_context(cafile=trusted))
     with Endpoint(context) as endpoint:
         post.subscribe("webhook", f"https://hooks.example:{endpoint.server_port}/")
         post.subscribe("webhook", f"https://other.example:{endpoint.server_port}/", "south")

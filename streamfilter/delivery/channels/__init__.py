@@ -1,0 +1,10 @@
+"""The ways of sending notifications. To add one, write a `Channel` in a file of its own and list it in `CHANNELS`."""
+
+from streamfilter.delivery.channels.base import Channel, Message, Recipient, SendError, Wording
+from streamfilter.delivery.channels.email import Email
+from streamfilter.delivery.channels.webhook import Webhook
+
+__all__ = ["CHANNELS", "Channel", "Message", "Recipient", "SendError", "Wording"]
+
+CHANNELS: dict[str, type[Channel]] = {"email": Email, "webhook": Webhook}
+"""By the name that the API, the database and the metrics use, in the order of the delivery page."""

@@ -1,0 +1,102 @@
+"""What a delivery channel must provide: check a target, render a message, send it, and class a failure."""
+
+import datetime as dt
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from streamfilter.delivery.schedule import RateLimit
+from streamfilter.inbox.notifications import Item
+from streamfilter.settings import Settings
+
+
+class Recipient(NamedTuple):
+    """The subscription that a message is rendered for."""
+
+    target: str
+    secret: str
+    name: str
+    """The member's."""
+    schedule: str
+    now: dt.datetime
+    """In the office's time zone."""
+
+
+class Message(NamedTuple):
+    """A rendered message, as the outbox keeps it. Its id is the same each time, so receivers can drop a repeat."""
+
+    id: str
+    body: bytes
+
+
+class Wording(NamedTuple):
+    """A channel's card on the delivery page."""
+
+    title: str
+    description: str
+    noun: str
+    """What a target is called, with its article, such as `an address`."""
+    example: str
+    input_type: str = "url"
+    """Of the HTML field. One of type `email` takes several targets at once."""
+
+
+class SendError(Exception):
+    """One attempt failed. It is tried again, unless it is `final`: that stops the subscription until it is resumed.
+
+    The office sees the message, which therefore tells nothing of the operator's network.
+    """
+
+    def __init__(self, message: str, *, retry_after: float = 0, final: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after, self.final = retry_after, final
+
+
+class Channel(ABC):
+    """One way of sending notifications. One instance serves many threads."""
+
+    per_office: ClassVar[int] = 5
+    threads: ClassVar[int] = 4000
+    """Subscriptions sent to at once. With a thread for each, a dead receiver delays nobody else."""
+    digests: ClassVar[bool] = False
+    """Whether it has `digest`, and so follows a schedule and the office's pause. If not, it sends all in order."""
+    signs: ClassVar[bool] = False
+    """Whether the subscription's secret signs messages, and is shown once. If not, it keys the unsubscribe link."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @property
+    @abstractmethod
+    def wording(self) -> Wording: ...
+
+    @property
+    def rate(self) -> RateLimit:
+        """How many single notifications one subscription may be sent."""
+        return RateLimit(self.settings.webhooks_per_minute, 60)
+
+    @property
+    def missing_setting(self) -> str | None:
+        """A setting without which the channel cannot send. Its messages wait meanwhile."""
+        return None
+
+    @staticmethod
+    def new_secret() -> str:
+        return secrets.token_hex(24)
+
+    @abstractmethod
+    def check(self, target: str) -> str:
+        """What an office typed, in the form in which it is stored. Raises `RecordError` if it cannot be sent to."""
+
+    @abstractmethod
+    def alert(self, to: Recipient, item: Item) -> Message:
+        """Render one notification. The database is locked meanwhile, so this must not touch the network."""
+
+    def digest(self, to: Recipient, items: Sequence[Item], more: int, due: float) -> Message:
+        """Render the digest that was `due` at this time, best item first. `more` items wait for the next."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def send(self, target: str, secret: str, message: Message) -> None:
+        """Return once the receiver has the message, or raise `SendError`."""
