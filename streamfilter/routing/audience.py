@@ -23,10 +23,10 @@ class Candidates(NamedTuple):
     thresholds: Ints
     """Before the dial. An always-send rule has 0."""
     columns: Ints
-    """The model's column, or -1 for a wish."""
-    wishes: Ints
+    """The model's column, or -1 for a rule."""
+    rules: Ints
     tokens: Ints
-    """Where the text meets the wish, or -1."""
+    """Where the text meets the rule, or -1."""
 
     def take(self, rows: Ints | Bools) -> "Candidates":
         return Candidates(*(values[rows] for values in self))
@@ -55,27 +55,27 @@ class Audience:
             np.int64,
         )
         """The person served by each of the model's columns, or -1. Until a retraining, each alias has its own."""
-        self.wishes = OfficeRules(model.vocabulary, directory, self.ids)
+        self.rules = OfficeRules(model.vocabulary, directory, self.ids)
         served = self.owners[self.owners >= 0]
-        self._rival_claims = bool(self.wishes.texts) or len(np.unique(served)) < len(served)
+        self._may_overlap = bool(self.rules.texts) or len(np.unique(served)) < len(served)
 
-    def claims(self, scored: Scored) -> Candidates:
-        """Each person's best claim on each document, if the highest volume would send it. In order of document."""
-        claims = self._of_model(scored)
+    def candidates(self, scored: Scored) -> Candidates:
+        """Each person's best candidate for each document, if the highest volume would send it. In order of document."""
+        candidates = self._of_model(scored)
         barred = np.zeros((len(scored.known), len(self.ids)), bool)
         for row, document in enumerate(scored.batch.documents):
             for author in document.authors:
                 if author in self.people:
                     barred[row, self.people[author]] = True
-        if self.wishes.texts:
-            claims = Candidates(*map(np.concatenate, zip(claims, self._of_wishes(scored, barred), strict=True)))
-        allowed = ~barred[claims.documents, claims.people] | (claims.thresholds == 0)
-        claims = claims.take(np.flatnonzero(allowed & (claims.scores >= DIAL[-1][claims.thresholds])))
-        return self._best(claims) if self._rival_claims else claims
+        if self.rules.texts:
+            candidates = Candidates(*map(np.concatenate, zip(candidates, self._of_rules(scored, barred), strict=True)))
+        allowed = ~barred[candidates.documents, candidates.people] | (candidates.thresholds == 0)
+        candidates = candidates.take(np.flatnonzero(allowed & (candidates.scores >= DIAL[-1][candidates.thresholds])))
+        return self._best(candidates) if self._may_overlap else candidates
 
-    def needed(self, claims: Candidates) -> Ints:
-        """The points that each claim needs at its person's volume."""
-        return DIAL[self.volumes[claims.people] + MAX_VOLUME, claims.thresholds]
+    def needed(self, candidates: Candidates) -> Ints:
+        """The points that each candidate needs at its person's volume."""
+        return DIAL[self.volumes[candidates.people] + MAX_VOLUME, candidates.thresholds]
 
     def _of_model(self, scored: Scored) -> Candidates:
         # A cheap bound from below on what the highest volume needs, so that only a few cells are rounded.
@@ -85,28 +85,28 @@ class Audience:
         thresholds = np.maximum(to_points(scored.thresholds[documents, columns]), 1)
         return Candidates(documents, self.owners[columns], scores, thresholds, columns, none, none)
 
-    def _of_wishes(self, scored: Scored, barred: Bools) -> Candidates:
-        """The claims of interests and always-send rules. Mutes are marked in `barred`."""
-        documents, wishes, strengths, tokens = self.wishes.match(scored.batch)
-        people, kinds = self.wishes.people[wishes], self.wishes.kinds[wishes]
+    def _of_rules(self, scored: Scored, barred: Bools) -> Candidates:
+        """The candidates of interests and always-send rules. Mutes are marked in `barred`."""
+        documents, rules, strengths, tokens = self.rules.match(scored.batch)
+        people, kinds = self.rules.people[rules], self.rules.kinds[rules]
         mutes = kinds == MUTE
         barred[documents[mutes], people[mutes]] = True
         scores = np.where(kinds == ALWAYS, POINTS, to_points(interest_score(strengths)))
         thresholds = np.where(kinds == INTEREST, round(INTEREST_THRESHOLD * POINTS), mutes * NEVER)
-        return Candidates(documents, people, scores, thresholds, np.full(len(wishes), -1), wishes, tokens)
+        return Candidates(documents, people, scores, thresholds, np.full(len(rules), -1), rules, tokens)
 
-    def _best(self, claims: Candidates) -> Candidates:
-        """For each document and person, the claim that is furthest past its threshold, in odds."""
-        scores, thresholds = claims.scores, claims.thresholds
-        # Rounding may let a claim through and stop another that is a hair better, so passing counts first.
-        passing = (scores >= self.needed(claims)) + (thresholds == 0) * 2
+    def _best(self, candidates: Candidates) -> Candidates:
+        """For each document and person, the candidate that is furthest past its threshold, in odds."""
+        scores, thresholds = candidates.scores, candidates.thresholds
+        # Rounding may let a candidate through and stop another that is a hair better, so passing counts first.
+        passing = (scores >= self.needed(candidates)) + (thresholds == 0) * 2
         margins = np.log((scores + 0.5) * (NEVER - thresholds) / ((NEVER - scores) * (thresholds + 0.5)))
-        ties = np.append(self.wishes.ranks + len(self.owners) + 1, 0)[claims.wishes] + claims.columns
+        ties = np.append(self.rules.ranks + len(self.owners) + 1, 0)[candidates.rules] + candidates.columns
         merits = (passing << 22) + ((margins + 32) * 2**16).astype(np.int64) << 32 | 2**31 - ties
-        pairs = claims.documents * len(self.ids) + claims.people
+        pairs = candidates.documents * len(self.ids) + candidates.people
         order = np.argsort(pairs, kind="stable")
         pairs, merits = pairs[order], merits[order]
         starts = np.flatnonzero(np.diff(pairs, prepend=-1))
         best = np.repeat(np.maximum.reduceat(merits, starts), np.diff(starts, append=len(pairs)))
         winners = np.flatnonzero(merits == best)
-        return claims.take(order[winners[np.diff(pairs[winners], prepend=-1) > 0]])
+        return candidates.take(order[winners[np.diff(pairs[winners], prepend=-1) > 0]])

@@ -11,7 +11,7 @@ import numpy as np
 from streamfilter.arrays import Floats, Ints
 from streamfilter.members import Directory
 from streamfilter.routing.dial import WIDEST
-from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE, Finder, Mentions, Phrase
+from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE, Occurrences, Phrase, PhraseFinder
 from streamfilter.text import Batch, Vocabulary
 from streamfilter.text.vocabulary import tag_key
 
@@ -24,10 +24,10 @@ _BETWEEN_TOPICS = re.compile(r"[,;\n，、；،]|\.\s")
 
 
 class Matches(NamedTuple):
-    """One row for each wish that each document meets."""
+    """One row for each rule that each document meets."""
 
     documents: Ints
-    wishes: Ints
+    rules: Ints
     strengths: Floats
     tokens: Ints
 
@@ -39,7 +39,7 @@ def interest_score(strengths: Floats) -> Floats:
 
 
 class OfficeRules:
-    """Everyone's wishes, as parallel arrays. A phrase that several offices share is looked for once."""
+    """Everyone's rules, as parallel arrays. A phrase that several offices share is looked for once."""
 
     def __init__(self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str]) -> None:
         self._vocabulary = vocabulary
@@ -61,7 +61,7 @@ class OfficeRules:
         for index, (_, tag) in enumerate(owners):
             if tag:
                 self._tag_rules[tag].append(index)
-        self._finder = Finder([phrase for phrase, _ in owners], vocabulary.idf[: len(vocabulary.stems)])
+        self._finder = PhraseFinder([phrase for phrase, _ in owners], vocabulary.idf[: len(vocabulary.stems)])
         self._counts = np.array([len(sharing) for sharing in owners.values()], np.int64)
         self._ends = np.cumsum(self._counts)
         self._phrase_kinds = np.array([phrase.kind for phrase, _ in owners], np.int64)
@@ -69,12 +69,12 @@ class OfficeRules:
         self.kinds = np.repeat(self._phrase_kinds, self._counts)
         self.people = np.array([person for sharing in owners.values() for person, _ in sharing], np.int64)
         self.texts = [text for sharing in owners.values() for _, text in sharing]
-        """Each wish as its office wrote it."""
-        # Ties go to the first in alphabetical order, so that no office's wishes affect another's notifications.
+        """Each rule as its office wrote it."""
+        # Ties go to the first in alphabetical order, so that no office's rules affect another's notifications.
         self.ranks = np.argsort(sorted(range(len(self.texts)), key=self.texts.__getitem__))
 
     def match(self, batch: Batch) -> Matches:
-        """The wishes that the documents meet, at the most generous volume."""
+        """The rules that the documents meet, at the most generous volume."""
         found = self._finder.find(batch.tokens.terms, batch.tokens.indptr, _FAINTEST)
         if tagged := [
             (row, phrase, strength)
@@ -84,11 +84,11 @@ class OfficeRules:
         ]:
             rows, phrases, strengths = map(np.array, zip(*tagged, strict=True))
             more = rows, phrases, strengths, np.full(len(rows), -1)
-            found = Mentions._make(map(np.concatenate, zip(found, more, strict=True)))
+            found = Occurrences._make(map(np.concatenate, zip(found, more, strict=True)))
         counts = self._counts[found.phrases]
         rows = np.repeat(np.arange(len(counts)), counts)
-        wishes = np.arange(len(rows)) + (self._ends[found.phrases] - np.cumsum(counts))[rows]
-        return Matches(found.documents[rows], wishes, found.strengths[rows], found.tokens[rows])
+        rules = np.arange(len(rows)) + (self._ends[found.phrases] - np.cumsum(counts))[rows]
+        return Matches(found.documents[rows], rules, found.strengths[rows], found.tokens[rows])
 
     def _in_tag(self, tag: str) -> list[tuple[int, float]]:
         """The rules on this tag, with or without its prefix, and the interests that it names."""

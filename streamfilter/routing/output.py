@@ -26,9 +26,9 @@ def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
 class Outcome:
     """What the documents of one batch share."""
 
-    def __init__(self, batch: Batch, version: str, ids: Sequence[str], claims: Candidates) -> None:
+    def __init__(self, batch: Batch, version: str, ids: Sequence[str], candidates: Candidates) -> None:
         self.batch, self.version = batch, version
-        self._ids, self._claims = ids, claims
+        self._ids, self._claims = ids, candidates
 
     def scores(self, row: int) -> dict[str, tuple[float, float]]:
         """One document's `Routing.scores`."""
@@ -37,10 +37,10 @@ class Outcome:
 
     @cached_property
     def _scores(self) -> tuple[list[int], list[str], list[tuple[float, float]]]:
-        claims = self._claims
-        bounds = np.searchsorted(claims.documents, np.arange(len(self.batch.documents) + 1)).tolist()
-        pairs = zip((claims.scores / POINTS).tolist(), (claims.thresholds / POINTS).tolist(), strict=True)
-        return bounds, list(map(self._ids.__getitem__, claims.people.tolist())), list(pairs)
+        candidates = self._claims
+        bounds = np.searchsorted(candidates.documents, np.arange(len(self.batch.documents) + 1)).tolist()
+        pairs = zip((candidates.scores / POINTS).tolist(), (candidates.thresholds / POINTS).tolist(), strict=True)
+        return bounds, list(map(self._ids.__getitem__, candidates.people.tolist())), list(pairs)
 
 
 class Routed:

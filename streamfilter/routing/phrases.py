@@ -41,7 +41,7 @@ class Phrase(NamedTuple):
     terms: tuple[int, ...]
 
 
-class Mentions(NamedTuple):
+class Occurrences(NamedTuple):
     """One row for each phrase found in each document."""
 
     documents: Ints
@@ -51,7 +51,7 @@ class Mentions(NamedTuple):
     """Where the text's strongest run of mentions starts, or -1 if the text has none."""
 
 
-class Finder:
+class PhraseFinder:
     """Indexes each phrase by its rarest terms, so that a common word costs nothing."""
 
     def __init__(self, phrases: Sequence[Phrase], idf: Floats) -> None:
@@ -83,11 +83,11 @@ class Finder:
             np.array(needs, np.float64).reshape(-1, 2),
         )
 
-    def find(self, terms: Ints, indptr: Ints, least: float) -> Mentions:
+    def find(self, terms: Ints, indptr: Ints, least: float) -> Occurrences:
         """The phrases of at least this strength. Document `i` has the title `2i` and the text `2i + 1` of `indptr`."""
         found = _find(terms, indptr, least, *self._index)
         documents, phrases, tokens = found[:, :3].T.astype(np.int64)
-        return Mentions(documents, phrases, found[:, 3], tokens)
+        return Occurrences(documents, phrases, found[:, 3], tokens)
 
 
 @compiled

@@ -85,25 +85,27 @@ class Router:
     def unusable(self, mp_id: str) -> list[str]:
         """The member's interests and rules that can never match, because they hold only stop words."""
         person = self.audience.people.get(mp_id)
-        return [] if person is None else self.audience.wishes.unusable.get(self.audience.ids[person], [])
+        return [] if person is None else self.audience.rules.unusable.get(self.audience.ids[person], [])
 
     def _route(self, batch: Batch) -> list[Routed]:
         audience, documents = self.audience, batch.documents
         scored = self.model.score_batch(batch)
-        claims = audience.claims(scored)
-        outcome = Outcome(scored.batch, self.model.version, audience.ids, claims)
+        candidates = audience.candidates(scored)
+        outcome = Outcome(scored.batch, self.model.version, audience.ids, candidates)
         routed = [Routed(document, outcome, row) for row, document in enumerate(documents)]
 
-        needed = audience.needed(claims)
-        sending = claims.scores >= needed
+        needed = audience.needed(candidates)
+        sending = candidates.scores >= needed
         for row, document in enumerate(documents):
             if document.only_for is not None:
-                own = slice(*np.searchsorted(claims.documents, [row, row + 1]))
-                sending[own] &= np.isin(claims.people[own], [audience.people.get(m, -1) for m in document.only_for])
+                own = slice(*np.searchsorted(candidates.documents, [row, row + 1]))
+                sending[own] &= np.isin(candidates.people[own], [audience.people.get(m, -1) for m in document.only_for])
         rows = np.flatnonzero(sending)
-        ranks = (claims.documents[rows] * (POINTS + 1) - claims.scores[rows]) * len(audience.ids) + claims.people[rows]
+        ranks = (candidates.documents[rows] * (POINTS + 1) - candidates.scores[rows]) * len(
+            audience.ids
+        ) + candidates.people[rows]
         rows = rows[np.argsort(ranks)]
-        sent = claims.take(rows)
+        sent = candidates.take(rows)
         for row, person, score, threshold, (cause, reason) in zip(
             sent.documents.tolist(),
             sent.people.tolist(),
@@ -119,15 +121,15 @@ class Router:
         learnt = sent.columns >= 0
         found = iter(self.model.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else ())
         passages: dict[int, str] = {}
-        for row, wish, threshold, token in zip(
-            sent.documents.tolist(), sent.wishes.tolist(), sent.thresholds.tolist(), sent.tokens.tolist(), strict=True
+        for row, rule, threshold, token in zip(
+            sent.documents.tolist(), sent.rules.tolist(), sent.thresholds.tolist(), sent.tokens.tolist(), strict=True
         ):
-            if wish < 0:
+            if rule < 0:
                 yield "model", next(found)
                 continue
             if token >= 0 and token not in passages:
                 passages[token] = quote(batch.segments[2 * row + 1], int(batch.tokens.starts[token]))
-            yield "interest" if threshold else "rule", Reason((self.audience.wishes.texts[wish],), passages.get(token))
+            yield "interest" if threshold else "rule", Reason((self.audience.rules.texts[rule],), passages.get(token))
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -66,21 +66,21 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
         return Why(mp_id, False, "not-addressed", "Not sent: it was addressed to other members only.")
     if person in map(audience.people.get, document.authors):
         return Why(mp_id, False, "author", "Not sent: the member is one of its authors.")
-    scored, wishes = model.score([document]), audience.wishes
-    met = wishes.match(scored.batch).wishes
-    if muted := sorted({wishes.texts[w] for w in met[(wishes.people[met] == person) & (wishes.kinds[met] == MUTE)]}):
+    scored, rules = model.score([document]), audience.rules
+    met = rules.match(scored.batch).rules
+    if muted := sorted({rules.texts[w] for w in met[(rules.people[met] == person) & (rules.kinds[met] == MUTE)]}):
         return Why(mp_id, False, "muted", f"Not sent: it is muted by “{'”, “'.join(muted)}”.", terms=tuple(muted))
     return _shortfall(model, audience, scored, person)
 
 
 def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) -> Why:
     mp_id, volume = audience.ids[person], int(audience.volumes[person])
-    claims = audience.claims(scored)
-    claim = claims.take(claims.people == person)
+    candidates = audience.candidates(scored)
+    candidate = candidates.take(candidates.people == person)
     columns = np.flatnonzero(audience.owners == person)
-    if len(claim.wishes) and claim.wishes[0] >= 0:
-        points = claim.scores[0], claim.thresholds[0]
-        terms: tuple[str, ...] = (audience.wishes.texts[claim.wishes[0]],)
+    if len(candidate.rules) and candidate.rules[0] >= 0:
+        points = candidate.scores[0], candidate.thresholds[0]
+        terms: tuple[str, ...] = (audience.rules.texts[candidate.rules[0]],)
         passage = None
     elif not len(columns) and person in map(audience.people.get, model.columns):
         message = "Not sent: the member has long been silent. Listing them on the roster brings their alerts back."
@@ -92,7 +92,7 @@ def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) ->
     elif not scored.known[0]:
         return Why(mp_id, False, "no-known-term", "Not sent: the model knows none of its words.")
     else:
-        best = claim.columns if len(claim.columns) else columns[[np.argmax(scored.scores[0, columns])]]
+        best = candidate.columns if len(candidate.columns) else columns[[np.argmax(scored.scores[0, columns])]]
         points = to_points(scored.scores[0, best])[0], max(to_points(scored.thresholds[0, best])[0], 1)
         terms, passage = model.explain(scored.batch, np.zeros(1, np.int64), best)[0]
     score, threshold = int(points[0]) / POINTS, int(points[1]) / POINTS

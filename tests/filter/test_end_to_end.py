@@ -8,8 +8,10 @@ import pytest
 from streamfilter.demo import parliament
 from streamfilter.events import Intervention
 from streamfilter.model.store import ModelStore
+from streamfilter.routing import Router
 from tests.filter.harness import command, filtering, in_thread, read, settle, until
 from trainer.corpus import Corpus
+from trainer.evaluation.protocols import document
 from trainer.service import serve as serve_trainer
 
 
@@ -21,7 +23,17 @@ def test_the_invented_parliament(bus, bus_settings, tmp_path):
 @pytest.mark.timeout(900)
 def test_andalusia(bus, bus_settings, tmp_path, real_data):
     with gzip.open(real_data / "andalusia.jsonl.gz") as lines:
-        assert len(run_both_ways(list(map(Intervention.parse, lines)), bus, bus_settings, tmp_path)) >= 1000
+        speeches = list(map(Intervention.parse, lines))
+    assert len(run_both_ways(speeches, bus, bus_settings, tmp_path)) >= 1000
+
+    debates, router = Corpus.of(speeches).debates, Router(ModelStore(bus_settings.models_location).load())
+    following = debates[len(debates) * 4 // 5 :][:300]
+    for view, floor in ("title", 0.1), ("opening", 0.1):
+        documents = [document(debate, view) for debate in following]
+        sent = [set(routed.notifications) for routed in router.route(documents)]
+        spoke = [debate.speakers - set(one.authors) for debate, one in zip(following, documents, strict=True)]
+        print(2 * sum(map(len, map(set.intersection, sent, spoke))) / sum(map(len, sent + spoke)))
+        assert 2 * sum(map(len, map(set.intersection, sent, spoke))) / sum(map(len, sent + spoke)) > floor, view
 
 
 def run_both_ways(speeches, bus, settings, folder):

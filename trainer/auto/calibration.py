@@ -32,9 +32,11 @@ class Calibration(NamedTuple):
         return MemberThresholds(np.array([self.thresholds.get(member.id, usual) for member in members], np.float32))
 
 
-def calibrate(trials: Sequence[Trial], titles: bool, members: Sequence[Member], beta: float) -> Calibration:
+def calibrate(
+    trials: Sequence[Trial], names: tuple[str, ...], titles: bool, members: Sequence[Member], beta: float
+) -> Calibration:
     """For titles, or for texts. Thresholds come from the views that are as the debates really were."""
-    combiner = fit_combiner([trial for trial in trials if (trial.view == "title") == titles])
+    combiner = fit_combiner([trial for trial in trials if (trial.view == "title") == titles], names)
     views = ["title"] if titles else ["opening", "transcript"]
     latest = [trial for trial in trials if trial.view in views][-_LATEST_BLOCKS * len(views) :]
     bounds = np.cumsum([0, *(len(trial.writers) for trial in latest)])

@@ -6,43 +6,42 @@ import numpy as np
 from scipy.special import expit
 
 from streamfilter.arrays import Bools, Floats
-from streamfilter.model.auto.combiner import Combiner, first_estimate, shortlist
-from streamfilter.model.auto.signals import DEBATE, FEATURES, PASSAGES, SHAPE, SPEECH, TITLE
+from streamfilter.model.auto.combiner import SUPPORT, Combiner
 from trainer.auto.network import fit_network
 from trainer.auto.trials import Trial
 
 _FEWEST_FOR_REGRESSION, _FEWEST_FOR_NETWORK = 150, 2000
 """Relevant pairs among the trials."""
 _NEGATIVES = 150_000
+_PRIOR = {"speech": 3.5, "debate": 3.5, "title": 2, "short passage": 1, "long passage": 1, "intercept": -3.5}
+"""A plain reading of the classifiers, for when there is little or nothing to learn from."""
 _PRIOR_STRENGTH = 50.0
 
 
-def fit_combiner(trials: Sequence[Trial]) -> Combiner:
+def fit_combiner(trials: Sequence[Trial], names: tuple[str, ...]) -> Combiner:
     """With little data the combiner stays close to a plain reading of the classifiers, and with none it is that."""
-    prior = np.zeros(FEATURES + 1, np.float32)
-    prior[[DEBATE, SPEECH, PASSAGES, PASSAGES + 1, TITLE, -1]] = 3.5, 3.5, 1, 1, 2, -3.5
+    prior = np.array([_PRIOR.get(name, 0) for name in (*names, "intercept")], np.float32)
     positives = sum(int((trial.relevant & trial.counted).sum()) for trial in trials)
     negatives = sum(int((~trial.relevant & trial.counted).sum()) for trial in trials)
-    ranges = np.array([[-np.inf], [np.inf]], np.float32).repeat(FEATURES, axis=1)
+    ranges = np.array([[-np.inf], [np.inf]], np.float32).repeat(len(names), axis=1)
     if min(positives, negatives) < _FEWEST_FOR_REGRESSION:
-        return Combiner(prior, ranges)
+        return Combiner(names, prior, ranges)
     sampled = min(_NEGATIVES / negatives, 1)
     sample, relevant = _sample(trials, sampled)
-    # The classifiers' scores are bounded already, and must keep their sign.
-    ranges[:, SHAPE:] = sample.min(axis=0)[SHAPE:], sample.max(axis=0)[SHAPE:]
+    # The supporting scores are bounded already, and must keep their sign.
+    ranges = np.where(np.isin(names, SUPPORT), ranges, [sample.min(axis=0), sample.max(axis=0)])
     linear = _regression(sample, relevant, prior)
     linear[-1] += np.log(sampled)
-    parts = []
+    regression, parts = Combiner(names, linear, ranges), []
     for trial in trials:
-        features = trial.features
-        inputs, pairs = shortlist(features, first_estimate(features, linear, ranges), trial.writers)
+        inputs, pairs = regression.shortlist(trial.features, trial.writers)
         counted = trial.counted.reshape(-1)[pairs]
         parts.append((inputs[counted], trial.relevant.reshape(-1)[pairs[counted]]))
     inputs, relevant = (np.concatenate(part) for part in zip(*parts, strict=True))
     del parts
     if min(relevant.sum(), (~relevant).sum()) < _FEWEST_FOR_NETWORK:
-        return Combiner(linear, ranges)
-    return Combiner(linear, ranges, fit_network(inputs, inputs[:, FEATURES], relevant))
+        return regression
+    return Combiner(names, linear, ranges, fit_network(inputs, inputs[:, len(names)], relevant))
 
 
 def _sample(trials: Sequence[Trial], share: float) -> tuple[Floats, Bools]:

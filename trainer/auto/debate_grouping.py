@@ -12,11 +12,11 @@ from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 
 from streamfilter.arrays import Ints, Sparse
-from streamfilter.model.auto.inputs import spans
+from streamfilter.model.auto.spans import spans
 from streamfilter.model.auto.vectors import word_rows
 from streamfilter.text.counting import count
 from streamfilter.text.vocabulary import inverse_frequency
-from trainer.auto.reading import Text
+from trainer.auto.term_cache import Text
 from trainer.corpus import Corpus, Debate
 
 _LONG_DEBATE = 20
@@ -27,7 +27,7 @@ _KEYWORDS, _MOST_SHARERS = 40, 200
 """Speeches are compared by their strongest words, less those that many share. That keeps the search linear."""
 
 
-def threaded(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
+def regrouped(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
     """The corpus with its loose speeches and whole sittings regrouped by subject."""
     long = statistics.median(len(debate.speeches) for debate in corpus.debates) > _LONG_DEBATE
     daily = len(corpus.debates) < 1.5 * len({debate.date for debate in corpus.debates})
@@ -44,11 +44,11 @@ def threaded(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
     pool = np.array([pools.setdefault((debate.date, speech.debate_id), len(pools)) for debate, speech in loose])
     speakers = np.unique([speech.mp_id for _, speech in loose], return_inverse=True)[1]
     vectors = _keywords([terms[speech.text, speech.language] for _, speech in loose], pool, stems)
-    threads = defaultdict(list)
-    for thread, item in zip(_link(vectors, speakers), loose, strict=True):
-        threads[thread].append(item)
+    groups = defaultdict(list)
+    for group, item in zip(_link(vectors, speakers), loose, strict=True):
+        groups[group].append(item)
     debates = [debate for debate in corpus.debates if not is_loose(debate)]
-    for items in threads.values():
+    for items in groups.values():
         source, first = items[0]
         debates.append(Debate(first.id, source.date, None, source.tags, tuple(speech for _, speech in items)))
     return Corpus.ordered(debates)

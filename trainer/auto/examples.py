@@ -8,11 +8,11 @@ import numpy as np
 
 from streamfilter.arrays import Bools, Floats, Ints
 from streamfilter.errors import TrainingError
-from streamfilter.model.auto.inputs import NOBODY, Inputs, lengths, spans
+from streamfilter.model.auto.spans import NOBODY, DocumentSpans, spans
 from streamfilter.text import Vocabulary
 from streamfilter.text.counting import count
 from streamfilter.text.vocabulary import inverse_frequency, renumber, tag_key
-from trainer.auto.reading import Reading
+from trainer.auto.term_cache import TermCache
 from trainer.corpus import Corpus
 
 MAX_STEMS = 40_000
@@ -24,11 +24,11 @@ class Examples:
     """Debates in the order in which they are learnt. A turn is all that one member said in one debate."""
 
     vocabulary: Vocabulary
-    debates: Inputs
+    debates: DocumentSpans
     """Title, tags and all the speeches."""
-    openings: Inputs
+    openings: DocumentSpans
     """Title, tags and the first speech, with its speaker as the author."""
-    turns: Inputs
+    turns: DocumentSpans
     turn_debates: Ints
     turn_members: Ints
     spoke: Bools
@@ -39,7 +39,7 @@ class Examples:
     """Days before the latest sitting."""
 
     @classmethod
-    def of(cls, corpus: Corpus, reading: Reading, order: Ints, ages: Floats) -> Self:
+    def of(cls, corpus: Corpus, cache: TermCache, order: Ints, ages: Floats) -> Self:
         """Lay out the debates at `order`. `ages` are in the corpus's own order."""
         debates, columns = [corpus.debates[i] for i in order], {m.id: i for i, m in enumerate(corpus.members)}
         governed = np.zeros((len(debates), len(columns)), bool)
@@ -47,10 +47,10 @@ class Examples:
         for row, debate in enumerate(debates):
             by_member: dict[int, list[Ints]] = {}
             for speech in debate.speeches:
-                by_member.setdefault(columns[speech.mp_id], []).append(reading.terms[speech.text, speech.language])
+                by_member.setdefault(columns[speech.mp_id], []).append(cache.terms[speech.text, speech.language])
                 if speech.role == "government":
                     governed[row, columns[speech.mp_id]] = True
-            pieces.append(reading.terms[debate.title or "", debate.speeches[0].language])
+            pieces.append(cache.terms[debate.title or "", debate.speeches[0].language])
             titles.append((at, at := at + len(pieces[-1])))
             author, speeches = next(iter(by_member.items()))
             openings.append((at, at + len(speeches[0]), author))
@@ -59,13 +59,13 @@ class Examples:
                 turns.append((at, at := at + sum(map(len, speeches)), row, member))
         terms, title, opening, turn = np.concatenate(pieces), np.array(titles), np.array(openings), np.array(turns)
         bounds = np.append(title[:, 0], at)
-        stems, ids, stem_counts = _stems(reading, terms, bounds, ages[order])
+        stems, ids, stem_counts = _stems(cache, terms, bounds, ages[order])
         tags, tag_ids, tag_spans, tag_counts = _tags([debate.tags for debate in debates])
         idf = inverse_frequency(np.concatenate([stem_counts, tag_counts]), len(debates))
         texts = np.stack([title[:, 1], bounds[1:]], axis=1)
-        whole = Inputs(ids[terms], tag_ids, title, texts, tag_spans, np.full(len(debates), NOBODY))
+        whole = DocumentSpans(ids[terms], tag_ids, title, texts, tag_spans, np.full(len(debates), NOBODY))
         return cls(
-            Vocabulary.of(reading.lexicon.analysis, stems, np.empty(0, np.int64), tags, idf),
+            Vocabulary.of(cache.lexicon.analysis, stems, np.empty(0, np.int64), tags, idf),
             whole,
             whole._replace(texts=opening[:, :2].copy(), authors=opening[:, 2].copy()),
             whole.take(turn[:, 2])._replace(texts=turn[:, :2].copy()),
@@ -81,18 +81,18 @@ class Examples:
         """Of the stems."""
         return self.vocabulary.idf[: len(self.vocabulary.stems)]
 
-    @property
-    def titled(self) -> Bools:
-        return lengths(self.debates.titles) > 0
+    def passes(self, known: int) -> int:
+        """How often an SVM goes over the first `known` debates. The final fit, on all of them, gets a second pass."""
+        return 1 + (known == len(self.ages))
 
     def recency(self, known: int, half_life: float) -> Floats:
         """The weight of each of the first `known` debates, counting back from the last of them."""
         return np.asarray(0.5 ** ((self.ages[:known] - self.ages[:known].min()) / half_life), np.float32)
 
 
-def _stems(reading: Reading, terms: Ints, bounds: Ints, ages: Floats) -> tuple[dict[str, str], Ints, Ints]:
+def _stems(cache: TermCache, terms: Ints, bounds: Ints, ages: Floats) -> tuple[dict[str, str], Ints, Ints]:
     """The commonest stems, favouring recent ones: their spellings, new ids and document frequencies."""
-    names, spellings = list(reading.lexicon.ids), reading.spellings()
+    names, spellings = list(cache.lexicon.ids), cache.spellings()
     counts = count(terms, bounds, len(names))
     found = np.bincount(counts.indices, minlength=len(names))
     use = np.bincount(counts.indices, np.repeat(0.5 ** (ages / 730), np.diff(counts.indptr)), len(names)).tolist()

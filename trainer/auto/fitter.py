@@ -1,18 +1,19 @@
 """Fits the default method: read, replay the past, fit the combiner and thresholds, then learn from everything."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from streamfilter.model.auto.scorer import AutoScorer
+from streamfilter.model.auto.signals import feature_names
 from streamfilter.model.model import Model
 from streamfilter.text import Analysis
 from trainer.auto.calibration import Calibration, calibrate, validation
-from trainer.auto.classifiers import Classifiers
-from trainer.auto.debate_grouping import threaded
+from trainer.auto.debate_grouping import regrouped
 from trainer.auto.examples import Examples
-from trainer.auto.reading import Reading
+from trainer.auto.signals import SIGNALS, SignalFactory
+from trainer.auto.term_cache import TermCache
 from trainer.auto.trials import BLOCKS, Trial, blocks, trials
 from trainer.corpus import Corpus
 
@@ -24,9 +25,16 @@ _STEPS = BLOCKS + 8
 class AutoFitter:
     """Fits `auto`, or `timeless` without recency. Fitting again with the same fitter reuses earlier work."""
 
-    def __init__(self, *, language: str | None = None, recency: bool = True, beta: float = 1.0) -> None:
-        self.language, self.recency, self.beta = language, recency, beta
-        self._reading: Reading | None = None
+    def __init__(
+        self,
+        *,
+        language: str | None = None,
+        recency: bool = True,
+        beta: float = 1.0,
+        signals: Sequence[SignalFactory] = SIGNALS,
+    ) -> None:
+        self.language, self.recency, self.beta, self.signals = language, recency, beta, signals
+        self._cache: TermCache | None = None
         self._calibrations: list[Calibration] = []
         self._calibrated_on: set[int] = set()
 
@@ -34,19 +42,19 @@ class AutoFitter:
         """Train on the corpus."""
         examples, members = self._examples(corpus), corpus.members
         progress(2, _STEPS)
-        classifiers = Classifiers(examples)
+        fitters = [make(examples) for make in self.signals]
         speeches = {hash((s.id, s.mp_id, s.text, s.date)) for debate in corpus.debates for s in debate.speeches}
-        if len(speeches ^ self._calibrated_on) > _DRIFT * len(speeches):
-            held = blocks(examples)
-            replayed: list[Trial] = []
-            for done, block in enumerate(held):
-                replayed += trials(examples, classifiers, block, len(examples.ages) - held[0][0])
-                progress(4 + done, _STEPS)
-            self._calibrations = [calibrate(replayed, titles, members, self.beta) for titles in (True, False)]
+        stale, replayed = len(speeches ^ self._calibrated_on) > _DRIFT * len(speeches), list[Trial]()
+        for done, block in enumerate(held := blocks(examples) if stale else []):
+            replayed += trials(examples, fitters, block, len(examples.ages) - held[0][0])
+            progress(4 + done, _STEPS)
+        signals = tuple(fitter.fit(len(examples.ages)) for fitter in fitters)
+        del fitters
+        if stale:
+            names = feature_names(signals)
+            self._calibrations = [calibrate(replayed, names, titles, members, self.beta) for titles in (True, False)]
             self._calibrated_on = speeches
-            del replayed
-        progress(_STEPS - 1, _STEPS)
-        signals, (titles, texts) = classifiers.after(len(examples.ages), passes=2), self._calibrations
+        titles, texts = self._calibrations
         progress(_STEPS, _STEPS)
         return Model(
             members if self.recency else tuple(replace(member, dormant=False) for member in members),
@@ -60,16 +68,16 @@ class AutoFitter:
 
     def _examples(self, corpus: Corpus) -> Examples:
         analysis = Analysis(corpus.languages(self.language))
-        if self._reading is None or self._reading.lexicon.analysis != analysis:
-            self._reading = Reading(analysis)
-        self._reading.update(
+        if self._cache is None or self._cache.lexicon.analysis != analysis:
+            self._cache = TermCache(analysis)
+        self._cache.update(
             (text, speech.language)
             for debate in corpus.debates
             for speech in debate.speeches
             for text in ("", debate.title or "", speech.text)
         )
-        corpus = threaded(corpus, self._reading.terms, len(self._reading.lexicon.ids))
+        corpus = regrouped(corpus, self._cache.terms, len(self._cache.lexicon.ids))
         ages = corpus.ages * self.recency
         # Oldest first. Debates of one age, and so all of an undated corpus, come in a random order.
         order = np.lexsort((np.random.default_rng(0).random(len(ages)), -ages))
-        return Examples.of(corpus, self._reading, order, ages)
+        return Examples.of(corpus, self._cache, order, ages)

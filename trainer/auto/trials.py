@@ -1,14 +1,15 @@
 """Replays the past: fit on what came before each block of debates, and note what that fit says of the block."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from streamfilter.arrays import Bools, Floats, Ints
-from trainer.auto.classifiers import Classifiers
+from streamfilter.model.auto.signals import features
 from trainer.auto.examples import Examples
+from trainer.auto.signals import SignalFitter
 from trainer.auto.views import views
 from trainer.corpus import DORMANT_AFTER_DAYS
 
@@ -20,7 +21,7 @@ _MOST_PAIRS = 700_000
 
 
 class Trial(NamedTuple):
-    """One view of one block, for the members who were active before it."""
+    """The features and outcomes of one block of held-out debates in one view, for the members active before it."""
 
     view: str
     members: Ints
@@ -50,7 +51,7 @@ def blocks(examples: Examples) -> list[tuple[int, int]]:
     return list(pairwise(np.unique(cuts[cuts > 0]).tolist()))
 
 
-def trials(examples: Examples, classifiers: Classifiers, block: tuple[int, int], held: int) -> Iterator[Trial]:
+def trials(examples: Examples, fitters: Sequence[SignalFitter], block: tuple[int, int], held: int) -> Iterator[Trial]:
     """The trials of one block. `held` is the number of debates in all the blocks."""
     (start, end), ages = block, examples.ages
     random = np.random.default_rng(start)
@@ -58,9 +59,9 @@ def trials(examples: Examples, classifiers: Classifiers, block: tuple[int, int],
     rows = np.arange(start, end)[random.random(end - start) < _MOST_PAIRS / (held * len(members))]
     if not len(rows):
         return
-    signals = classifiers.after(start, passes=1)
+    signals = [fitter.fit(start) for fitter in fitters]
     places = np.full(examples.spoke.shape[1] + 1, -1)
     places[members] = np.arange(len(members))
     for view in views(examples, rows, random):
-        features = signals.features(view.inputs).take(members, axis=2).astype(np.float16)
-        yield Trial(view.name, members, features, view.relevant[:, members], places[view.writers])
+        found = features(signals, view.documents, examples.spoke.shape[1]).take(members, axis=2).astype(np.float16)
+        yield Trial(view.name, members, found, view.relevant[:, members], places[view.writers])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfilter.arrays import Bools, Ints
-from streamfilter.model.auto.inputs import NOBODY, Inputs, lengths, spans
 from streamfilter.model.auto.passages import LONG_WORDS
+from streamfilter.model.auto.spans import NOBODY, DocumentSpans, lengths, spans
 from streamfilter.model.auto.vectors import word_rows
 from trainer.auto.examples import Examples
 
@@ -19,7 +19,7 @@ class View(NamedTuple):
     """Documents, and the members to whom each is relevant."""
 
     name: str
-    inputs: Inputs
+    documents: DocumentSpans
     relevant: Bools
     writers: Ints
     """Who wrote each document, whether it says so or not. Nothing is learnt about them."""
@@ -49,7 +49,7 @@ def views(examples: Examples, rows: Ints, random: np.random.Generator) -> Iterat
     yield _compilations(debates, openings, spoke, random)
 
 
-def _titles(examples: Examples, debates: Inputs) -> Inputs:
+def _titles(examples: Examples, debates: DocumentSpans) -> DocumentSpans:
     """Titles without texts. For a debate that has none, a few of its strongest words stand in."""
     if (lengths(debates.titles) > 0).all():
         return debates._replace(texts=debates.texts * 0)
@@ -64,7 +64,7 @@ def _titles(examples: Examples, debates: Inputs) -> Inputs:
     return debates._replace(terms=np.concatenate(titles), titles=bounds, texts=bounds * 0)
 
 
-def _compilations(debates: Inputs, openings: Inputs, spoke: Bools, random: np.random.Generator) -> View:
+def _compilations(debates: DocumentSpans, openings: DocumentSpans, spoke: Bools, random: np.random.Generator) -> View:
     """Long documents: chapters from several debates, amid filler that is about nothing.
 
     They teach the combiner that one good passage is enough, and that length alone is not.
@@ -82,14 +82,14 @@ def _compilations(debates: Inputs, openings: Inputs, spoke: Bools, random: np.ra
             np.concatenate([gaps[0], *(part for pair in zip(chapters, gaps[1:], strict=True) for part in pair)])
         )
     bounds, bare = spans(np.cumsum([0, *map(len, texts)])), random.random((len(heads), 1)) < 0.5
-    inputs = debates.take(heads)._replace(
+    documents = debates.take(heads)._replace(
         terms=np.concatenate([pool[:0], *texts]),
         titles=bounds[: len(heads)] * ~bare,
         texts=bounds[len(heads) :],
         tags=debates.tags[heads] * ~bare,
         authors=np.where(bare[:, 0], NOBODY, openings.authors[heads]),
     )
-    return View("compilation", inputs, relevant, inputs.authors)
+    return View("compilation", documents, relevant, documents.authors)
 
 
 def _filler(pool: Ints, size: int, random: np.random.Generator) -> Ints:

@@ -9,14 +9,19 @@ from scipy.sparse import csr_array
 
 from streamfilter.arrays import Floats, Ints, Sparse, compiled
 from streamfilter.model.auto.combiner import Combiner
-from streamfilter.model.auto.inputs import Inputs, lengths
 from streamfilter.model.auto.passages import LONG_WORDS, passages_of
-from streamfilter.model.auto.signals import DEBATE, SPEECH, Signals
+from streamfilter.model.auto.signals import Signal, feature_names, features
+from streamfilter.model.auto.signals.phrases import PhraseClassifiers
+from streamfilter.model.auto.signals.words import WordClassifiers
+from streamfilter.model.auto.spans import DocumentSpans, lengths
 from streamfilter.model.auto.vectors import Rows, key_columns
 from streamfilter.model.kinds import stored
 from streamfilter.text import Batch
 
 _MOST_SPEAKERS = 10
+"""The speakers that a long text may be expected to have before all its odds are lowered."""
+_SPEECH, _DEBATE = 0, 1
+"""The two SVMs among the word classifiers."""
 _PAIRS_AT_ONCE = 50_000
 """Their features stay in the processor's cache."""
 
@@ -27,20 +32,25 @@ class AutoScorer:
     """Scores are the probability that the member would speak on the document."""
 
     members: tuple[str, ...]
-    signals: Signals
+    signals: tuple[Signal, ...]
     for_titles: Combiner
     for_texts: Combiner
 
+    def __post_init__(self) -> None:
+        names = feature_names(self.signals)
+        if not names == self.for_titles.names == self.for_texts.names or len(set(names)) < len(names):
+            raise ValueError(f"the signals' features are repeated, or are not the combiner's: {', '.join(names)}")
+
     def score(self, batch: Batch) -> Floats:
-        inputs = Inputs.of(batch, self._columns)
+        documents = DocumentSpans.of(batch, self._columns)
         scores = np.empty((len(batch.documents), len(self.members)), np.float32)
-        long = lengths(inputs.texts) > LONG_WORDS
+        long = lengths(documents.texts) > LONG_WORDS
         for combiner, chosen in (self.for_titles, batch.only_title), (self.for_texts, ~batch.only_title & ~long):
             if len(rows := np.flatnonzero(chosen)):
-                scores[rows] = self._probabilities(combiner, inputs.take(rows))
+                scores[rows] = self._probabilities(combiner, documents.take(rows))
         for row in np.flatnonzero(long):
-            spans = passages_of(batch, int(row), self.signals)
-            passages = inputs.take(np.full(len(spans), row))._replace(texts=spans)
+            spans = passages_of(batch, int(row), self._words)
+            passages = documents.take(np.full(len(spans), row))._replace(texts=spans)
             best = self._probabilities(self.for_texts, passages).max(axis=0)
             # The best of many passages flatters everyone, so the odds fall when too many members would speak.
             scores[row] = best / (best + (1 - best) * max(best.sum() / _MOST_SPEAKERS, 1))
@@ -48,27 +58,30 @@ class AutoScorer:
 
     def evidence(self, batch: Batch, documents: Ints, members: Ints) -> Sparse:
         """Each word's and tag's share in the member's linear classifiers."""
-        signals, tokens = self.signals, batch.tokens
-        title = signals.encoder.title.rows(Inputs.of(batch, {}))
+        words, titles, tokens = self._words, self._titles, batch.tokens
+        phrases = titles.phrases.rows(DocumentSpans.of(batch, {}))
         rows = _evidence(
             (documents.astype(np.int64), members.astype(np.int64)),
-            (tokens.terms, tokens.indptr, signals.encoder.idf, signals.words.values, signals.words.scales),
-            (title, self._title_columns, signals.title.values, signals.title.scales),
+            (tokens.terms, tokens.indptr, words.idf, words.weights.values, words.weights.scales),
+            (phrases, self._title_columns, titles.weights.values, titles.weights.scales),
             len(batch.vocabulary),
         )
-        return csr_array(tuple(rows), shape=(len(documents), len(batch.vocabulary)))
+        return csr_array(rows, shape=(len(documents), len(batch.vocabulary)))
 
     def profile(self, member: int) -> Floats:
-        weights = self.signals.words.at(slice(None), member)
-        return np.asarray(weights[:, DEBATE] + weights[:, SPEECH])
+        weights = self._words.weights.of_member(member)
+        return np.asarray(weights[:, _DEBATE] + weights[:, _SPEECH])
 
     def keep(self, members: Ints) -> Self:
-        return replace(self, members=tuple(self.members[m] for m in members), signals=self.signals.keep(members))
+        signals = tuple(signal.keep(members) for signal in self.signals)
+        return replace(self, members=tuple(self.members[m] for m in members), signals=signals)
 
-    def _probabilities(self, combiner: Combiner, inputs: Inputs) -> Floats:
+    def _probabilities(self, combiner: Combiner, documents: DocumentSpans) -> Floats:
         step = _PAIRS_AT_ONCE // max(len(self.members), 1) + 1
-        parts = (inputs.take(slice(start, start + step)) for start in range(0, len(inputs.texts), step))
-        return np.concatenate([combiner.probabilities(self.signals.features(part), part.authors) for part in parts])
+        parts = (documents.take(slice(start, start + step)) for start in range(0, len(documents.texts), step))
+        return np.concatenate(
+            [combiner.probabilities(features(self.signals, part, len(self.members)), part.authors) for part in parts]
+        )
 
     @cached_property
     def _columns(self) -> dict[str, int]:
@@ -76,7 +89,15 @@ class AutoScorer:
 
     @cached_property
     def _title_columns(self) -> Ints:
-        return key_columns(self.signals.encoder.title.keys, len(self.signals.encoder.idf))
+        return key_columns(self._titles.phrases.keys, len(self._words.idf))
+
+    @cached_property
+    def _words(self) -> WordClassifiers:
+        return next(signal for signal in self.signals if isinstance(signal, WordClassifiers))
+
+    @cached_property
+    def _titles(self) -> PhraseClassifiers:
+        return next(s for s in self.signals if isinstance(s, PhraseClassifiers) and not s.phrases.lead)
 
 
 @compiled
@@ -85,7 +106,7 @@ def _evidence(
     text: tuple[Ints, Ints, Floats, Ints, Floats],
     title: tuple[Rows, Ints, Ints, Floats],
     columns: int,
-) -> Rows:
+) -> tuple[Floats, Ints, Ints]:
     (documents, members), (terms, bounds, idf, values, scales) = pairs, text
     phrases, phrase_columns, title_values, title_scales = title
     sizes = np.minimum(bounds[2 * documents + 2] - bounds[2 * documents], columns) + np.diff(phrases.indptr)[documents]
@@ -113,8 +134,8 @@ def _evidence(
             )
         for i in range(found):
             term, at = distinct[i], np.uint64(end) + i
-            weight = np.float32(max(values[term, DEBATE, member], 0)) * scales[term, DEBATE]
-            weight += np.float32(max(values[term, SPEECH, member], 0)) * scales[term, SPEECH]
+            weight = np.float32(max(values[term, _DEBATE, member], 0)) * scales[term, _DEBATE]
+            weight += np.float32(max(values[term, _SPEECH, member], 0)) * scales[term, _SPEECH]
             data[at], indices[at], sums[term] = amounts[i] * weight + sums[term], term, 0
         end += int(np.int64(found))
         for i in own:  # what is left are the tags
@@ -122,4 +143,4 @@ def _evidence(
             data[end], indices[end], sums[column] = sums[column], column, 0
             end += data[end] > 0
         indptr[pair + 1] = end
-    return Rows(data[:end], indices[:end], indptr)
+    return data[:end], indices[:end], indptr

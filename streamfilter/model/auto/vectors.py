@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from streamfilter.arrays import Floats, Ints, compiled
+from streamfilter.arrays import Bools, Floats, Ints, Sparse, compiled
 
-TOPIC_TAGS = 128
-"""The commonest tags join the topics."""
 _WORD, _PAIR, _TAG = 0, 1, 2
+"""The kinds of phrase. A key holds the kind, and then two ids of `_ID_BITS` each."""
+_ID_BITS, _KIND_SHIFT = 30, 60
 _SHARES = np.array([1.0, 0.6, 0.6], np.float32)
+"""The length of each kind's part of a row."""
 _DAMPED = np.concatenate([[0], 1 + np.log(np.arange(1, 1024))]).astype(np.float32)
+"""1 + log(count), for every count up to one that stands for all beyond it."""
 
 
 class Rows(NamedTuple):
@@ -19,6 +22,10 @@ class Rows(NamedTuple):
     data: Floats
     indices: Ints
     indptr: Ints
+
+    def matrix(self, columns: int) -> Sparse:
+        indptr = self.indptr.astype(np.int32)  # or scipy would copy the indices to 64 bits
+        return csr_array((self.data, self.indices, indptr), shape=(len(indptr) - 1, columns))
 
 
 @compiled
@@ -41,7 +48,10 @@ def word_rows(terms: Ints, titles: Ints, texts: Ints, idf: Floats, title_weight:
                 counts[term] += 1
             energy = 0.0
             for i in range(found):
-                weights[i], counts[distinct[i]] = _DAMPED[min(counts[distinct[i]], 1023)] * idf[distinct[i]], 0
+                weights[i], counts[distinct[i]] = (
+                    _DAMPED[min(counts[distinct[i]], len(_DAMPED) - 1)] * idf[distinct[i]],
+                    0,
+                )
                 energy += weights[i] * weights[i]
             whole = energy + (counts[unknown] - 1) * rarest**2
             if whole > 0:
@@ -87,12 +97,17 @@ def phrase_keys(terms: Ints, spans: Ints, limit: int, tag_ids: Ints, tags: Ints)
 @compiled
 def _key(kind: int, first: int, second: int) -> int:
     """Negative if a word is unknown."""
-    return np.int64(kind) << 60 | np.int64(first) << 30 | np.int64(second)  # type: ignore[return-value]
+    return np.int64(kind) << _KIND_SHIFT | np.int64(first) << _ID_BITS | np.int64(second)  # type: ignore[return-value]
+
+
+def is_word(keys: Ints) -> Bools:
+    """Which keys stand for a single word."""
+    return keys >> _KIND_SHIFT == _WORD
 
 
 def key_columns(keys: Ints, stems: int) -> Ints:
     """The vocabulary column of each word's or tag's key. A pair gives its second word."""
-    return np.asarray((keys & (2**30 - 1)) + np.where(keys >> 60 == _TAG, stems, 0))
+    return np.asarray((keys & (2**_ID_BITS - 1)) + np.where(keys >> _KIND_SHIFT == _TAG, stems, 0))
 
 
 @compiled
@@ -106,30 +121,10 @@ def phrase_rows(found: Ints, bounds: Ints, keys: Ints, idf: Floats) -> Rows:
         for column in found[bounds[row] : bounds[row + 1]]:
             if column >= 0 and column not in indices[start:end]:
                 indices[end] = column
-                energy[keys[column] >> 60] += idf[column] ** 2
+                energy[keys[column] >> _KIND_SHIFT] += idf[column] ** 2
                 end += 1
         for i in range(start, end):
-            kind = keys[indices[i]] >> 60
+            kind = keys[indices[i]] >> _KIND_SHIFT
             data[i] = idf[indices[i]] * _SHARES[kind] / np.sqrt(energy[kind])
         indptr[row + 1] = end
     return Rows(data[:end], indices[:end], indptr)
-
-
-@compiled
-def topic_rows(topics: Floats, tag_ids: Ints, tags: Ints) -> Rows:
-    """Each document's topics at unit length, followed by its common tags."""
-    documents, width = topics.shape
-    size = topics.size + np.sum(tags[:, 1] - tags[:, 0])
-    data, indices, indptr = np.empty(size, np.float32), np.empty(size, np.int32), np.zeros(documents + 1, np.int64)
-    at = 0
-    for row in range(documents):
-        length = np.sqrt(np.sum(topics[row] ** 2)) + 1e-6
-        for topic in range(width):
-            data[at], indices[at] = topics[row, topic] / length, topic
-            at += 1
-        for tag in tag_ids[tags[row, 0] : tags[row, 1]]:
-            if tag < TOPIC_TAGS:
-                data[at], indices[at] = 0.5 / np.sqrt(tags[row, 1] - tags[row, 0]), width + tag
-                at += 1
-        indptr[row + 1] = at
-    return Rows(data[:at], indices[:at], indptr)

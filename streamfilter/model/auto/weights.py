@@ -11,6 +11,7 @@ from streamfilter.model.auto.vectors import Rows
 from streamfilter.model.kinds import stored
 
 _BLOCK_WORDS = 24
+"""Windows move by this many words, about two sentences."""
 _SHORT_WINDOW, _LONG_WINDOW = 2, 10
 """In blocks."""
 PASSAGE_WORDS = _BLOCK_WORDS * _SHORT_WINDOW
@@ -37,7 +38,7 @@ class Weights:
             np.empty((terms, len(matrices)), np.float32),
         )
         for index, matrix in enumerate(matrices):
-            scales[:, index] = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / 127
+            scales[:, index] = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / np.iinfo(np.int8).max
             _round(np.ascontiguousarray(matrix, np.float32), scales, index, values)
         return cls(values, scales)
 
@@ -51,9 +52,9 @@ class Weights:
         """
         return _best_passages(terms, texts, idf, self.values, self.scales)
 
-    def at(self, terms: Ints | slice, members: Ints | int) -> Floats:
-        """Single weights, shaped (terms, classifiers)."""
-        return np.asarray(self.values[terms, :, members] * self.scales[terms])
+    def of_member(self, member: int) -> Floats:
+        """One member's weights, shaped (terms, classifiers)."""
+        return np.asarray(self.values[:, :, member] * self.scales)
 
     def keep(self, members: Ints) -> Self:
         return replace(self, values=self.values.take(members, axis=2))
@@ -101,7 +102,8 @@ def _best_passages(terms: Ints, texts: Ints, idf: Floats, values: Ints, scales: 
     """Windows are differences of running totals, of which a ring keeps the last few. A word counts once a block."""
     members, ring, unknown = values.shape[2], _LONG_WINDOW + 1, np.uint32(len(idf))
     squares = np.append(idf, idf.max()) ** 2
-    common, seen, clock = min(_COMMON_IDF**2, squares[-1] / 9), np.zeros(len(squares), np.int32), 0
+    # In a tiny corpus every word is common, so the bar never rises above a third of the highest idf.
+    common, seen, clock = min(_COMMON_IDF**2, squares[-1] / 3**2), np.zeros(len(squares), np.int32), 0
     best, ends = np.zeros((len(texts), 2, members), np.float32), np.zeros((len(texts), members), np.int32)
     sums, totals, energies = np.empty((1, members), np.float32), np.empty((ring, members), np.float32), np.empty(ring)
     telling, amounts = np.empty(_BLOCK_WORDS + 1, np.int32), np.empty(_BLOCK_WORDS, np.float32)

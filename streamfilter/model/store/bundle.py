@@ -1,6 +1,6 @@
 """The bundle: one file that holds a model as a JSON manifest plus arrays, with no pickle.
 
-    {"bundle": "streamfilter", "format": 1, "crc32c": ...}     line 1: the format, and the checksum of line 2
+    {"bundle": "streamfilter", "format": 2, "crc32c": ...}     line 1: the format, and the checksum of line 2
     {"published_at": ..., "model": {"kind": "model", ...}}     line 2: the manifest
     ...                                                        the blocks: raw little-endian arrays, and lists of words
 
@@ -23,8 +23,9 @@ from scipy.sparse import csr_array
 from streamfilter.errors import ModelError
 from streamfilter.model.kinds import kinds
 from streamfilter.model.model import Member, Model
+from streamfilter.model.store.migration import FORMAT_1
 
-FORMAT = 1
+FORMAT = 2
 _MAX_HEADER_BYTES = 1024
 _MAX_MANIFEST_BYTES = 2**26
 _CHUNK_BYTES = 2**22
@@ -116,6 +117,7 @@ class Bundle:
                 raise ValueError("it is not a bundle")
             if header["format"] > FORMAT:
                 raise self._newer(f"has format {header['format']}, and this release reads up to {FORMAT}")
+            self._migrations = FORMAT_1 if header["format"] == 1 else {}
             second = self._read_line(len(first), _MAX_MANIFEST_BYTES)
             if crc32c(second) != header["crc32c"]:
                 raise ValueError("the manifest fails its checksum")
@@ -144,6 +146,8 @@ class Bundle:
         match node:
             case list():
                 return [self._decode(item) for item in node]
+            case {"kind": kind, "fields": fields} if kind in self._migrations:
+                return self._migrations[kind](**{name: self._decode(item) for name, item in fields.items()})
             case {"kind": kind, "fields": fields}:
                 if (cls := kinds().get(kind)) is None:
                     raise self._newer(f"holds a '{kind}', which this release does not know")

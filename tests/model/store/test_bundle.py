@@ -115,7 +115,7 @@ def test_every_changed_byte_and_every_cut_is_noticed():
 @pytest.mark.parametrize(
     "newer",
     [
-        lambda data: data.replace(b'"format":1', b'"format":2', 1),
+        lambda data: data.replace(b'"format":2', b'"format":3', 1),
         lambda data: with_manifest(data, lambda text: text.replace(b'"kind":"member"', b'"kind":"os.system"')),
         lambda data: with_manifest(data, lambda text: text.replace(b'"dormant"', b'"party"')),
     ],

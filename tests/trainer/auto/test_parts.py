@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from streamfilter.model.auto.combiner import _network
+from streamfilter.model.auto.combiner import network
 from streamfilter.model.auto.vectors import Rows
 from streamfilter.model.auto.weights import Weights
 from trainer.auto.network import fit_network
@@ -45,7 +45,7 @@ def test_the_merged_network_learns_what_no_line_can():
     inputs = random.normal(5, 3, (40_000, 8)).astype(np.float32)
     chance = np.where((inputs[:, 0] > 5) ^ (inputs[:, 1] > 5), 0.8, 0.1)
     layers = fit_network(inputs, np.full(len(inputs), -1, np.float32), random.random(len(inputs)) < chance)
-    assert np.abs(expit(_network(inputs, *layers) - 1) - chance).mean() < 0.05
+    assert np.abs(expit(network(inputs, layers) - 1) - chance).mean() < 0.05
 
 
 def test_a_threshold_is_half_the_f_that_it_yields_and_lower_for_a_hard_member():

@@ -13,8 +13,8 @@ Text = tuple[str, str | None]
 _TEXTS_AT_ONCE = 4096
 
 
-class Reading:
-    """The term ids of texts."""
+class TermCache:
+    """The term ids of every text in the corpus."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.lexicon = Lexicon(analysis)

@@ -11,8 +11,8 @@ from streamfilter.text import Batch
 NOBODY = -1
 
 
-class Inputs(NamedTuple):
-    """Each span is a start and an end, shaped (documents, 2)."""
+class DocumentSpans(NamedTuple):
+    """What signals read: each document's title, text and tags, as a start and an end in `terms` or `tag_ids`."""
 
     terms: Ints
     tag_ids: Ints
@@ -46,5 +46,5 @@ def spans(indptr: Ints) -> Ints:
 
 
 def lengths(of: Ints) -> Ints:
-    """Of spans."""
+    """The lengths of spans."""
     return np.asarray(of[:, 1] - of[:, 0])

@@ -4,15 +4,19 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from streamfilter.arrays import Floats, Ints, Sparse
-from streamfilter.model.auto.habits import Habits, tag_set_keys
+from streamfilter.model.auto.signals.activity import SPEAKING_HALF_LIVES, TAG_HALF_LIVES, ActivityFeatures, tag_set_keys
 from trainer.auto.examples import Examples
 
 _COMMONEST = 400
 """Tags, and as many sets of tags."""
+_PRIOR_DEBATES = 3
+"""A group's rate is shrunk toward the member's overall one, as if it had so many more debates."""
+_LOWEST_RATE = 3e-4
+"""It keeps the logarithm finite for a member who never spoke."""
 
 
-class HabitCounter:
-    """Gives the habits as they stood after any number of debates."""
+class ActivityFitter:
+    """Fits `ActivityFeatures`. The numbers beside each table are half-lives in days."""
 
     def __init__(self, examples: Examples) -> None:
         debates, self._examples = examples.debates, examples
@@ -28,8 +32,7 @@ class HabitCounter:
         tags = csr_array((np.ones(indptr[-1], np.float32), debates.tag_ids, indptr), shape=(len(sets), width))
         self._groups = hstack([tags[:, :_COMMONEST], self._sets, csr_array((len(sets), 1))], format="csr")
 
-    def after(self, known: int) -> Habits:
-        """From the first `known` debates."""
+    def fit(self, known: int) -> ActivityFeatures:
         spoke, opened, answered = self._spoke[:known], self._opened[:known], self._answered[:known]
 
         def recent(half_life: float) -> Floats:
@@ -39,29 +42,29 @@ class HabitCounter:
             return np.asarray(recent(half_life) @ matrix / recent(half_life).sum())
 
         def rates(groups: Sparse, who: Sparse, half_life: float) -> Floats:
-            """Within each group, shrunk toward the member's overall share."""
             weighted = groups[:known].T * recent(half_life)
-            return _log(((weighted @ who).toarray() + 3 * share(who, half_life)) / (weighted.sum(axis=1)[:, None] + 3))
+            spoken = (weighted @ who).toarray() + _PRIOR_DEBATES * share(who, half_life)
+            return _log(spoken / (weighted.sum(axis=1)[:, None] + _PRIOR_DEBATES))
 
         crowd = spoke * np.log(spoke.sum(axis=1))[:, None]
         activity = [
             share(self._governed[:known], 45) / (share(spoke, 45) + 1e-12),
-            *(_log(share(spoke, half_life)) for half_life in (10, 45, 180, 900)),
+            *(_log(share(spoke, half_life)) for half_life in SPEAKING_HALF_LIVES),
             _log(share(opened, 180)),
             _log(share(answered, 180)),
             share(crowd, 180) / (share(spoke, 180) + 1e-6),
         ]
-        tag_rates = [[rates(self._groups, who, half_life) for half_life in (45, 300)] for who in (spoke, answered)]
-        company = [
+        tag_rates = [[rates(self._groups, who, half_life) for half_life in TAG_HALF_LIVES] for who in (spoke, answered)]
+        after_author = [
             rates(opened, answered, 300) - _log(share(answered, 300)),
             _lift(((spoke.T * recent(400)) @ spoke).toarray()),
             _likeness(((self._sets[:known].T * recent(400)) @ spoke).toarray()),
         ]
-        return Habits(
+        return ActivityFeatures(
             np.array(activity, np.float32),
             np.ascontiguousarray(np.moveaxis(np.array(tag_rates, np.float32), 2, 0)),
             self._set_keys,
-            np.stack(company, axis=1, dtype=np.float32),
+            np.stack(after_author, axis=1, dtype=np.float32),
         )
 
 
@@ -70,7 +73,7 @@ def _one_each(columns: Ints, width: int) -> Sparse:
 
 
 def _log(rate: Floats) -> Floats:
-    return np.asarray(np.log(rate + 3e-4))
+    return np.asarray(np.log(rate + _LOWEST_RATE))
 
 
 def _lift(together: Floats) -> Floats:

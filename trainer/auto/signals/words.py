@@ -1,0 +1,47 @@
+"""Fits each member's classifiers over all the words of a document."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from streamfilter.arrays import Floats, Sparse
+from streamfilter.model.auto.signals.words import WordClassifiers
+from streamfilter.model.auto.vectors import word_rows
+from streamfilter.model.auto.weights import Weights
+from trainer.auto.examples import Examples
+from trainer.auto.svm import GrowingSvm
+
+_SPEECH_DAYS, _DEBATE_DAYS, _ODDS_DAYS = 500, 240, 400
+"""Half-lives. They differ so that the combiner can choose among them."""
+
+
+class WordFitter:
+    """Fits `WordClassifiers`. A title counts for little in training, since it has a classifier of its own."""
+
+    def __init__(self, examples: Examples) -> None:
+        self._examples, debates, idf, spoke = examples, examples.debates, examples.idf, examples.spoke
+        words = word_rows(debates.terms, debates.titles, debates.texts, idf, 0.2)
+        turns = word_rows(debates.terms, examples.turns.titles, examples.turns.texts, idf, 0.1)
+        self._words = words.matrix(len(idf))
+        self._debate = GrowingSvm(words, len(idf), spoke, cost=4)
+        self._speech = GrowingSvm(turns, len(idf), np.eye(spoke.shape[1], dtype=bool)[examples.turn_members], cost=2)
+
+    def fit(self, known: int) -> WordClassifiers:
+        examples, passes = self._examples, self._examples.passes(known)
+        turns = examples.turn_debates[examples.turn_debates < known]
+        spoke = csr_array(examples.spoke[:known], dtype=np.float32)
+        weights = [
+            self._speech.fit(examples.recency(known, _SPEECH_DAYS)[turns], passes),
+            self._debate.fit(examples.recency(known, _DEBATE_DAYS), passes),
+            _log_odds(self._words[:known], spoke, examples.recency(known, _ODDS_DAYS)),
+        ]
+        return WordClassifiers(examples.idf, Weights.of(weights))
+
+
+def _log_odds(words: Sparse, spoke: Sparse, importance: Floats) -> Floats:
+    """How much likelier each member is to speak when a word is present. Unlike an SVM, it is fair to rare speakers."""
+    share = importance @ spoke / importance.sum() + 1e-5
+    odds = ((spoke.T * importance).tocsr() @ words).T.tocsr()
+    odds.data = np.log1p(odds.data / share[odds.indices], dtype=np.float32)
+    weights: Floats = odds.toarray()
+    weights -= np.log1p(importance @ words)[:, None]
+    return weights
