@@ -6,43 +6,31 @@ A part is removed by blanking its features, in training and in scoring. To save 
 first block and the fifth, and only the classifiers before the others. Takes about ten minutes.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.model.common import figures, live_plans
-from streamfilter.model.auto.signals import (
-    DEBATE,
-    FEATURES,
-    GOVERNMENT,
-    LEAD,
-    ODDS,
-    PASSAGES,
-    SHAPE,
-    SPEECH,
-    TITLE,
-    TOPICS,
-    Signals,
-)
+from streamfilter.model.auto.signals.activity import ActivityFeatures
+from streamfilter.model.auto.signals.phrases import PhraseClassifiers
+from streamfilter.model.auto.signals.topics import TopicRegressions
+from streamfilter.model.auto.signals.words import WordClassifiers
 from trainer.auto import AutoFitter
 from trainer.evaluation.measures import Outcome
 from trainer.evaluation.protocols import Plan
 from trainer.evaluation.trials import observe
 
 
-@contextmanager
-def blanked(columns: Sequence[int]) -> Iterator[None]:
-    whole = Signals.features
+def blanked(signal: type, kept: int = 0) -> AbstractContextManager[object]:
+    whole = signal.features
 
-    def features(signals, inputs):
-        found = whole(signals, inputs)
-        found[:, columns] = 0
+    def features(*arguments):
+        found = whole(*arguments)
+        found[:, kept:] = 0
         return found
 
-    with patch.object(Signals, "features", features):
-        yield
+    return patch.object(signal, "features", features)
 
 
 def variants() -> dict[str, AbstractContextManager[object]]:
@@ -50,10 +38,10 @@ def variants() -> dict[str, AbstractContextManager[object]]:
         "nothing": nullcontext(),
         "recency (`timeless`)": nullcontext(),
         "the network": patch("trainer.auto.combiner._FEWEST_FOR_NETWORK", np.inf),
-        "habits": blanked(range(GOVERNMENT + 1, FEATURES)),
-        "topics": blanked(range(TOPICS, PASSAGES)),
-        "title and lead classifiers": blanked([TITLE, LEAD]),
-        "word classifiers and passages": blanked([DEBATE, SPEECH, ODDS, *range(PASSAGES, SHAPE)]),
+        "activity": blanked(ActivityFeatures, kept=1),
+        "topics": blanked(TopicRegressions),
+        "title and lead classifiers": blanked(PhraseClassifiers),
+        "word classifiers and passages": blanked(WordClassifiers),
     }
 
 

@@ -12,10 +12,11 @@ from streamfilter.model.model import Model, Scored
 from streamfilter.routing.dial import DIAL, NEVER, POINTS, WIDEST, to_points
 from streamfilter.routing.office_rules import INTEREST_THRESHOLD, OfficeRules, interest_score
 from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE
+from streamfilter.text import Lexicon
 
 
 class Candidates(NamedTuple):
-    """Reasons to send a document to a person, one a row. Scores and thresholds are in points."""
+    """Possible notifications, one a row: a document, a person and a cause. Scores and thresholds are in points."""
 
     documents: Ints
     people: Ints
@@ -33,9 +34,9 @@ class Candidates(NamedTuple):
 
 
 class Audience:
-    """A snapshot of the directory, laid out against one model's columns."""
+    """The one place that decides who may be notified: the directory on one day, against one model's columns."""
 
-    def __init__(self, model: Model, directory: Directory, today: dt.date) -> None:
+    def __init__(self, model: Model, directory: Directory, today: dt.date, lexicon: Lexicon | None = None) -> None:
         self.absent = {
             mp_id: reason for mp_id, entry in directory.roster.items() if (reason := entry.absence(today)) is not None
         } | dict.fromkeys(directory.erased, "erased")
@@ -55,7 +56,7 @@ class Audience:
             np.int64,
         )
         """The person served by each of the model's columns, or -1. Until a retraining, each alias has its own."""
-        self.rules = OfficeRules(model.vocabulary, directory, self.ids)
+        self.rules = OfficeRules(model.vocabulary, directory, self.ids, lexicon)
         served = self.owners[self.owners >= 0]
         self._may_overlap = bool(self.rules.texts) or len(np.unique(served)) < len(served)
 

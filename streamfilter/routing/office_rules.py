@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from streamfilter.arrays import Floats, Ints
 from streamfilter.members import Directory
 from streamfilter.routing.dial import WIDEST
 from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE, Occurrences, Phrase, PhraseFinder
-from streamfilter.text import Batch, Vocabulary
+from streamfilter.text import Batch, Lexicon, Vocabulary
 from streamfilter.text.vocabulary import tag_key
 
 INTEREST_THRESHOLD = 0.2
@@ -39,25 +39,29 @@ def interest_score(strengths: Floats) -> Floats:
 
 
 class OfficeRules:
-    """Everyone's rules, as parallel arrays. A phrase that several offices share is looked for once."""
+    """Every office's interests and rules, as parallel arrays. A phrase that several offices share is looked for once."""
 
-    def __init__(self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str]) -> None:
-        self._vocabulary = vocabulary
+    def __init__(
+        self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str], lexicon: Lexicon | None
+    ) -> None:
         self._tag_rules: defaultdict[str, list[int]] = defaultdict(list)
         self.unusable: defaultdict[str, list[str]] = defaultdict(list)
         """Each member's phrases that can never match, because they hold only stop words or punctuation."""
-        reserve = lru_cache(None)(vocabulary.lexicon.reserve)
+        terms_of = cache(vocabulary.lexicon.terms_of)
+        written = [(person, *rule) for person, mp_id in enumerate(people) for rule in _rules_of(directory, mp_id)]
+        wanted = (term for _, _, is_tag, text in written if not is_tag for terms in terms_of(text) for term in terms)
+        self.lexicon = vocabulary.lexicon_with(wanted, lexicon)
+        """Documents must be read with this, since a rule may have words that the model lacks."""
         owners: defaultdict[tuple[Phrase, str], list[tuple[int, str]]] = defaultdict(list)
-        for person, mp_id in enumerate(people):
-            for kind, is_tag, text in _wishes_of(directory, mp_id):
-                if is_tag:
-                    owners[Phrase(kind, ()), tag_key(text)].append((person, text))
-                    continue
-                for terms in sorted(reserve(text)):
-                    phrase = Phrase(kind, tuple(sorted(set(terms))) if kind == INTEREST else terms)
-                    owners[phrase, ""].append((person, text))
-                if not reserve(text):
-                    self.unusable[mp_id].append(text)
+        for person, kind, is_tag, text in written:
+            if is_tag:
+                owners[Phrase(kind, ()), tag_key(text)].append((person, text))
+            elif not terms_of(text):
+                self.unusable[people[person]].append(text)
+            else:
+                for terms in sorted(terms_of(text)):
+                    ids = tuple(map(self.lexicon.ids.__getitem__, sorted(set(terms)) if kind == INTEREST else terms))
+                    owners[Phrase(kind, ids), ""].append((person, text))
         for index, (_, tag) in enumerate(owners):
             if tag:
                 self._tag_rules[tag].append(index)
@@ -98,8 +102,8 @@ class OfficeRules:
             self._by_tag.clear()
         name = tag.partition(":")[2] or tag
         strengths = {rule: 1.0 for key in (tag_key(tag), tag_key(name)) for rule in self._tag_rules.get(key, ())}
-        for language in range(len(self._vocabulary.analysis.languages)):
-            tokens = self._vocabulary.lexicon.read([name.encode(), b""], [language] * 2)
+        for language in range(len(self.lexicon.analysis.languages)):
+            tokens = self.lexicon.read([name.encode(), b""], [language] * 2)
             found = self._finder.find(tokens.terms, tokens.indptr, _FAINTEST)
             for phrase, strength in zip(found.phrases.tolist(), found.strengths.tolist(), strict=True):
                 if self._phrase_kinds[phrase] == INTEREST:
@@ -107,7 +111,7 @@ class OfficeRules:
         return self._by_tag.setdefault(tag, list(strengths.items()))
 
 
-def _wishes_of(directory: Directory, mp_id: str) -> Iterator[tuple[int, bool, str]]:
+def _rules_of(directory: Directory, mp_id: str) -> Iterator[tuple[int, bool, str]]:
     chosen = directory.preferences_of(mp_id)
     topics = [topic for interest in directory.interests_of(mp_id) for topic in _BETWEEN_TOPICS.split(interest)]
     for kind, is_tag, texts in (

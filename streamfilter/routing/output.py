@@ -23,8 +23,8 @@ def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
     return hashlib.sha256(f"{document_id}\n{fingerprint}\n{mp_id}".encode()).hexdigest()[:32]
 
 
-class Outcome:
-    """What the documents of one batch share."""
+class RoutedBatch:
+    """What the results of one batch have in common: its terms, the model's version and the candidates."""
 
     def __init__(self, batch: Batch, version: str, ids: Sequence[str], candidates: Candidates) -> None:
         self.batch, self.version = batch, version
@@ -46,24 +46,24 @@ class Outcome:
 class Routed:
     """What became of one document."""
 
-    __slots__ = ("_fingerprint", "_outcome", "_row", "document", "notifications")
+    __slots__ = ("_fingerprint", "_row", "_shared", "document", "notifications")
 
-    def __init__(self, document: Document, outcome: Outcome, row: int) -> None:
+    def __init__(self, document: Document, shared: RoutedBatch, row: int) -> None:
         self.document = document
         self.notifications: dict[str, bytes] = {}
         """Each notified member's `Notification` as JSON, highest score first."""
-        self._outcome, self._row, self._fingerprint = outcome, row, ""
+        self._shared, self._row, self._fingerprint = shared, row, ""
 
     @property
     def fingerprint(self) -> str:
         """Identifies this version of the document."""
-        self._fingerprint = self._fingerprint or self._outcome.batch.fingerprint(self._row)
+        self._fingerprint = self._fingerprint or self._shared.batch.fingerprint(self._row)
         return self._fingerprint
 
     @property
     def routing(self) -> bytes:
         """The `Routing` as JSON, built when asked for."""
-        document, text = self.document, self._outcome.batch.segments[2 * self._row + 1]
+        document, text = self.document, self._shared.batch.segments[2 * self._row + 1]
         fields: dict[str, Any] = {
             "document_id": document.id,
             "fingerprint": self.fingerprint,
@@ -74,8 +74,8 @@ class Routed:
             "tags": document.tags,
             "authors": document.authors,
             "language": document.language and document.language[:64],
-            "model_version": self._outcome.version,
-            "scores": self._outcome.scores(self._row),
+            "model_version": self._shared.version,
+            "scores": self._shared.scores(self._row),
             "notified": list(self.notifications),
         }
         for name in _OPTIONAL:
@@ -106,7 +106,7 @@ class Routed:
                 "score": score,
                 "threshold": threshold,
                 "terms": reason.terms,
-                "model_version": self._outcome.version,
+                "model_version": self._shared.version,
                 "passage": reason.passage,
                 "cause": cause,
                 "fingerprint": fingerprint,

@@ -17,9 +17,9 @@ from streamfilter.model.explanation import Reason, quote
 from streamfilter.model.model import Model
 from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
-from streamfilter.routing.output import Outcome, Routed
+from streamfilter.routing.output import Routed, RoutedBatch
 from streamfilter.routing.why import Why, why
-from streamfilter.text import Batch
+from streamfilter.text import Batch, Lexicon
 
 _BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1000, 2**21
 _THREADS = 2
@@ -33,10 +33,17 @@ class Router:
     which the router is made.
     """
 
-    def __init__(self, model: Model, directory: Directory | None = None, today: dt.date | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        directory: Directory | None = None,
+        today: dt.date | None = None,
+        *,
+        _lexicon: Lexicon | None = None,
+    ) -> None:
         self.model, self.today = model, today or dt.date.today()
         self._source = directory, directory and directory.revision
-        self.audience = Audience(model, directory or Directory(), self.today)
+        self.audience = Audience(model, directory or Directory(), self.today, _lexicon)
 
     def refreshed(self, model: Model, directory: Directory | None, today: dt.date) -> Self:
         """This router, or a new one if the model, the directory or the day has changed."""
@@ -46,7 +53,9 @@ class Router:
             and today == self.today
         ):
             return self
-        return type(self)(model, directory, today)
+        return type(self)(
+            model, directory, today, _lexicon=self.audience.rules.lexicon if model is self.model else None
+        )
 
     def route(self, documents: Sequence[Document]) -> list[Routed]:
         """One result for each document, in order."""
@@ -57,7 +66,7 @@ class Router:
 
         A backlog is read here and scored on other threads, since the compiled loops release the GIL.
         """
-        batches = map(self.model.vocabulary.read, _batches(documents))
+        batches = (self.model.vocabulary.read(batch, self.audience.rules.lexicon) for batch in _batches(documents))
         first = list(islice(batches, 2))
         if len(first) < 2:
             yield from chain.from_iterable(map(self._route, first))
@@ -91,8 +100,8 @@ class Router:
         audience, documents = self.audience, batch.documents
         scored = self.model.score_batch(batch)
         candidates = audience.candidates(scored)
-        outcome = Outcome(scored.batch, self.model.version, audience.ids, candidates)
-        routed = [Routed(document, outcome, row) for row, document in enumerate(documents)]
+        shared = RoutedBatch(scored.batch, self.model.version, audience.ids, candidates)
+        routed = [Routed(document, shared, row) for row, document in enumerate(documents)]
 
         needed = audience.needed(candidates)
         sending = candidates.scores >= needed
@@ -101,10 +110,7 @@ class Router:
                 own = slice(*np.searchsorted(candidates.documents, [row, row + 1]))
                 sending[own] &= np.isin(candidates.people[own], [audience.people.get(m, -1) for m in document.only_for])
         rows = np.flatnonzero(sending)
-        ranks = (candidates.documents[rows] * (POINTS + 1) - candidates.scores[rows]) * len(
-            audience.ids
-        ) + candidates.people[rows]
-        rows = rows[np.argsort(ranks)]
+        rows = rows[np.lexsort((candidates.people[rows], -candidates.scores[rows], candidates.documents[rows]))]
         sent = candidates.take(rows)
         for row, person, score, threshold, (cause, reason) in zip(
             sent.documents.tolist(),

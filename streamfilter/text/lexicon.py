@@ -52,17 +52,10 @@ class Lexicon:
             terms = np.frombuffer(self._form_terms, np.int32).take(forms)
             return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings)
 
-    def reserve(self, phrase: str) -> set[tuple[int, ...]]:
-        """Give ids to a phrase's terms even if the lexicon is closed. Returns its terms as each language reads it."""
-        with self._lock:
-            before = len(self.ids)
-            readings = {
-                tuple(self.ids.setdefault(term, len(self.ids)) for term in map(make, words(phrase)) if term is not None)
-                for make in self._term_makers
-            }
-            if len(self.ids) > before and self._chunks.size:
-                self._forget()
-        return readings - {()}
+    def terms_of(self, phrase: str) -> set[tuple[str, ...]]:
+        """A phrase's terms as each language reads it, whether or not they have ids."""
+        with self._lock:  # a stemmer serves one thread at a time
+            return {tuple(filter(None, map(make, words(phrase)))) for make in self._term_makers} - {()}
 
     def commonest_spellings(self, uses: Ints) -> list[str]:
         """For each term of an open lexicon, how it is most often written. `uses` counts each of `Tokens.forms`."""

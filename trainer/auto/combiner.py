@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from streamfilter.arrays import Bools, Floats
 from streamfilter.model.auto.combiner import SUPPORT, Combiner
@@ -55,16 +55,9 @@ def _sample(trials: Sequence[Trial], share: float) -> tuple[Floats, Bools]:
 
 
 def _regression(features: Floats, relevant: Bools, prior: Floats) -> Floats:
-    """Logistic regression by Newton's method, shrunk toward `prior`."""
-    design = np.column_stack([features, np.ones(len(features), np.float32)])
-    penalty = np.append(_PRIOR_STRENGTH * (features.var(axis=0, dtype=np.float64) + 0.05), 1e-3)
-    weights = np.zeros(len(prior))
-    for _ in range(25):
-        chance = expit(design @ weights.astype(np.float32))
-        gradient = design.T @ (chance - relevant) + penalty * (weights - prior)
-        scaled = design * np.sqrt(chance * (1 - chance))[:, None]
-        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalty + 0.1), gradient)
-        weights -= step
-        if step @ gradient < 0.1:
-            break
-    return weights.astype(np.float32)
+    """Logistic regression. The prior's estimate is one more input, scaled up so that it alone escapes the penalty."""
+    mean, spread = features.mean(axis=0), np.sqrt(features.var(axis=0) + 0.05)
+    design = np.column_stack([np.diag(1 / spread), 10 * prior[:-1]])
+    regression = LogisticRegression(C=1 / _PRIOR_STRENGTH, solver="newton-cholesky")
+    weights = design @ regression.fit((features - mean) @ design, relevant).coef_[0]
+    return np.append(weights, regression.intercept_ - weights @ mean).astype(np.float32)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from streamfilter.arrays import Bools, Floats, Ints
 from streamfilter.errors import TrainingError
 from streamfilter.model.auto.spans import NOBODY, DocumentSpans, spans
+from streamfilter.model.auto.vectors import Rows, word_rows
 from streamfilter.text import Vocabulary
 from streamfilter.text.counting import count
 from streamfilter.text.vocabulary import inverse_frequency, renumber, tag_key
@@ -80,6 +82,11 @@ class Examples:
     def idf(self) -> Floats:
         """Of the stems."""
         return self.vocabulary.idf[: len(self.vocabulary.stems)]
+
+    @cached_property
+    def debate_words(self) -> Rows:
+        """Each debate's tf-idf row. Its title counts for little, since titles have a classifier of their own."""
+        return word_rows(self.debates.terms, self.debates.titles, self.debates.texts, self.idf, 0.2)
 
     def passes(self, known: int) -> int:
         """How often an SVM goes over the first `known` debates. The final fit, on all of them, gets a second pass."""

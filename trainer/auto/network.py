@@ -1,4 +1,7 @@
-"""Fits a few small networks side by side, and merges their average into one."""
+"""Fits a few small networks side by side, and merges their average into one.
+
+scikit-learn's `MLPClassifier` fits them as well, but one at a time, which makes all of training a third slower.
+"""
 
 from itertools import pairwise
 
@@ -11,7 +14,9 @@ from streamfilter.arrays import Bools, Floats
 NETWORKS = 3
 HIDDEN = (32, 16)
 _BATCH, _MOST_STEPS, _MOST_EPOCHS = 512, 4000, 10
-_RATE, _DECAY = 0.01, 0.1
+_RATE, _DECAY, _WARM_UP_STEPS = 0.01, 0.1, 50
+_MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
+"""Adam's two betas."""
 
 
 def fit_network(inputs: Floats, offsets: Floats, targets: Bools) -> tuple[Floats, ...]:
@@ -24,17 +29,17 @@ def fit_network(inputs: Floats, offsets: Floats, targets: Bools) -> tuple[Floats
     shapes = list(pairwise([inputs.shape[1], *HIDDEN, 1]))
     weights = [random.normal(0, rows**-0.5, (NETWORKS, rows, columns)).astype(np.float32) for rows, columns in shapes]
     biases = [np.zeros((NETWORKS, 1, columns), np.float32) for _, columns in shapes]
-    weights[-1] *= 0.1
+    weights[-1] *= 0.1  # start with almost no correction
     moments = [(np.zeros_like(parameter), np.zeros_like(parameter)) for parameter in (*weights, *biases)]
     steps = min(_MOST_STEPS, _MOST_EPOCHS * len(inputs) // _BATCH)
     for step in range(1, steps + 1):
         batch = random.integers(len(inputs), size=(NETWORKS, _BATCH))
         gradients = _gradients(weights, biases, scaled.take(batch, axis=0), offsets[batch], targets[batch])
-        rate = _RATE * min(step / 50, 1 - step / steps)
+        rate = _RATE * min(step / _WARM_UP_STEPS, 1 - step / steps)
         for parameter, gradient, (first, second) in zip((*weights, *biases), gradients, moments, strict=True):
-            first += 0.1 * (gradient - first)
-            second += 0.01 * (gradient * gradient - second)
-            parameter -= rate * first / (np.sqrt(second / (1 - 0.99**step)) + 1e-8)
+            first += (1 - _MOMENTUM) * (gradient - first)
+            second += (1 - _SQUARE_MOMENTUM) * (gradient * gradient - second)
+            parameter -= rate * first / (np.sqrt(second / (1 - _SQUARE_MOMENTUM**step)) + 1e-8)
         for matrix in weights:
             matrix *= 1 - rate * _DECAY
     entry = np.hstack(list(weights[0])) / spread[:, None]

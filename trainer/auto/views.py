@@ -35,6 +35,7 @@ def views(examples: Examples, rows: Ints, random: np.random.Generator) -> Iterat
     def without(spans: Ints, share: float) -> Ints:
         return np.asarray(spans * (random.random((len(spans), 1)) >= share))
 
+    # The shares of documents that lose a field are guesses at how often senders leave it out.
     yield View("title", titles._replace(tags=without(titles.tags, 0.15)), spoke, debates.authors)
     yield View("opening", openings._replace(authors=writers), spoke, writers)
     half = random.random(len(rows)) < 0.5
@@ -98,5 +99,6 @@ def _filler(pool: Ints, size: int, random: np.random.Generator) -> Ints:
     Now and then most of it is unknown, like an annex in another language.
     """
     text = pool.take(np.arange(size * bool(len(pool))) + random.integers(len(pool) + 1), mode="wrap")
+    # Ids are in order of frequency, so changing the low byte gives a word about as common. A swap holds for a page.
     swapped = text ^ random.integers(1, 256, size // 500 + 1, np.int32).repeat(500)[: len(text)]
     return np.where(random.random(len(text)) < random.random() ** 3, np.int32(-1), swapped)

@@ -79,9 +79,8 @@ class AutoScorer:
     def _probabilities(self, combiner: Combiner, documents: DocumentSpans) -> Floats:
         step = _PAIRS_AT_ONCE // max(len(self.members), 1) + 1
         parts = (documents.take(slice(start, start + step)) for start in range(0, len(documents.texts), step))
-        return np.concatenate(
-            [combiner.probabilities(features(self.signals, part, len(self.members)), part.authors) for part in parts]
-        )
+        found = ((features(self.signals, part, self._words.idf, len(self.members)), part.authors) for part in parts)
+        return np.concatenate([combiner.probabilities(*part) for part in found])
 
     @cached_property
     def _columns(self) -> dict[str, int]:

@@ -48,10 +48,8 @@ def word_rows(terms: Ints, titles: Ints, texts: Ints, idf: Floats, title_weight:
                 counts[term] += 1
             energy = 0.0
             for i in range(found):
-                weights[i], counts[distinct[i]] = (
-                    _DAMPED[min(counts[distinct[i]], len(_DAMPED) - 1)] * idf[distinct[i]],
-                    0,
-                )
+                term = distinct[i]
+                weights[i], counts[term] = _DAMPED[min(counts[term], len(_DAMPED) - 1)] * idf[term], 0
                 energy += weights[i] * weights[i]
             whole = energy + (counts[unknown] - 1) * rarest**2
             if whole > 0:
@@ -102,7 +100,7 @@ def _key(kind: int, first: int, second: int) -> int:
 
 def is_word(keys: Ints) -> Bools:
     """Which keys stand for a single word."""
-    return keys >> _KIND_SHIFT == _WORD
+    return np.asarray(keys >> _KIND_SHIFT == _WORD)
 
 
 def key_columns(keys: Ints, stems: int) -> Ints:

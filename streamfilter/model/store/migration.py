@@ -14,16 +14,7 @@ from streamfilter.model.auto.signals.shape import DocumentShape
 from streamfilter.model.auto.signals.topics import TopicRegressions
 from streamfilter.model.auto.signals.words import WordClassifiers
 
-_FIRST_FEATURES = (
-    "speech",
-    "debate",
-    "odds",
-    "title",
-    "lead",
-    *TopicRegressions.names,
-    "short passage",
-    "long passage",
-)
+_FIRST_NAMES = ("speech", "debate", "odds", "title", "lead", *TopicRegressions.names, "short passage", "long passage")
 """Format 1 named no features. The shape's and the activity's came after these, in today's order."""
 
 
@@ -33,12 +24,12 @@ def _auto(members: tuple[str, ...], signals: Any, for_titles: Any, for_texts: An
         WordClassifiers(encoder.idf, signals.words),
         PhraseClassifiers(encoder.title, signals.title),
         PhraseClassifiers(encoder.lead, signals.lead),
-        TopicRegressions(encoder.idf, encoder.topic_axes, signals.topics),
+        TopicRegressions(encoder.topic_axes, signals.topics),
         DocumentShape(),
         ActivityFeatures(habits.activity, habits.tag_rates, habits.tag_sets, habits.company),
     )
     names = feature_names(named)
-    order = [_FIRST_FEATURES.index(name) for name in names[: len(_FIRST_FEATURES)]]
+    order = [_FIRST_NAMES.index(name) for name in names[: len(_FIRST_NAMES)]]
 
     def reordered(rows: Floats) -> Floats:
         return rows[[*order, *range(len(order), len(rows))]]

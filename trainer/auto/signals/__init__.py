@@ -8,6 +8,7 @@ from trainer.auto.examples import Examples
 from trainer.auto.signals.activity import ActivityFitter
 from trainer.auto.signals.phrases import LeadFitter, TitleFitter
 from trainer.auto.signals.shape import ShapeFitter
+from trainer.auto.signals.topics import TopicFitter
 from trainer.auto.signals.words import WordFitter
 
 
@@ -19,4 +20,4 @@ class SignalFitter(Protocol):
 
 
 SignalFactory = Callable[[Examples], SignalFitter]
-SIGNALS: tuple[SignalFactory, ...] = (WordFitter, TitleFitter, LeadFitter, ShapeFitter, ActivityFitter)
+SIGNALS: tuple[SignalFactory, ...] = (WordFitter, TitleFitter, LeadFitter, TopicFitter, ShapeFitter, ActivityFitter)

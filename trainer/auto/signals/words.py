@@ -15,11 +15,11 @@ _SPEECH_DAYS, _DEBATE_DAYS, _ODDS_DAYS = 500, 240, 400
 
 
 class WordFitter:
-    """Fits `WordClassifiers`. A title counts for little in training, since it has a classifier of its own."""
+    """Fits `WordClassifiers`."""
 
     def __init__(self, examples: Examples) -> None:
         self._examples, debates, idf, spoke = examples, examples.debates, examples.idf, examples.spoke
-        words = word_rows(debates.terms, debates.titles, debates.texts, idf, 0.2)
+        words = examples.debate_words
         turns = word_rows(debates.terms, examples.turns.titles, examples.turns.texts, idf, 0.1)
         self._words = words.matrix(len(idf))
         self._debate = GrowingSvm(words, len(idf), spoke, cost=4)
