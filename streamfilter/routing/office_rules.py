@@ -39,7 +39,7 @@ def interest_score(strengths: Floats) -> Floats:
 
 
 class OfficeRules:
-    """Every office's interests and rules, as parallel arrays. A phrase that several offices share is looked for once."""
+    """Every office's interests and rules, as parallel arrays. A phrase that several share is looked for once."""
 
     def __init__(
         self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str], lexicon: Lexicon | None

@@ -28,12 +28,13 @@ def test_andalusia(bus, bus_settings, tmp_path, real_data):
 
     debates, router = Corpus.of(speeches).debates, Router(ModelStore(bus_settings.models_location).load())
     following = debates[len(debates) * 4 // 5 :][:300]
-    for view, floor in ("title", 0.1), ("opening", 0.1):
+    for view, floor in ("title", 0.455), ("opening", 0.555):
         documents = [document(debate, view) for debate in following]
         sent = [set(routed.notifications) for routed in router.route(documents)]
         spoke = [debate.speakers - set(one.authors) for debate, one in zip(following, documents, strict=True)]
-        print(2 * sum(map(len, map(set.intersection, sent, spoke))) / sum(map(len, sent + spoke)))
-        assert 2 * sum(map(len, map(set.intersection, sent, spoke))) / sum(map(len, sent + spoke)) > floor, view
+        assert 2 * sum(map(len, map(set.intersection, sent, spoke))) / sum(map(len, sent + spoke)) > floor, (
+            f"micro-F of {view}s"
+        )
 
 
 def run_both_ways(speeches, bus, settings, folder):

@@ -58,7 +58,7 @@ class Packed:
     def chunks(self, published_at: float) -> Iterator[bytes | memoryview]:
         """The file's bytes."""
         manifest = _line({"published_at": published_at, "model": self._tree})
-        yield _line({"bundle": "streamfilter", "format": FORMAT, "crc32c": crc32c(manifest)})
+        yield _line({"bundle": "streamfilter", "format": FORMAT, "crc32c": crc32c(manifest, FORMAT - 1)})
         yield manifest
         for block in self._blocks:
             yield from _pieces(block)
@@ -115,12 +115,12 @@ class Bundle:
             header = json.loads(first := self._read_line(0, _MAX_HEADER_BYTES))
             if header["bundle"] != "streamfilter" or header["format"] < 1:
                 raise ValueError("it is not a bundle")
+            second = self._read_line(len(first), _MAX_MANIFEST_BYTES)
+            if crc32c(second, header["format"] - 1) != header["crc32c"]:  # seeded, so that it covers the format too
+                raise ValueError("the manifest fails its checksum")
             if header["format"] > FORMAT:
                 raise self._newer(f"has format {header['format']}, and this release reads up to {FORMAT}")
             self._migrations = FORMAT_1 if header["format"] == 1 else {}
-            second = self._read_line(len(first), _MAX_MANIFEST_BYTES)
-            if crc32c(second) != header["crc32c"]:
-                raise ValueError("the manifest fails its checksum")
             self._start = len(first) + len(second)
             manifest = json.loads(second)
             self.published_at: float = manifest["published_at"]

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from streamfilter.demo import parliament
 from streamfilter.errors import ModelError
 from streamfilter.model.model import Member, Model
-from streamfilter.model.store.bundle import Bundle, DamagedError, Packed
+from streamfilter.model.store.bundle import FORMAT, Bundle, DamagedError, Packed
 
 
 def packed(model):
@@ -33,10 +33,11 @@ def round_trip(value):
     return read(packed(holding(value))).info["value"]
 
 
-def with_manifest(data, edit):
+def with_manifest(data, edit, number=FORMAT):
     header, manifest, blocks = data.split(b"\n", 2)
     manifest = edit(manifest) + b"\n"
-    return json.dumps(json.loads(header) | {"crc32c": crc32c(manifest)}).encode() + b"\n" + manifest + blocks
+    header = json.loads(header) | {"format": number, "crc32c": crc32c(manifest, number - 1)}
+    return json.dumps(header).encode() + b"\n" + manifest + blocks
 
 
 def test_a_model_scores_the_same_after_a_round_trip(small_model):
@@ -115,7 +116,7 @@ def test_every_changed_byte_and_every_cut_is_noticed():
 @pytest.mark.parametrize(
     "newer",
     [
-        lambda data: data.replace(b'"format":2', b'"format":3', 1),
+        lambda data: with_manifest(data, bytes, FORMAT + 1),
         lambda data: with_manifest(data, lambda text: text.replace(b'"kind":"member"', b'"kind":"os.system"')),
         lambda data: with_manifest(data, lambda text: text.replace(b'"dormant"', b'"party"')),
     ],
