@@ -1,13 +1,18 @@
-"""Platt's sigmoid for each member, drawn toward the one that fits all members together."""
+"""Platt scaling: a sigmoid for each member, drawn toward the one that fits all members together."""
 
 import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from streamfilter.arrays import Bools, Floats
-from streamfilter.model.classic.classifiers import sigmoid
 
-_PULL = (4.0, 1.0)
-"""The precision of the priors on a member's slope, relative to the common one, and on their offset."""
+_COMMON_PRECISIONS, _MEMBER_PRECISIONS = (0.1, 0.1), (4.0, 1.0)
+"""Of the Gaussian priors on a slope and an offset. A member's slope is relative to the common one."""
 _MIN_SLOPE = 0.05
+"""A falling sigmoid would send a member what least resembles them."""
+_ANCHOR_WEIGHT = 100
+"""Times the weight of all examples: enough to hold a coefficient in place."""
 
 
 def calibrate(outputs: Floats, relevant: Bools, weights: Floats) -> tuple[Floats, Floats]:
@@ -17,33 +22,33 @@ def calibrate(outputs: Floats, relevant: Bools, weights: Floats) -> tuple[Floats
         return np.ones(outputs.shape[1], np.float32), np.zeros(outputs.shape[1], np.float32)
     centre, scale = float(outputs[used].mean()), float(outputs[used].std()) or 1.0
     standard = (outputs.astype(float) - centre) / scale
-    pooled = standard[used, None], relevant[used, None], weights[used, None]
-    slope, offset = _logistic(*pooled, means=(1.0, 0.0), precisions=(0.1, 0.1))
-    common = float(slope[0]), float(offset[0])
-    slopes, offsets = _logistic(standard * common[0], relevant, weights, means=(1.0, common[1]), precisions=_PULL)
-    slopes = slopes * common[0] / scale
+    (slope,), (offset,) = _regress(
+        standard[used, None], relevant[used, None], weights[used, None], 0, _COMMON_PRECISIONS
+    )
+    slopes, offsets = _regress(standard * slope, relevant, weights, offset, _MEMBER_PRECISIONS)
+    slopes = slopes * slope / scale
     return slopes.astype(np.float32), (offsets - slopes * centre).astype(np.float32)
 
 
-def _logistic(
-    x: Floats, y: Bools, weights: Floats, *, means: tuple[float, float], precisions: tuple[float, float]
+def _regress(
+    x: Floats, y: Bools, weights: Floats, offset: float, precisions: tuple[float, float]
 ) -> tuple[Floats, Floats]:
-    """One logistic regression for each column, with Gaussian priors, by Newton's method with bounded steps."""
-    slopes, offsets = np.full(x.shape[1], means[0]), np.full(x.shape[1], means[1])
-    limit, last = np.ones(x.shape[1]), np.zeros((2, x.shape[1]))
-    for _ in range(60):
-        chances = sigmoid(x * slopes + offsets).astype(float)
-        errors, curves = weights * (chances - y), weights * chances * (1 - chances)
-        by_slope = (errors * x).sum(axis=0) + precisions[0] * (slopes - means[0])
-        by_offset = errors.sum(axis=0) + precisions[1] * (offsets - means[1])
-        mixed = curves * x
-        a, b, d = (mixed * x).sum(axis=0) + precisions[0], mixed.sum(axis=0), curves.sum(axis=0) + precisions[1]
-        step = np.array([d * by_slope - b * by_offset, a * by_offset - b * by_slope]) / (a * d - b * b)
-        # At the floor only the offset can move. A falling sigmoid would send a member what least resembles them.
-        step = np.where((slopes <= _MIN_SLOPE) & (step[0] > 0), [0 * d, by_offset / d], step)
-        limit = np.where((step * last).sum(axis=0) < 0, limit / 2, limit)
-        last = step * np.minimum(1, limit / np.maximum(np.abs(step).max(axis=0), 1e-12))
-        slopes, offsets = np.maximum(slopes - last[0], _MIN_SLOPE), offsets - last[1]
-        if np.abs(last).max() < 1e-3:
-            break
-    return slopes, offsets
+    """A logistic regression for each column, with priors around a slope of one and this offset, solved as one.
+
+    Scikit-learn's priors are centred on zero. So the prior's own prediction is a feature, whose coefficient two heavy
+    rows hold at one, and each column learns its departure from that.
+    """
+    used, (slope_spread, offset_spread) = weights > 0, np.array(precisions) ** -0.5
+    values, size = x[used], int(used.sum())
+    own = csr_array((np.ones(size), np.nonzero(used)[1], np.arange(size + 1)), shape=(size, x.shape[1]))
+    rows = hstack([csr_array(values[:, None] + offset), own * (values * slope_spread)[:, None], own * offset_spread])
+    anchors = csr_array(([1.0, 1.0], ([0, 1], [0, 0])), shape=(2, rows.shape[1]))
+    regression = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-8, warm_start=True)
+    regression.coef_ = np.eye(1, rows.shape[1])
+    regression.fit(
+        vstack([rows, anchors], format="csr"),
+        np.append(y[used], [True, False]),
+        np.append(weights[used], expit([1, -1]) * _ANCHOR_WEIGHT * weights.sum()),
+    )
+    slopes, offsets = regression.coef_[0, 1:].reshape(2, -1)
+    return np.maximum(1 + slopes * slope_spread, _MIN_SLOPE), offset + offsets * offset_spread

@@ -56,13 +56,13 @@ def smote(problem: Problem) -> Problem:
     Drawing a synthetic example for every missing positive would multiply the corpus by the number of members. So about
     one is drawn for each real one, and weights make up the rest. A lone positive is only weighted.
     """
-    parts, owners, emphasis = [problem.rows], [], np.ones(problem.members, np.float32)
+    parts, owners, positive_weights = [problem.rows], [], np.ones(problem.members, np.float32)
     for member, signs in enumerate(problem.signs.T):
         own, negatives = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0)
         if not 0 < len(own) < len(negatives):
             continue
         wanted = min(len(own) + 10, len(negatives) - len(own)) if len(own) > 1 else 0
-        emphasis[member] = len(negatives) / (len(own) + wanted)
+        positive_weights[member] = len(negatives) / (len(own) + wanted)
         if wanted:
             neighbours = min(_SMOTE_NEIGHBOURS, len(own) - 1)
             sampler = SMOTE(sampling_strategy={1: len(own) + wanted}, k_neighbors=neighbours, random_state=0)
@@ -70,4 +70,6 @@ def smote(problem: Problem) -> Problem:
             drawn, _ = sampler.fit_resample(problem.rows[[*own, negatives[0]]], [1] * len(own) + [0])
             parts.append(csr_array(drawn[-wanted:], dtype=np.float32))
             owners += [member] * wanted
-    return replace(problem, rows=vstack(parts, format="csr"), owners=np.array(owners, np.int64), emphasis=emphasis)
+    return replace(
+        problem, rows=vstack(parts, format="csr"), owners=np.array(owners, np.int64), positive_weights=positive_weights
+    )

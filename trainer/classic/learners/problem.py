@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, safely_cast_index_arrays
 
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
 
@@ -16,6 +16,12 @@ class Task(NamedTuple):
     rows: Ints
     relevant: Bools
     weights: Floats
+
+    def matrix(self, columns: Sparse, features: Ints) -> Sparse:
+        """These examples' values of some features, from a CSC matrix, with the 32-bit indices of scikit-learn."""
+        matrix = columns[:, features][self.rows]
+        matrix.indices, matrix.indptr = safely_cast_index_arrays(matrix, np.int32)
+        return matrix
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Problem:
     """Shaped (real examples, members): 1 for a positive, -1 for a negative, 0 for one that the member ignores."""
     owners: Ints
     """The member for whom each synthetic example is a positive. Nobody else sees it."""
-    emphasis: Floats
+    positive_weights: Floats
     """The weight of each member's positives. A negative weighs one."""
     terms: Bools | None = None
     """Shaped (features, members): what each member may use, if they differ."""
@@ -47,7 +53,7 @@ class Problem:
         real = np.flatnonzero(self.signs[:, member])
         synthetic = len(self.signs) + np.flatnonzero(self.owners == member)
         relevant = np.concatenate([self.signs[real, member] > 0, np.ones(len(synthetic), bool)])
-        return Task(np.concatenate([real, synthetic]), relevant, np.where(relevant, self.emphasis[member], 1.0))
+        return Task(np.concatenate([real, synthetic]), relevant, np.where(relevant, self.positive_weights[member], 1.0))
 
     def features_of(self, member: int) -> Ints:
         return np.arange(self.rows.shape[1]) if self.terms is None else np.flatnonzero(self.terms[:, member])
@@ -58,7 +64,7 @@ class Problem:
 
     def sums(self, rows: Sparse) -> tuple[Floats, Floats]:
         """Weighted sums of these rows over each member's positives, and negatives. Each shaped (columns, members)."""
-        positive = (self._positives @ rows).toarray().T * self.emphasis
+        positive = (self._positives @ rows).toarray().T * self.positive_weights
         real = rows[: len(self.signs)].T
         if self.signs.all():  # the negatives are then everything else, which spares a dense product
             return positive, real.sum(axis=1, dtype=float)[:, None] - (real @ csr_array(self.signs > 0)).toarray()
@@ -67,7 +73,7 @@ class Problem:
     @cached_property
     def sizes(self) -> tuple[Floats, Floats]:
         """The total weight of each member's positives, and negatives."""
-        return self._positives.sum(axis=1) * self.emphasis, (self.signs < 0).sum(axis=0).astype(np.float32)
+        return self._positives.sum(axis=1) * self.positive_weights, (self.signs < 0).sum(axis=0).astype(np.float32)
 
     @cached_property
     def _positives(self) -> Sparse:

@@ -15,7 +15,6 @@ from trainer.classic.learners.problem import Problem
 
 def fit(problem: Problem, choices: Choices) -> Trees:
     columns = problem.rows.tocsc()
-    columns.indices, columns.indptr = columns.indices.astype(np.int32), columns.indptr.astype(np.int32)
     parts = []
     for member in range(problem.members):
         task, features = problem.task(member), problem.features_of(member)
@@ -24,7 +23,7 @@ def fit(problem: Problem, choices: Choices) -> Trees:
         learner = DecisionTreeClassifier(
             criterion="entropy", ccp_alpha=price, min_impurity_decrease=price / 2, random_state=0
         )
-        tree = learner.fit(columns[:, features][task.rows], task.relevant, task.weights).tree_
+        tree = learner.fit(task.matrix(columns, features), task.relevant, task.weights).tree_
         inner = tree.children_left >= 0
         examples = np.zeros((tree.node_count, 2), np.float32)
         examples[:, learner.classes_.astype(int)] = tree.value[:, 0] * tree.weighted_n_node_samples[:, None]

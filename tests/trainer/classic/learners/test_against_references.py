@@ -1,6 +1,7 @@
 """The learners fit all members at once. Each must give what scikit-learn gives for one member at a time."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -39,9 +40,10 @@ def outputs(learner, problem, **choices):
     return LEARNERS[learner](problem, Choices(**choices)).output(csr_array(TEST))
 
 
-@pytest.mark.parametrize("problem", [PLAIN, SELECTED], ids=["plain", "selected-and-balanced"])
+@pytest.mark.parametrize("problem", [PLAIN, smote(IGNORING), SELECTED], ids=["plain", "balanced", "selected"])
 def test_linear_svm(problem):
-    ours = svm.linear(problem, cost=0.5, tolerance=1e-3, epochs=100).output(csr_array(TEST))
+    shared = partial(svm.linear, tolerance=1e-3, epochs=100)
+    ours = (shared if problem.terms is None else svm.linear_on_own_terms)(problem, cost=0.5).output(csr_array(TEST))
     for member, reference, rows in each_member(problem, LinearSVC(C=0.5, tol=1e-6), normalize):
         assert np.allclose(ours[:, member], reference.decision_function(rows), atol=0.02)
 
