@@ -18,7 +18,7 @@ from streamfilter.ingest import Report, read_interventions
 from trainer.corpus import Corpus
 from trainer.gate import Gate, RefusedError
 from trainer.methods import make_fitter
-from trainer.service.linking import DebateIndex, names
+from trainer.service.linking import DebateIndex, identifiers
 
 
 def main() -> None:
@@ -83,7 +83,9 @@ def _report_linking(debates):
     """Each debate stands for a document published two days earlier, under an id that tells nothing."""
     index, outcomes = DebateIndex(debates), Counter()
     for debate in debates:
-        found = index.find(names("document", debate.title, ()), debate.date and debate.date - dt.timedelta(days=2))
+        found = index.find(
+            identifiers("document", debate.title, ()), debate.date and debate.date - dt.timedelta(days=2)
+        )
         outcomes["not linked" if not found else "right" if found[0].id == debate.id else "wrong"] += 1
     print("linking by title:", ", ".join(f"{name} {n / len(debates):.1%}" for name, n in outcomes.most_common()))
 

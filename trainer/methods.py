@@ -41,7 +41,7 @@ METHODS = (*AUTOMATIC, *PRESETS)
 
 
 class Fitter(Protocol):
-    """Trains one method."""
+    """Trains models by one method."""
 
     def fit(self, corpus: "Corpus", progress: Callable[[float, float], None] = ...) -> "Model":
         """Train on the corpus, calling `progress(done, total)` along the way."""
@@ -69,7 +69,7 @@ def classic_fitter(name: str, language: str | None = None, **choices: object) ->
     if preset in AUTOMATIC:
         raise SettingsError(f"method {preset} learns from debates only: use one of {', '.join(PRESETS)}")
     chosen = _validate(preset, PRESETS[preset] | overrides)
-    if reason := chosen.objection(overrides):
+    if reason := chosen.conflict(overrides):
         raise SettingsError(f"method {name}: {reason}")
     from trainer.classic import ClassicFitter
 

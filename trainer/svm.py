@@ -30,7 +30,8 @@ def sweep(
     members, zero, one, low = weights.shape[1], np.float32(0), np.float32(1), np.float32(negative_target)
     step = np.empty(members, np.float32)
     for row in order:
-        if not len(concerned := np.flatnonzero(signs[row])):
+        concerned = np.flatnonzero(signs[row])
+        if len(concerned) == 0:
             continue
         # A synthetic example concerns one member alone. Unsigned bounds spare the checks for negative indices.
         first, last = np.uint64(concerned[0]), np.uint64(concerned[-1] + 1)

@@ -62,7 +62,7 @@ class Choices(BaseModel):
     def learners(self) -> tuple[Learner, ...]:
         return self.voters if self.learner == "committee" else (self.learner,)
 
-    def objection(self, given: Collection[str]) -> str | None:
+    def conflict(self, given: Collection[str]) -> str | None:
         """Why these choices cannot be trained, or why one that the user has `given` would change nothing."""
         learners, per_member = set(self.learners), self.selection != "none" and self.scope == "member"
         kernel, weighs = "svm" in learners and self.kernel != "linear", learners - _PRESENCE_ONLY

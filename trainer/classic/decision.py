@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamfilter.arrays import Bools, Floats, Sparse
-from streamfilter.model.classic.classifiers import Classifiers, Committee, Machine
+from streamfilter.model.classic.classifiers import ClassicScorer, Classifier, Committee
 from streamfilter.model.classic.features import Features
 from streamfilter.model.interface import Rule
 from streamfilter.model.model import Member, Model
@@ -18,49 +18,55 @@ from trainer.measures import f_measure
 
 
 def balancings(choices: Choices) -> tuple[str, ...]:
-    """Those that have to be fitted."""
+    """The balancings for which classifiers must be fitted: `combined` needs both."""
     return ("none", "smote") if choices.balancing == "combined" else (choices.balancing,)
 
 
-class Trial(NamedTuple):
-    """The scores on which thresholds are chosen: for each balancing, each learner's."""
+class TuningScores(NamedTuple):
+    """The scores on which thresholds are chosen: for each balancing, one array for each learner."""
 
     scores: dict[str, list[Floats]]
     relevant: Bools
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """Everything that takes time to fit. Many threshold rules can be tried on it."""
+class FittedClassifiers:
+    """A classic model without its thresholds. Many threshold rules can be tried on it, with no new fit."""
 
     members: tuple[Member, ...]
     vocabulary: Vocabulary
     features: Features
-    machines: dict[str, list[Machine]]
-    """For each balancing, each learner's."""
-    validation: Trial | None
+    classifiers: dict[str, list[Classifier]]
+    """For each balancing, one classifier for each learner."""
+    validation: TuningScores | None
     training: tuple[Sparse, Bools]
     """The counts of the documents on which thresholds may be chosen, and the truth."""
 
-    def trial(self, counts: Sparse, relevant: Bools) -> Trial:
+    def tuning_scores(self, counts: Sparse, relevant: Bools) -> TuningScores:
         rows = self.features.rows(counts)
-        return Trial({name: [one.output(rows) for one in own] for name, own in self.machines.items()}, relevant)
+        return TuningScores(
+            {name: [one.output(rows) for one in own] for name, own in self.classifiers.items()}, relevant
+        )
 
-    def model(self, choices: Choices, info: dict[str, Any], trial: Trial | None = None) -> Model:
-        """Choose thresholds where `choices` says, or on the given trial."""
-        trial = trial or (self.validation if choices.tuning == "validation" else None) or self.trial(*self.training)
-        candidates = [self._decide(balancing, trial, choices) for balancing in balancings(choices)]
-        machine, _, rule = candidates[0]
+    def model(self, choices: Choices, info: dict[str, Any], tuning: TuningScores | None = None) -> Model:
+        """The finished model, with thresholds chosen on `tuning`, or else on the scores that `choices` names."""
+        tuning = (
+            tuning
+            or (self.validation if choices.tuning == "validation" else None)
+            or self.tuning_scores(*self.training)
+        )
+        candidates = [self._decide(balancing, tuning, choices) for balancing in balancings(choices)]
+        classifier, _, rule = candidates[0]
         if len(candidates) > 1:
-            machine, rule = _best_of(candidates, trial.relevant, choices.beta)
-        return Model(self.members, self.vocabulary, Classifiers(self.features, machine), rule, info)
+            classifier, rule = _best_of(candidates, tuning.relevant, choices.beta)
+        return Model(self.members, self.vocabulary, ClassicScorer(self.features, classifier), rule, info)
 
-    def _decide(self, balancing: str, trial: Trial, choices: Choices) -> tuple[Machine, Floats, Rule]:
-        voters, scores = self.machines[balancing], trial.scores[balancing]
+    def _decide(self, balancing: str, tuning: TuningScores, choices: Choices) -> tuple[Classifier, Floats, Rule]:
+        voters, scores = self.classifiers[balancing], tuning.scores[balancing]
         shares, active = self.training[1].mean(axis=0), np.array([not member.dormant for member in self.members])
 
         def rule(own: Floats) -> Rule:
-            return choose_rule(own, trial.relevant, shares, active, choices)
+            return choose_rule(own, tuning.relevant, shares, active, choices)
 
         if len(voters) == 1:
             return voters[0], scores[0], rule(scores[0])
@@ -70,17 +76,19 @@ class Fitted:
             committee = Committee(tuple(voters), np.full(shape, 1 / len(voters), np.float32), cutoffs)
             majority = (len(voters) // 2 + 0.5) / len(voters)
             return committee, committee.combine(scores), MemberThresholds(np.full(shape[1], majority, np.float32))
-        merits = np.array([best_cut(own, trial.relevant, choices.beta)[1] + 1e-6 for own in scores], np.float32)
+        merits = np.array([best_cut(own, tuning.relevant, choices.beta)[1] + 1e-6 for own in scores], np.float32)
         committee = Committee(tuple(voters), np.tile(merits[:, None] / merits.sum(), shape[1]))
         combined = committee.combine(scores)
         return committee, combined, rule(combined)
 
 
-def _best_of(candidates: list[tuple[Machine, Floats, Rule]], relevant: Bools, beta: float) -> tuple[Machine, Rule]:
+def _best_of(
+    candidates: list[tuple[Classifier, Floats, Rule]], relevant: Bools, beta: float
+) -> tuple[Classifier, Rule]:
     """For each member, the candidate with the best F where the thresholds were chosen. The first wins a tie."""
     cutoffs = np.array([rule.thresholds(scores) for _, scores, rule in candidates])
     sent = np.array([scores for _, scores, _ in candidates]) >= cutoffs[:, None]
     best = f_measure((sent & relevant).sum(axis=1), sent.sum(axis=1), relevant.sum(axis=0), beta).argmax(axis=0)
     weights = (best == np.arange(len(candidates))[:, None]).astype(np.float32)
-    machines = tuple(machine for machine, _, _ in candidates)
-    return Committee(machines, weights), MemberThresholds((cutoffs * weights).sum(axis=0))
+    classifiers = tuple(classifier for classifier, _, _ in candidates)
+    return Committee(classifiers, weights), MemberThresholds((cutoffs * weights).sum(axis=0))

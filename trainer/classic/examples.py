@@ -15,6 +15,7 @@ from trainer.classic.choices import Choices
 from trainer.corpus import Corpus, Debate
 
 HELD_OUT = 0.2
+"""The share of debates that validation holds out."""
 MIN_GROUPS = 20
 """With fewer debates than this, a held-out part says too little, and the training set stands in for it."""
 
@@ -29,20 +30,20 @@ class Examples:
     """Shaped (documents, members)."""
     groups: Ints
     """Each document's debate. Validation never splits one."""
-    teaches: Bools
+    for_fitting: Bools
     """Whether classifiers are fitted on each document."""
-    tunes: Bools
-    """Whether thresholds are chosen on it."""
+    for_tuning: Bools
+    """Whether thresholds are chosen on each document."""
     dated: bool = False
-    """If not, their order means nothing, and there are no latest ones to hold out."""
+    """Whether the documents are in order of date, so that the latest can be held out."""
 
     @classmethod
     def of(cls, corpus: Corpus, kind: str) -> Self:
         found = [(group, *case) for group, debate in enumerate(corpus.debates) for case in _cases(debate, kind)]
-        groups, documents, labels, teaches, tunes = zip(*found, strict=True)
+        groups, documents, labels, fitting, tuning = zip(*found, strict=True)
         relevant = _matrix(labels, corpus.members)
         dated = corpus.debates[len(corpus.debates) // 2].date not in (None, corpus.debates[-1].date)
-        return cls(corpus.members, documents, relevant, np.array(groups), np.array(teaches), np.array(tunes), dated)
+        return cls(corpus.members, documents, relevant, np.array(groups), np.array(fitting), np.array(tuning), dated)
 
     @classmethod
     def labelled(cls, documents: Sequence[Document], labels: Sequence[Collection[str]]) -> Self:
@@ -69,7 +70,7 @@ class Examples:
 
 
 def _cases(debate: Debate, kind: str) -> Iterator[tuple[Document, Collection[str], bool, bool]]:
-    """A debate's documents, each with its members, whether it teaches and whether it tunes."""
+    """A debate's documents, each with its members, and whether it serves for fitting and for tuning."""
     whole = debate.document()
     if kind == "debates":
         yield whole, debate.speakers, True, True

@@ -9,13 +9,13 @@ import numpy as np
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.errors import TrainingError
 from streamfilter.events import Document
-from streamfilter.model.classic.classifiers import Machine, Sigmoid
+from streamfilter.model.classic.classifiers import Classifier, Sigmoid
 from streamfilter.model.classic.features import Features
 from streamfilter.model.model import Model
 from streamfilter.text import Analysis, Vocabulary, detect_language, language_code
 from trainer.classic.calibration import calibrate
 from trainer.classic.choices import Choices
-from trainer.classic.decision import Fitted, Trial, balancings
+from trainer.classic.decision import FittedClassifiers, TuningScores, balancings
 from trainer.classic.examples import MIN_GROUPS, Examples
 from trainer.classic.learners import LEARNERS, Problem
 from trainer.classic.sampling import reliable_negatives, smote
@@ -29,9 +29,9 @@ class _Round(NamedTuple):
     """Classifiers fitted on some of the examples."""
 
     features: Features
-    machines: dict[str, list[Machine]]
+    classifiers: dict[str, list[Classifier]]
     signs: Ints
-    """What each of those examples was to each member."""
+    """Those examples' `Problem.signs`."""
 
 
 class ClassicFitter:
@@ -51,42 +51,46 @@ class ClassicFitter:
         language = language_code(self.language) if self.language else detect_language(sample)
         return self._fit(examples, (language,), lambda done, total: None).model(self.choices, self._info())
 
-    def fit_classifiers(self, corpus: Corpus, progress: Progress = lambda done, total: None) -> Fitted:
-        """Everything but the thresholds."""
+    def fit_classifiers(self, corpus: Corpus, progress: Progress = lambda done, total: None) -> FittedClassifiers:
+        """Fit everything but the thresholds."""
         languages = corpus.languages(self.language)
         return self._fit(Examples.of(corpus, self.choices.examples), languages, progress)
 
     def _info(self) -> dict[str, Any]:
         return {"method": self.name, "choices": self.choices.model_dump(mode="json", exclude_defaults=True)}
 
-    def _fit(self, examples: Examples, languages: tuple[str, ...], progress: Progress) -> Fitted:
+    def _fit(self, examples: Examples, languages: tuple[str, ...], progress: Progress) -> FittedClassifiers:
         choices, held_out = self.choices, examples.held_out(self.choices)
         steps, total = count(1), 1 + (len(held_out) + 1) * len(balancings(choices)) * len(choices.learners)
-        vocabulary = self._vocabulary(list(compress(examples.documents, examples.teaches)), languages)
+        vocabulary = self._vocabulary(list(compress(examples.documents, examples.for_fitting)), languages)
         counts = vocabulary.read(examples.documents).counts
         progress(next(steps), total)
 
         def fit_round(rows: Bools) -> _Round:
             return self._round(counts[rows], examples.relevant[rows], vocabulary, lambda: progress(next(steps), total))
 
-        final = fit_round(examples.teaches)
-        rounds = ((fit_round(examples.teaches & ~held), held) for held in held_out)
-        rows, taught, outputs = _outputs(rounds if held_out else [(final, examples.teaches)], counts)
-        relevant, teaches, tunes = examples.relevant[rows], examples.teaches[rows], examples.tunes[rows]
+        final = fit_round(examples.for_fitting)
+        rounds = ((fit_round(examples.for_fitting & ~held), held) for held in held_out)
+        rows, learnt, outputs = _outputs(rounds if held_out else [(final, examples.for_fitting)], counts)
+        relevant, for_fitting, for_tuning = (
+            examples.relevant[rows],
+            examples.for_fitting[rows],
+            examples.for_tuning[rows],
+        )
         # An unreliable negative is no evidence for the probabilities either.
-        counted = taught[teaches] & (final.signs[(np.cumsum(examples.teaches) - 1)[rows[teaches]]] != 0)
-        machines: dict[str, list[Machine]] = {}
+        counted = learnt[for_fitting] & (final.signs[(np.cumsum(examples.for_fitting) - 1)[rows[for_fitting]]] != 0)
+        classifiers: dict[str, list[Classifier]] = {}
         scores: dict[str, list[Floats]] = {}
-        for balancing, own in final.machines.items():
-            weights = _calibration_weights(relevant[teaches], counted, balanced=balancing == "smote")
-            for machine, output in zip(own, outputs[balancing], strict=True):
+        for balancing, own in final.classifiers.items():
+            weights = _calibration_weights(relevant[for_fitting], counted, balanced=balancing == "smote")
+            for classifier, output in zip(own, outputs[balancing], strict=True):
                 used = weights if choices.calibration == "sigmoid" else 0 * weights
-                calibrated = Sigmoid(machine, *calibrate(output[teaches], relevant[teaches], used))
-                machines.setdefault(balancing, []).append(calibrated)
-                scores.setdefault(balancing, []).append(calibrated.squash(output[tunes]))
-        validation = Trial(scores, relevant[tunes]) if held_out else None
-        training = counts[examples.tunes], examples.relevant[examples.tunes]
-        return Fitted(examples.members, vocabulary, final.features, machines, validation, training)
+                calibrated = Sigmoid(classifier, *calibrate(output[for_fitting], relevant[for_fitting], used))
+                classifiers.setdefault(balancing, []).append(calibrated)
+                scores.setdefault(balancing, []).append(calibrated.probabilities(output[for_tuning]))
+        validation = TuningScores(scores, relevant[for_tuning]) if held_out else None
+        training = counts[examples.for_tuning], examples.relevant[examples.for_tuning]
+        return FittedClassifiers(examples.members, vocabulary, final.features, classifiers, validation, training)
 
     def _vocabulary(self, documents: Sequence[Document], languages: tuple[str, ...]) -> Vocabulary:
         choices = self.choices
@@ -111,29 +115,29 @@ class ClassicFitter:
         rows = features.rows(counts)
         negative = reliable_negatives(rows, relevant) if choices.negatives == "reliable" else ~relevant
         plain = Problem.of(rows, relevant, negative, terms)
-        machines: dict[str, list[Machine]] = {}
+        classifiers: dict[str, list[Classifier]] = {}
         for balancing in balancings(choices):
             problem = smote(plain) if balancing == "smote" else plain
             for learner in choices.learners:
-                machines.setdefault(balancing, []).append(LEARNERS[learner](problem, choices))
+                classifiers.setdefault(balancing, []).append(LEARNERS[learner](problem, choices))
                 advance()
-        return _Round(features, machines, plain.signs)
+        return _Round(features, classifiers, plain.signs)
 
 
 def _outputs(rounds: Iterable[tuple[_Round, Bools]], counts: Sparse) -> tuple[Ints, Bools, dict[str, list[Floats]]]:
-    """The rows that the rounds hold out, whom their round had learnt, and every machine's outputs for them."""
-    rows, taught, outputs = [], [], []
+    """The held-out rows, the members who had a positive in each row's round, and every classifier's outputs."""
+    rows, learnt, outputs = [], [], []
     for fitted, held in rounds:
         features = fitted.features.rows(counts[held])
         rows.append(np.flatnonzero(held))
-        taught.append(np.tile((fitted.signs > 0).any(axis=0), (len(rows[-1]), 1)))
-        outputs.append({name: [one.output(features) for one in own] for name, own in fitted.machines.items()})
+        learnt.append(np.tile((fitted.signs > 0).any(axis=0), (len(rows[-1]), 1)))
+        outputs.append({name: [one.output(features) for one in own] for name, own in fitted.classifiers.items()})
     joined = {name: list(np.concatenate([part[name] for part in outputs], axis=1)) for name in outputs[0]}
-    return np.concatenate(rows), np.concatenate(taught), joined
+    return np.concatenate(rows), np.concatenate(learnt), joined
 
 
 def _calibration_weights(relevant: Bools, counted: Bools, *, balanced: bool) -> Floats:
-    """A balanced classifier's probabilities are those of a world where half of all documents are relevant."""
+    """Each pair's weight in calibration. Balanced probabilities assume that half of all documents are relevant."""
     if not balanced:
         return counted.astype(float)
     # The negatives shrink to the positives' weight, so a few positives do not pass for a mass of evidence.

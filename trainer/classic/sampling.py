@@ -11,13 +11,17 @@ from streamfilter.model.classic.features import unit
 from trainer.classic.learners import Problem
 
 _MAX_ROUNDS = 30
+"""Of 2-means, in case a cluster never settles."""
 _SETTLED = 0.01
 """A member's clusters have settled when a round moves no more than this share of the positive one."""
 _SMOTE_NEIGHBOURS = 5
+"""As in Chawla et al. (2002)."""
+_EXTRA_DRAWS = 10
+"""Synthetic examples beyond one for each real one, for the sake of members with very few."""
 
 
 def reliable_negatives(rows: Sparse, positive: Bools, settled: float = _SETTLED) -> Bools:
-    """2-means by cosine for all members at once. Positives never leave their cluster; the other is returned.
+    """Each member's reliable negatives: the examples that 2-means by cosine leaves outside their positives' cluster.
 
     A busy member's cluster can snowball until only a knot of formulaic speeches is left outside, and the member would
     then be sent everything. A cluster that grows to most of the corpus goes back to what the first round made it.
@@ -56,13 +60,13 @@ def smote(problem: Problem) -> Problem:
     Drawing a synthetic example for every missing positive would multiply the corpus by the number of members. So about
     one is drawn for each real one, and weights make up the rest. A lone positive is only weighted.
     """
-    parts, owners, positive_weights = [problem.rows], [], np.ones(problem.members, np.float32)
+    parts, owners, weights = [problem.rows], [], np.ones(problem.members, np.float32)
     for member, signs in enumerate(problem.signs.T):
         own, negatives = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0)
         if not 0 < len(own) < len(negatives):
             continue
-        wanted = min(len(own) + 10, len(negatives) - len(own)) if len(own) > 1 else 0
-        positive_weights[member] = len(negatives) / (len(own) + wanted)
+        wanted = min(len(own) + _EXTRA_DRAWS, len(negatives) - len(own)) if len(own) > 1 else 0
+        weights[member] = len(negatives) / (len(own) + wanted)
         if wanted:
             neighbours = min(_SMOTE_NEIGHBOURS, len(own) - 1)
             sampler = SMOTE(sampling_strategy={1: len(own) + wanted}, k_neighbors=neighbours, random_state=0)
@@ -71,5 +75,5 @@ def smote(problem: Problem) -> Problem:
             parts.append(csr_array(drawn[-wanted:], dtype=np.float32))
             owners += [member] * wanted
     return replace(
-        problem, rows=vstack(parts, format="csr"), owners=np.array(owners, np.int64), positive_weights=positive_weights
+        problem, rows=vstack(parts, format="csr"), owners=np.array(owners, np.int64), positive_weights=weights
     )

@@ -39,7 +39,7 @@ def choose_rule(scores: Floats, relevant: Bools, shares: Floats, active: Bools, 
 
 
 def _fixed(scores: Floats, relevant: Bools, shares: Floats, choices: Choices) -> Floats:
-    """A miss costs beta squared times as much as a false alert, which divides the odds that a score must reach."""
+    """`cutoff` for everyone, its odds divided by beta squared: a miss costs that much more than a false alert."""
     return np.full(len(shares), choices.cutoff / (choices.cutoff + choices.beta**2 * (1 - choices.cutoff)))
 
 
@@ -48,7 +48,7 @@ def _shared(scores: Floats, relevant: Bools, shares: Floats, choices: Choices) -
 
 
 def _scut(scores: Floats, relevant: Bools, shares: Floats, choices: Choices) -> Floats:
-    """A member with no relevant document to go by gets the middle of the grid, or else the shared threshold."""
+    """Each member's best threshold. One with no relevant document gets the grid's middle, or the shared threshold."""
     values = np.full(len(shares), GRID[0]) if choices.grid else _shared(scores, relevant, shares, choices)
     for member in np.flatnonzero(relevant.any(axis=0)):
         values[member] = best_cut(scores[:, member], relevant[:, member], choices.beta, choices.grid)[0]

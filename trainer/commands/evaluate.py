@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from streamfilter.settings import Settings
     from trainer.evaluation.measures import Costs
     from trainer.evaluation.protocols import Plan
-    from trainer.evaluation.tables import Table
+    from trainer.evaluation.tables import ResultTable
     from trainer.evaluation.trials import Result
 
 
@@ -79,7 +79,7 @@ def evaluate(
     output.mkdir(parents=True, exist_ok=True)
 
     results: list[Result] = []
-    first: list[Table] = []
+    first: list[ResultTable] = []
     if paper_tables:
         from trainer.evaluation.paper import rebuild
 
@@ -105,7 +105,9 @@ def evaluate(
     print(plain(f"wrote {written} in {output}"), file=sys.stderr)
 
 
-def _report(output: Path, plan: "Plan", costs: "Costs", results: "Sequence[Result]", first: "Sequence[Table]") -> bool:
+def _report(
+    output: Path, plan: "Plan", costs: "Costs", results: "Sequence[Result]", first: "Sequence[ResultTable]"
+) -> bool:
     from streamfilter.errors import SettingsError, needs_extra
 
     try:

@@ -5,51 +5,61 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from streamfilter.arrays import Bools, Floats, Ints
 from trainer.measures import f_measure, ratio
 
 TOP = 10
 RESAMPLES = 1000
+_COUNT_COLUMNS = ("right", "wrong", "missed")
+"""The result files' names for true positives, false positives and false negatives."""
 
 
 class Costs(NamedTuple):
-    """What errors weigh: in F, and in utility, where a right alert is worth one."""
+    """The weights of errors: beta in the F-measure, and two costs in utility, where a correct alert is worth one."""
 
     beta: float = 1.0
     miss: float = 1.0
     false_alert: float = 1.0
 
 
-class Counts(NamedTuple):
-    """A contingency table of arrays, whose last axis is the members."""
+class ConfusionCounts(NamedTuple):
+    """A confusion matrix of (document, member) pairs. Each cell is an array, whose last axis is the members."""
 
-    right: np.ndarray
-    wrong: np.ndarray
-    missed: np.ndarray
-    spared: np.ndarray
+    true_positives: np.ndarray
+    false_positives: np.ndarray
+    false_negatives: np.ndarray
+    true_negatives: np.ndarray
 
-    def pooled(self, members: Bools | slice = slice(None)) -> "Counts":
-        return Counts(*(cell[..., members].sum(axis=-1) for cell in self))
+    @property
+    def alerts(self) -> Floats:
+        return np.asarray(self.true_positives + self.false_positives)
+
+    @property
+    def relevant(self) -> Floats:
+        return np.asarray(self.true_positives + self.false_negatives)
+
+    def pooled(self, members: Bools | slice = slice(None)) -> "ConfusionCounts":
+        return ConfusionCounts(*(cell[..., members].sum(axis=-1) for cell in self))
 
     def measures(self, costs: Costs) -> dict[str, Floats]:
-        """A ratio of nothing to nothing is zero, so a member who gets no alert has no precision."""
-        right, wrong, missed, spared = self
-        total = right + wrong + missed + spared
+        """Each measure by name. Zero over zero is zero, so a member who gets no alert has no precision."""
+        tp, fp, fn, tn = self
         return {
-            "precision": ratio(right, right + wrong),
-            "recall": ratio(right, right + missed),
-            "f": f_measure(right, right + wrong, right + missed, costs.beta),
-            "fallout": ratio(wrong, wrong + spared),
-            "accuracy": ratio(right + spared, total),
-            "error": ratio(wrong + missed, total),
-            "utility": ratio(right - costs.miss * missed - costs.false_alert * wrong, right + missed),
+            "precision": ratio(tp, self.alerts),
+            "recall": ratio(tp, self.relevant),
+            "f": f_measure(tp, self.alerts, self.relevant, costs.beta),
+            "fallout": ratio(fp, fp + tn),
+            "accuracy": ratio(tp + tn, sum(self)),
+            "error": ratio(fp + fn, sum(self)),
+            "utility": ratio(tp - costs.miss * fn - costs.false_alert * fp, self.relevant),
         }
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What happened to some documents. All but `debates` are shaped (documents, judged members)."""
+    """Scores, alerts and the truth for routed debates. All but `debates` are shaped (documents, judged members)."""
 
     debates: Ints
     scores: Floats
@@ -64,11 +74,11 @@ class Outcome:
     def pool(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def counts(self, weights: Floats | None = None) -> Counts:
-        """Each member's table, or one for each row of weights over the documents."""
+    def counts(self, weights: Floats | None = None) -> ConfusionCounts:
+        """Each member's counts, or one set for each row of weights over the documents."""
         sent, wanted = self.notified, self.relevant
         cells = (cell & self.eligible for cell in (sent & wanted, sent & ~wanted, ~sent & wanted, ~sent & ~wanted))
-        return Counts(*(cell.sum(axis=0) if weights is None else weights @ cell for cell in cells))
+        return ConfusionCounts(*(cell.sum(axis=0) if weights is None else weights @ cell for cell in cells))
 
     def pairs(self, member: int | slice = slice(None)) -> tuple[Floats, Bools]:
         """The scores and the truth of the eligible pairs, of one member or of all."""
@@ -76,33 +86,31 @@ class Outcome:
         return self.scores[:, member][eligible], self.relevant[:, member][eligible]
 
 
-def averages(counts: Counts, costs: Costs = Costs(), backbench: Bools | None = None) -> dict[str, Floats]:  # noqa: B008
-    """Micro averages pool the members' tables. Macro averages are over the members with a relevant document."""
-    active = counts.right + counts.missed > 0
+def averages(counts: ConfusionCounts, costs: Costs = Costs(), backbench: Bools | None = None) -> dict[str, Floats]:  # noqa: B008
+    """Each measure's micro average, over pooled counts, and macro average, over members with a relevant document."""
+    active = counts.relevant > 0
     figures = {f"micro_{name}": value for name, value in counts.pooled().measures(costs).items()}
     figures |= {f"macro_{name}": _mean(value, active) for name, value in counts.measures(costs).items()}
     if backbench is not None:
         figures["backbench_f"] = counts.pooled(backbench).measures(costs)["f"]
-    return figures | {"never_alerted": _mean(counts.right + counts.wrong == 0, active)}
+    return figures | {"never_alerted": _mean(counts.alerts == 0, active)}
 
 
 def break_even(scores: Floats, relevant: Bools) -> float:
-    """Precision, and so recall, with as many alerts as there are relevant documents. Ties share the last places."""
+    """The break-even point: precision with as many alerts as relevant documents. Ties share the last places."""
     wanted = int(relevant.sum())
     return float(_chance_in_top(scores.ravel(), wanted)[relevant.ravel()].mean()) if wanted else 0.0
 
 
 def roc_area(scores: Floats, relevant: Bools) -> float:
     """The chance that a relevant document outscores an irrelevant one, with ties as half."""
-    others = np.sort(scores[~relevant])
-    below = sum(np.searchsorted(others, scores[relevant], side).sum() for side in ("left", "right"))
-    return float(below / (2 * pairs)) if (pairs := len(others) * int(relevant.sum())) else 0.5
+    return float(roc_auc_score(relevant, scores)) if 0 < relevant.sum() < relevant.size else 0.5
 
 
 def measure(outcome: Outcome, costs: Costs, weeks: float | None) -> tuple[dict[str, float], dict[str, Floats]]:
     """The averages, and each member's figures. Those of a member with no relevant document are NaN where undefined."""
     counts = outcome.counts()
-    relevant, alerts = counts.right + counts.missed, counts.right + counts.wrong
+    relevant, alerts = counts.relevant, counts.alerts
     active, pairs = relevant > 0, [outcome.pairs(member) for member in range(len(relevant))]
     in_top = _chance_in_top(np.where(outcome.eligible, outcome.scores, -1), TOP)
     found = (in_top * (outcome.relevant & outcome.eligible)).sum(axis=0)
@@ -120,8 +128,7 @@ def measure(outcome: Outcome, costs: Costs, weeks: float | None) -> tuple[dict[s
         members[name] = np.where(active, members[name], np.nan)
     members["alerts_a_week"] = alerts / (weeks or np.nan)
     summary["alerts_a_week"] = float(_mean(members["alerts_a_week"], active))
-    tallies = {"relevant": relevant, "right": counts.right, "wrong": counts.wrong, "missed": counts.missed}
-    return summary, tallies | members
+    return summary, {"relevant": relevant} | dict(zip(_COUNT_COLUMNS, counts, strict=False)) | members
 
 
 def resample(runs: Sequence[Outcome], debates: int, costs: Costs) -> dict[str, Floats]:
@@ -140,7 +147,7 @@ def resample(runs: Sequence[Outcome], debates: int, costs: Costs) -> dict[str, F
 
 
 def interval(draws: Floats) -> tuple[float, float]:
-    """The middle 95%."""
+    """The bounds of the middle 95% of the draws."""
     low, high = np.percentile(draws, [2.5, 97.5])
     return float(low), float(high)
 

@@ -33,6 +33,8 @@ _MIN_MEMBERS, _REGRESSIONS = 10, 100
 
 @dataclass(frozen=True)
 class PaperTables:
+    """The figures of the paper's tables, as measured on a corpus."""
+
     results: list[Result]
     """Tables 1 and 2. Each method is named `THRESHOLD / BALANCING`."""
     correlations: dict[str, dict[str, float]]
@@ -49,7 +51,7 @@ def rebuild(
     costs: Costs = Costs(),  # noqa: B008
     progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> PaperTables:
-    """Each split is fitted once, with and without SMOTE, and all the thresholds are tried on those fits."""
+    """Measure the tables. Each split is fitted with and without SMOTE, and every threshold is tried on those fits."""
     fitter = classic_fitter(f"paper-combined,{overrides}", language, beta=costs.beta)
     if fitter.choices.balancing != "combined" or (fitter.choices.threshold, fitter.choices.tuning) != (
         "scut",
@@ -66,7 +68,7 @@ def rebuild(
         tested = [plan.debates[index] for index in split.test]
         truth = np.array([[member.id in debate.speakers for member in fitted.members] for debate in tested])
         counts = fitted.vocabulary.read([document(debate, "transcript") for debate in tested]).counts
-        trials = {"train": fitted.trial(*fitted.training), "ideal": fitted.trial(counts, truth)}
+        trials = {"train": fitted.tuning_scores(*fitted.training), "ideal": fitted.tuning_scores(counts, truth)}
         for threshold, rule in _THRESHOLDS.items():
             for balancing in _BALANCINGS[: 2 if threshold == "static" else 3]:
                 choices = fitter.choices.model_copy(update=rule | {"balancing": balancing})
@@ -113,7 +115,7 @@ def _correlation(x: Floats, y: Floats) -> float:
 
 
 def regression(features: Floats, thresholds: Floats) -> dict[str, float]:
-    """Fitted on 80% of the members and tested on the rest. One such split is a lottery, so many are pooled."""
+    """How well a linear regression predicts held-out members' thresholds, pooled over many 80/20 splits."""
     if len(thresholds) < _MIN_MEMBERS:
         return dict.fromkeys(("correlation", "mean_error", "mean_error_of_constant"), np.nan)
     parts = []

@@ -21,7 +21,7 @@ _STYLE = {"font.size": 10, "axes.spines.top": False, "axes.spines.right": False,
 
 
 def colour(index: int) -> str:
-    """Ten strong colours, then ten pale ones."""
+    """A method's colour: ten strong ones, then ten pale ones."""
     return to_hex(colormaps["tab20"](2 * index % 20 + index // 10 % 2))
 
 

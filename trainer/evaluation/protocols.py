@@ -21,7 +21,7 @@ _LIVE_BLOCKS = 8
 
 
 class Split(NamedTuple):
-    """Indices of debates."""
+    """The indices of the debates to train on, and of those to route."""
 
     train: Sequence[int]
     test: Sequence[int]
@@ -38,7 +38,7 @@ class Plan:
     views: tuple[str, ...]
 
     def corpus(self, split: Split) -> Corpus:
-        """The training debates, and nothing else."""
+        """The corpus of a split's training debates."""
         return Corpus([self.debates[index] for index in split.train])
 
     def weeks(self, tested: Sequence[int]) -> float | None:
@@ -60,7 +60,10 @@ def make_plan(
     folds: int = 5,
     dev: bool = False,
 ) -> Plan:
-    """Members with `min_debates` are judged, on the debates in which any of them spoke. `dev` drops the last fifth."""
+    """Split a corpus by a protocol. Members with `min_debates` are judged, on the debates in which any of them spoke.
+
+    `dev` drops the last fifth.
+    """
     spoken = Counter(mp_id for debate in corpus.debates for mp_id in debate.speakers)
     judged = {mp_id for mp_id, debates in spoken.items() if debates >= min_debates}
     if not judged:

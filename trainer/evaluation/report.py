@@ -1,4 +1,4 @@
-"""One HTML file that needs no network and runs no script."""
+"""The HTML report: one file that needs no network and runs no script."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,12 +8,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from trainer.evaluation.measures import Costs
 from trainer.evaluation.plots import colour, plots
 from trainer.evaluation.protocols import Plan
-from trainer.evaluation.tables import Table, member_table, view_tables
+from trainer.evaluation.tables import ResultTable, member_table, view_tables
 from trainer.evaluation.trials import Result
 
 
-def write_report(path: Path, plan: Plan, costs: Costs, results: Sequence[Result], first: Sequence[Table] = ()) -> None:
-    """A section for each view, after the tables in `first`."""
+def write_report(
+    path: Path, plan: Plan, costs: Costs, results: Sequence[Result], first: Sequence[ResultTable] = ()
+) -> None:
+    """Write the report: a section for each view, after the tables in `first`."""
     sections = []
     for view in plan.views:
         own = [result for result in results if result.view == view]

@@ -14,7 +14,9 @@ _NAMES = {"f": "F", "break_even": "break-even", "roc_area": "ROC area", f"recall
 _BOTH_WAYS = ("precision", "recall", "break_even", f"recall_at_{TOP}", "roc_area", "fallout", "accuracy", "utility")
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
+    """Figures formatted as text, under a title and column headings."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -24,57 +26,57 @@ def number(value: float, digits: int = 3) -> str:
     return "-" if math.isnan(value) else f"{value:,.{digits}f}"
 
 
-def view_tables(results: Sequence[Result], costs: Costs) -> Iterator[Table]:
+def view_tables(results: Sequence[Result], costs: Costs) -> Iterator[ResultTable]:
     """For the results of one view: the headline figures, the other measures, and the lead over the first method."""
     f, headline = "F" if costs.beta == 1 else f"F{costs.beta:g}", ("macro_f", "micro_f", "backbench_f")
     names = [f"macro {f}", f"micro {f}", f"backbench {f}"]
-    yield Table(
+    yield ResultTable(
         "F, with 95% intervals",
         ["method", *names],
         [[r.method, *(_within(r.summary[name], *r.intervals()[name]) for name in headline)] for r in results],
     )
     if len(results) > 1:
-        yield Table(
+        yield ResultTable(
             f"difference from {results[0].method}, with paired 95% intervals",
             ["method", *names],
             [[r.method, *(_within(*r.lead(results[0], name), sign="+") for name in headline)] for r in results[1:]],
         )
     for measures in (_BOTH_WAYS[:4], _BOTH_WAYS[4:]):
-        yield Table(
+        yield ResultTable(
             "macro / micro",
             ["method", *map(_name, measures)],
             [[r.method, *(_both(r, name) for name in measures)] for r in results],
         )
     load = {"never_alerted": 3, "alerts_a_week": 1, "training_seconds": 1, "documents_a_second": 0}
     load = {name: digits for name, digits in load.items() if name in results[0].summary}
-    yield Table(
+    yield ResultTable(
         "alerts for each member, and speed in CPU time" if len(load) > 2 else "alerts for each member",
         ["method", *map(_name, load)],
         [[r.method, *(number(r.summary[name], digits) for name, digits in load.items())] for r in results],
     )
 
 
-def member_table(result: Result, judged: Sequence[str]) -> Table:
-    """Those with most relevant documents first."""
+def member_table(result: Result, judged: Sequence[str]) -> ResultTable:
+    """Each member's figures, those with most relevant documents first."""
     shown = {"relevant": 0, "precision": 3, "recall": 3, "f": 3, **dict.fromkeys(_BOTH_WAYS[2:], 3), "alerts_a_week": 1}
     order = sorted(range(len(judged)), key=lambda member: -result.members["relevant"][member])
     rows = [[judged[m], *(number(result.members[name][m], digits) for name, digits in shown.items())] for m in order]
-    return Table(result.method, ["member", *map(_name, shown)], rows)
+    return ResultTable(result.method, ["member", *map(_name, shown)], rows)
 
 
-def paper_tables(paper: "PaperTables") -> Iterator[Table]:
+def paper_tables(paper: "PaperTables") -> Iterator[ResultTable]:
     measures = ("f", "precision", "recall")
-    yield Table(
+    yield ResultTable(
         "Tables 1 and 2: macro / micro",
         ["threshold", "balancing", *map(_name, measures)],
         [[*r.method.split(" / "), *(_both(r, name) for name in measures)] for r in paper.results],
     )
-    yield Table(
+    yield ResultTable(
         "Table 3: correlation with the ideal threshold",
         ["feature", "unbalanced", "balanced"],
         [[feature, *map(number, own.values())] for feature, own in paper.correlations.items()],
     )
-    yield Table(
+    yield ResultTable(
         "Regression to the threshold, on held-out members",
         ["balancing", *map(_name, paper.regression["none"])],
         [[balancing, *map(number, own.values())] for balancing, own in paper.regression.items()],

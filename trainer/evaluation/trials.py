@@ -20,7 +20,7 @@ _BATCH = 500
 
 @dataclass(frozen=True)
 class Result:
-    """One method on one view."""
+    """The figures of one method on one view."""
 
     method: str
     view: str
@@ -31,7 +31,7 @@ class Result:
     draws: dict[str, Floats]
     """Bootstrap draws of the averages that come from counts."""
     outcome: Outcome
-    """All runs together."""
+    """The outcomes of all runs, pooled."""
 
     @classmethod
     def of(cls, method: str, view: str, runs: Sequence[Outcome], plan: Plan, costs: Costs) -> "Result":
@@ -53,12 +53,11 @@ def observe(model: Model, plan: Plan, tested: Sequence[int], view: str) -> tuple
     """Route these debates. Returns what happened, and the CPU seconds of routing, explanations included."""
     debates = [plan.debates[index] for index in tested]
     documents = [document(debate, view) for debate in debates]
-    # Dormant members cannot be notified, and members who first speak in the test debates are unknown: both score zero.
-    known = {member.id: column for column, member in enumerate(model.members) if not member.dormant}
-    columns = np.array([known.get(mp_id, -1) for mp_id in plan.judged])
-    parts = [model.score(documents[start : start + _BATCH]).scores for start in range(0, len(documents), _BATCH)]
-    scores = np.concatenate(parts)[:, columns] * (columns >= 0)
     router = Router(model)
+    columns = np.array([model.columns.get(mp_id, -1) for mp_id in plan.judged])
+    reachable = (columns >= 0) & (router.audience.owners[columns] >= 0)  # the others score zero
+    parts = [model.score(documents[start : start + _BATCH]).scores for start in range(0, len(documents), _BATCH)]
+    scores = np.concatenate(parts)[:, columns] * reachable
     router.route(documents[:20])  # loads the compiled code, which a running filter has long done
     started = process_time()
     notified = [set(routed.notifications) for routed in router.stream(documents)]
@@ -82,7 +81,7 @@ def try_method(
     costs: Costs = Costs(),  # noqa: B008
     progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> list[Result]:
-    """One result for each view of the plan."""
+    """Train and route every split of the plan. Returns one result for each view."""
     runs: dict[str, list[Outcome]] = {view: [] for view in plan.views}
     routing, training = dict.fromkeys(plan.views, 0.0), []
     steps, total = count(1), sum(map(len, plan.runs))

@@ -1,4 +1,4 @@
-"""The gate. A routine rebuild costs one warm fit; anything unusual gets a trial of a fit without the newest slice."""
+"""Fits a model and checks it. A routine rebuild costs one fit; any other tries one without the newest debates."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,10 +11,11 @@ from trainer.gate.review import COLLAPSED, RefusedError, Review
 from trainer.methods import Fitter
 
 MIN_DEBATES = 50
+"""A smaller corpus has too few to hold any out."""
 
 
 class Gate:
-    """Holds one fitter from build to build, since a fitter reuses its earlier work."""
+    """Builds models that have passed the checks. It keeps its fitter between builds, to reuse earlier work."""
 
     def __init__(self, new_fitter: Callable[[], Fitter], *, strict: bool = True) -> None:
         self._new_fitter, self._strict = new_fitter, strict

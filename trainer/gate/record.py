@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from streamfilter.model.model import Model
 from trainer.corpus import Debate
-from trainer.gate.sample import Tally
+from trainer.gate.sample import PairCounts
 
 
 class GateRecord(BaseModel, frozen=True):
-    """A model from `train` has none, and gets the defaults."""
+    """The checks that a model passed. One that never met the gate gets the defaults."""
 
     check: Literal["sanity", "routine", "trial"] = "sanity"
     reason: str = ""
@@ -22,7 +22,7 @@ class GateRecord(BaseModel, frozen=True):
     """The skill that trials have shown this parliament to allow."""
     trial_size: int = 0
     """How many debates the corpus had at the last trial."""
-    recent: Tally = Tally()
+    recent: PairCounts = PairCounts()
     """How the latest debates were predicted by fits that had not seen them."""
     undated: str = ""
     """Checksums of the undated debates that the model learnt from, as no date can tell which are new."""

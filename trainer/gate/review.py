@@ -7,19 +7,23 @@ import numpy as np
 
 from streamfilter.errors import TrainingError
 from streamfilter.model.model import Model
+from streamfilter.routing import Router
 from trainer.corpus import Corpus
 from trainer.gate.record import GateRecord, unseen_by
-from trainer.gate.sample import Alerts, Sample, Tally
+from trainer.gate.sample import Alerts, DebateSample, PairCounts
 
 MAX_SLICE = 200
 """The slice is the newest fifth of the debates, up to this many."""
 _LEAST_HITS = 8
 """A shortfall counts only where at least this many hits were expected. Below that it is noise."""
-_CLEARLY_WORSE = 0.65
-COLLAPSED = 1 / 3
+_CLEARLY_WORSE, COLLAPSED = 0.65, 1 / 3
+"""Shares of the usual skill. Sittings vary, so only a large fall is evidence of bad data."""
 _ROUTINE_SKILL, _ROUTINE_AGREEMENT = 0.5, 0.7
+"""A trial is spared only above this share of the usual skill, and this agreement with the model in service."""
 _ROUTINE_ADDITION, _ROUTINE_GROWTH = 0.03, 1.25
+"""It is not spared after a larger share of new debates, or once the corpus is this many times that of the last."""
 _NEWCOMERS_SHARE = 0.15
+"""Of the slice's speakers. From here on, an election is assumed."""
 _PRESUMED_SKILL = 0.2
 """The least that is credited to a model in service which never had a trial."""
 _REFERENCE_HALF_LIFE = 1000
@@ -31,7 +35,7 @@ class RefusedError(TrainingError):
 
 
 class Review:
-    """Against the model in service, if there is one. A check that fails raises `RefusedError`."""
+    """Checks of new fits on a corpus, against the model in service if there is one. A failure raises `RefusedError`."""
 
     def __init__(self, corpus: Corpus, serving: Model | None) -> None:
         self._corpus, self._serving, self._past = corpus, serving, GateRecord.of(serving)
@@ -42,26 +46,28 @@ class Review:
         newest = ordered[-min(len(ordered) // 5, MAX_SLICE) :]
         held_out = set(map(id, newest))
         self.earlier = Corpus([debate for debate in corpus.debates if id(debate) not in held_out])
-        self.sample = Sample(newest)
-        self._fresh = np.array([unseen(debate) for debate in newest])
+        self.sample = DebateSample(newest)
+        self._unseen = np.array([unseen(debate) for debate in newest])
         self._seen = [debate for debate in ordered if not unseen(debate)]
         self._served = self.sample.alerts(serving) if serving else None
 
     def looks_routine(self) -> bool:
-        """A little was added. The model in service, a fit that left it out, predicts it and the past as usual."""
+        """Whether few debates are new, and the model in service predicts them and the earlier ones as usual."""
         if self._served is None or self._past.reference is None:
             return False
         size = len(self._corpus.debates)
-        little = size - len(self._seen) <= max(len(self._fresh) / 2, size * _ROUTINE_ADDITION)
+        little = size - len(self._seen) <= max(len(self._unseen) / 2, size * _ROUTINE_ADDITION)
         grown = size > self._past.trial_size * _ROUTINE_GROWTH
-        tallies = (self._recent, self._remembered)
-        return little and not grown and not any(_short(each, _ROUTINE_SKILL, self._past.reference) for each in tallies)
+        both = (self._recent, self._on_learnt_debates)
+        return (
+            little and not grown and not any(_falls_short(each, _ROUTINE_SKILL, self._past.reference) for each in both)
+        )
 
     def routine(self, model: Model) -> GateRecord | None:
         """Pass a model that treats the debates known to both much as the one in service does."""
         assert self._learnt is not None
         past, served = self._learnt
-        agreement = past.tally(past.alerts(model), against=served).skill
+        agreement = past.count(past.alerts(model), against=served).skill
         if agreement < _ROUTINE_AGREEMENT:
             return None
         self.check_volume(model, self.sample.alerts(model))
@@ -74,22 +80,24 @@ class Review:
     def trial(self, fit: Model) -> GateRecord:
         """Judge a fit that left out the slice."""
         alerts = self.sample.alerts(fit)
-        tally = self.sample.tally(alerts)
-        found = f"skill {tally.skill:.2f} (micro-F {tally.micro_f:.2f}) on the newest {tally.debates} debates, held out"
+        counts = self.sample.count(alerts)
+        found = (
+            f"skill {counts.skill:.2f} (micro-F {counts.micro_f:.2f}) on the newest {counts.debates} debates, held out"
+        )
         if self._served is not None:
             self._check_against_served(alerts, self._served)
-            self._check_past(tally)
-            self._check_skill(tally, found)
+            self._check_past(counts)
+            self._check_skill(counts, found)
         size = len(self._corpus.debates)
         faded = (self._past.reference or 0) * 0.5 ** (max(size - self._past.trial_size, 0) / _REFERENCE_HALF_LIFE)
         reason = found + ("; many of their speakers are new, as after an election" if self._new_parliament else "")
         return GateRecord(
-            check="trial", reason=reason, reference=max(tally.skill, faded), trial_size=size, recent=tally
+            check="trial", reason=reason, reference=max(counts.skill, faded), trial_size=size, recent=counts
         )
 
     def check_volume(self, model: Model, alerts: Alerts) -> None:
         """Refuse a flood: of the whole house, or, compared with the model in service, of any part of it."""
-        speakers, members = float(self.sample.spoke.sum(axis=1).mean()), alerts.everyone.shape[1]
+        speakers, members = float(self.sample.spoke.sum(axis=1).mean()), int((Router(model).audience.owners >= 0).sum())
 
         def flood(sent: float, kind: str, contrast: str) -> RefusedError:
             return RefusedError(f"it would flood members: {sent:.1f} of {members} alerted for each {kind}, {contrast}")
@@ -106,83 +114,83 @@ class Review:
             raise RefusedError(f"it would flood {swamped} of {members} members with nearly every document")
 
     def _check_against_served(self, alerts: Alerts, served: Alerts) -> None:
-        """The fair contest, on debates that neither has seen. A stale model cannot win it by being old."""
-        new, old = self.sample.tally(alerts, self._fresh), self.sample.tally(served, self._fresh)
-        level = self._fresh.mean() > 0.75  # otherwise the model in service is the more recent of the two
-        if level and _short(new, _CLEARLY_WORSE, old.skill) and new.micro_f < old.micro_f:
+        """Refuse a fit that is clearly worse than the model in service, on debates that neither has seen."""
+        new, old = self.sample.count(alerts, self._unseen), self.sample.count(served, self._unseen)
+        level = self._unseen.mean() > 0.75  # otherwise the model in service is the more recent of the two
+        if level and _falls_short(new, _CLEARLY_WORSE, old.skill) and new.micro_f < old.micro_f:
             raise RefusedError(
                 f"it is clearly worse: skill {new.skill:.2f} against {old.skill:.2f} for the model in service, on "
                 f"{new.debates} debates that neither has seen. Check the speakers of what was imported"
             )
 
-    def _check_past(self, trial: Tally) -> None:
-        """Ids swapped throughout a corpus predict each other perfectly. Only a sound earlier model can tell."""
+    def _check_past(self, trial: PairCounts) -> None:
+        """Refuse speaker ids that were swapped throughout. A trial cannot see that, but the model in service can."""
         assert self._serving is not None
         # After an election, a model rightly stops predicting those who spoke before it.
-        if self._new_parliament or self._learnt is None or self._usual < trial.skill / 2:
+        if self._new_parliament or self._learnt is None or self._usual_skill < trial.skill / 2:
             return
         past, _ = self._learnt
         known = np.array([mp_id in self._serving.columns for mp_id in past.speakers])
         same_ids = past.spoke[:, known].sum() > past.spoke.sum() / 2
-        if same_ids and _short(self._remembered, COLLAPSED, self._lately):
+        if same_ids and _falls_short(self._on_learnt_debates, COLLAPSED, self._recent_usual_skill):
             raise RefusedError(
                 f"the speakers of past debates have changed: the model in service learnt them, yet now has skill "
-                f"{self._remembered.skill:.2f} on them. Check the speakers of what was imported"
+                f"{self._on_learnt_debates.skill:.2f} on them. Check the speakers of what was imported"
             )
 
-    def _check_skill(self, trial: Tally, found: str) -> None:
-        """New debates may be harder than usual. If there are few, a fall can only come from a change to old ones."""
-        lately = self._lately if self._fresh.mean() < 0.25 and self._past.reference is not None else 0
+    def _check_skill(self, trial: PairCounts, found: str) -> None:
+        """Refuse a fall in skill. The bar is higher when few debates are new, since they cannot then be its cause."""
+        lately = self._recent_usual_skill if self._unseen.mean() < 0.25 and self._past.reference is not None else 0
         presumed = _PRESUMED_SKILL if self._past.reference is None else 0
-        for share, usual in [(COLLAPSED, max(self._usual, presumed)), (_CLEARLY_WORSE, lately)]:
-            if _short(trial, share, usual) and not self._new_parliament:
+        for share, usual in [(COLLAPSED, max(self._usual_skill, presumed)), (_CLEARLY_WORSE, lately)]:
+            if _falls_short(trial, share, usual) and not self._new_parliament:
                 raise RefusedError(
                     f"it is clearly worse: {found}, against {usual:.2f} before. Check the speakers of what was imported"
                 )
 
     @cached_property
-    def _usual(self) -> float:
+    def _usual_skill(self) -> float:
         """The skill of the model in service. For one from `train`, a low estimate from what it measured or shows."""
         assert self._serving is not None
         if self._past.reference is not None:
             return self._past.reference
         if validation := self._serving.info.get("validation"):
             return float(validation.get("micro_f", 0)) * 0.75
-        return self._remembered.skill / 2
+        return self._on_learnt_debates.skill / 2
 
     @property
-    def _lately(self) -> float:
+    def _recent_usual_skill(self) -> float:
         """The usual skill, or less if the last debates that the model in service learnt were hard."""
-        return min(self._usual, self._past.recent.skill) if self._past.recent.debates else self._usual
+        return min(self._usual_skill, self._past.recent.skill) if self._past.recent.debates else self._usual_skill
 
     @cached_property
-    def _learnt(self) -> tuple[Sample, Alerts] | None:
+    def _learnt(self) -> tuple[DebateSample, Alerts] | None:
         """The newest debates that the model in service has learnt from, and its alerts for them."""
         if self._serving is None or not self._seen:
             return None
-        past = Sample(self._seen[-len(self._fresh) :])
+        past = DebateSample(self._seen[-len(self._unseen) :])
         return past, past.alerts(self._serving)
 
     @cached_property
-    def _remembered(self) -> Tally:
-        """How those alerts match the speakers that the corpus now gives."""
-        return self._learnt[0].tally(self._learnt[1]) if self._learnt else Tally()
+    def _on_learnt_debates(self) -> PairCounts:
+        """How the model in service matches the speakers that the corpus now gives for debates that it learnt."""
+        return self._learnt[0].count(self._learnt[1]) if self._learnt else PairCounts()
 
     @cached_property
-    def _recent(self) -> Tally:
-        """Carried from model to model, so that bad data cannot pass a day at a time."""
+    def _recent(self) -> PairCounts:
+        """How new debates were predicted lately. Carried from model to model, so bad data cannot pass day by day."""
         assert self._served is not None
-        return self._past.recent.then(self.sample.tally(self._served, self._fresh), len(self._fresh) // 2)
+        return self._past.recent.followed_by(self.sample.count(self._served, self._unseen), len(self._unseen) // 2)
 
     @cached_property
     def _new_parliament(self) -> bool:
-        """Several people speak more often in the slice than ever before, and hold a good part of the floor."""
+        """Whether the slice looks like an election: several people speak in it far more than they ever had."""
         history = Counter(mp_id for debate in self.earlier.debates for mp_id in debate.speakers)
         turns = self.sample.spoke.sum(axis=0)
         new = (turns >= 2) & (turns > [history[mp_id] for mp_id in self.sample.speakers])
         return bool(new.sum() >= 2 and turns[new].sum() >= _NEWCOMERS_SHARE * turns.sum())
 
 
-def _short(tally: Tally, share: float, usual: float) -> bool:
+def _falls_short(counts: PairCounts, share: float, usual: float) -> bool:
     """Whether the skill is below this share of the usual, on enough evidence to say so."""
-    return usual * tally.spoke >= _LEAST_HITS and tally.skill < share * usual
+    return usual * counts.relevant >= _LEAST_HITS and counts.skill < share * usual

@@ -8,56 +8,52 @@ import numpy as np
 from streamfilter.arrays import Bools
 from streamfilter.events import Document
 from streamfilter.model.model import Model
+from streamfilter.routing import Router
 from trainer.corpus import Debate
 from trainer.measures import f_measure
 
 _OPENING_CHARACTERS = 5000
 
 
-class Tally(NamedTuple):
-    """Counts of (debate, member) pairs."""
+class PairCounts(NamedTuple):
+    """Counts of (debate, member) pairs, from which micro-F and skill follow. Stored in this order."""
 
     debates: float = 0
-    hits: float = 0
+    true_positives: float = 0
     alerts: float = 0
-    spoke: float = 0
-    lucky: float = 0
-    """The hits that the same alerts would get if they were dealt to debates at random."""
+    relevant: float = 0
+    by_chance: float = 0
+    """The true positives that the same alerts would get if they were dealt to debates at random."""
 
     @property
     def micro_f(self) -> float:
-        return float(f_measure(self.hits, self.alerts, self.spoke))
+        return float(f_measure(self.true_positives, self.alerts, self.relevant))
 
     @property
     def skill(self) -> float:
-        """Micro-F beyond luck: 1 is perfect, and 0 is knowing only who talks a lot."""
-        room = (self.alerts + self.spoke) / 2 - self.lucky
-        return max(self.hits - self.lucky, 0) / room if room > 1e-9 else 0.0
+        """Micro-F beyond chance: 1 is perfect, and 0 is knowing only who talks a lot."""
+        room = (self.alerts + self.relevant) / 2 - self.by_chance
+        return max(self.true_positives - self.by_chance, 0) / room if room > 1e-9 else 0.0
 
-    def then(self, newer: "Tally", window: int) -> "Tally":
-        """Both together, with this one faded so that about `window` debates count."""
+    def followed_by(self, newer: "PairCounts", window: int) -> "PairCounts":
+        """These counts plus newer ones, with these faded so that about `window` debates count."""
         kept = min(1, max(window - newer.debates, 0) / self.debates) if self.debates else 0
-        return Tally(*(kept * old + new for old, new in zip(self, newer, strict=True)))
+        return PairCounts(*(kept * old + new for old, new in zip(self, newer, strict=True)))
 
 
 class Alerts(NamedTuple):
-    """Whom a model would notify of each debate of a sample."""
+    """Whom the router would notify of each debate of a sample."""
 
     speakers: Bools
-    """Shaped (debates, the sample's speakers). A speaker whom the model does not know gets nothing."""
-    everyone: Bools
-    """Shaped (debates, the model's members who are not dormant)."""
-
-    @property
-    def per_debate(self) -> float:
-        return float(self.everyone.sum(axis=1).mean())
+    """Shaped (debates, the sample's speakers)."""
+    per_debate: float
+    """The mean number notified, speakers or not."""
 
 
-class Sample:
-    """Only members who speak somewhere in the sample are judged, so those who have just left count for nothing."""
+class DebateSample:
+    """Debates on which to judge models. Only those who speak in them are judged, so members who left do not count."""
 
     def __init__(self, debates: Sequence[Debate]) -> None:
-        self.debates = debates
         self.speakers = sorted({mp_id for debate in debates for mp_id in debate.speakers})
         self.spoke = np.array([[mp_id in debate.speakers for mp_id in self.speakers] for debate in debates])
         whole = (debate.document() for debate in debates)
@@ -67,20 +63,18 @@ class Sample:
         return self._alerts(model, self._documents)
 
     def alerts_per_title(self, model: Model) -> float:
-        """An order paper shows titles alone, and a model may have other thresholds for them."""
+        """The mean number notified of a bare title, as an order paper shows it. Its thresholds may differ."""
         titles = [each.model_copy(update={"text": None}) for each in self._documents if each.title]
         return self._alerts(model, titles).per_debate if titles else 0.0
 
     def _alerts(self, model: Model, documents: Sequence[Document]) -> Alerts:
-        scored = model.score(documents)
-        reached = (scored.scores >= scored.thresholds) & scored.known[:, None]
-        padded = np.pad(reached, ((0, 0), (0, 1)))
-        columns = [model.columns.get(mp_id, -1) for mp_id in self.speakers]
-        return Alerts(padded[:, columns], reached[:, [not member.dormant for member in model.members]])
+        notified = [routed.notifications for routed in Router(model).stream(documents)]
+        speakers = np.array([[mp_id in own for mp_id in self.speakers] for own in notified])
+        return Alerts(speakers, sum(map(len, notified)) / len(notified))
 
-    def tally(self, alerts: Alerts, rows: Bools | slice = slice(None), against: Alerts | None = None) -> Tally:
+    def count(self, alerts: Alerts, rows: Bools | slice = slice(None), against: Alerts | None = None) -> PairCounts:
         """Compare alerts with who spoke, or with another model's alerts."""
         truth = self.spoke if against is None else against.speakers
         sent, wanted = alerts.speakers[rows], truth[rows]
-        lucky = float(sent.sum(axis=0) @ truth.mean(axis=0))
-        return Tally(len(sent), int((sent & wanted).sum()), int(sent.sum()), int(wanted.sum()), lucky)
+        by_chance = float(sent.sum(axis=0) @ truth.mean(axis=0))
+        return PairCounts(len(sent), int((sent & wanted).sum()), int(sent.sum()), int(wanted.sum()), by_chance)

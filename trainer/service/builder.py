@@ -1,4 +1,4 @@
-"""From the inputs as they stand to a published model, or to the reason why not."""
+"""Trains, gates and publishes a model of the training data, and records the outcome."""
 
 import logging
 import time
@@ -20,8 +20,8 @@ from trainer.gate import Gate, RefusedError
 from trainer.methods import make_fitter
 from trainer.service.feedback import adjust
 from trainer.service.history import lost_history
-from trainer.service.inputs import Inputs
-from trainer.service.journal import Journal
+from trainer.service.reporter import Reporter
+from trainer.service.training_data import TrainingData
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +30,10 @@ Fit = Callable[[Gate, Corpus, Model | None], Model | None]
 
 
 class Builder:
-    """Each model's `info["inputs"]` holds digests of what made it, so "nothing changed" holds across restarts."""
+    """Publishes models. Each has digests of its data in `info["inputs"]`, so a restart alone causes no training."""
 
-    def __init__(self, settings: Settings, bus: Bus, store: ModelStore, inputs: Inputs, journal: Journal) -> None:
-        self._settings, self._bus, self._store, self._inputs, self._journal = settings, bus, store, inputs, journal
+    def __init__(self, settings: Settings, bus: Bus, store: ModelStore, data: TrainingData, reporter: Reporter) -> None:
+        self._settings, self._bus, self._store, self._data, self._reporter = settings, bus, store, data, reporter
         new_fitter = partial(make_fitter, settings.method, settings.language, beta=settings.beta)
         self._gate = Gate(new_fitter, strict=settings.gate)
         self._recipe = f"{settings.method}\t{settings.language}\t{settings.beta}"
@@ -41,13 +41,13 @@ class Builder:
         self._erased: frozenset[str] = frozenset()
 
     def latest(self) -> Model | None:
-        """None if it is missing or damaged, which the next training mends."""
+        """The latest model. None if it is missing or damaged, which the next training mends."""
         return self._load(self._store.latest)
 
     def learnt_to(self, latest: Model | None) -> int:
         """The offset in the interventions topic up to which the latest model has learnt."""
         position: int = latest.info.get("inputs", {}).get("position", 0) if latest else 0
-        return self._journal.state.restored_end or position
+        return self._reporter.state.restored_end or position
 
     def retrain(self, position: int, fit: Fit) -> Training | None:
         """Train if the corpus is not the one last tried. Returns the outcome that now stands, if there is one."""
@@ -59,16 +59,16 @@ class Builder:
 
         try:
             self.erase()
-            corpus, latest, last = self._inputs.corpus, self.latest(), self._journal.state.training
-            digest = self._inputs.corpus_digest(self._recipe)
+            corpus, latest, last = self._data.corpus, self.latest(), self._reporter.state.training
+            digest = self._data.corpus_digest(self._recipe)
             attempt = f"{digest} gate={self._settings.gate} history={self._settings.history_start}"
             if latest and latest.info.get("inputs", {}).get("corpus") == digest:
                 if position < self.learnt_to(latest):
-                    self._journal.update(restored_end=position)
+                    self._reporter.update(restored_end=position)
                 if not last or last.outcome != "published" or last.inputs != attempt:
                     reason = "the latest model has learnt the corpus as it stands"
-                    self._journal.update(training=outcome("published", reason, latest.version))
-                return self._journal.state.training
+                    self._reporter.update(training=outcome("published", reason, latest.version))
+                return self._reporter.state.training
             if last and last.inputs == attempt and (last.outcome == "refused" or (last.version and latest)):
                 return last
             if lost := lost_history(self._bus, self._settings, corpus, latest, self.learnt_to(latest)):
@@ -79,7 +79,7 @@ class Builder:
             if (model := fit(self._gate, corpus, self._load(self._store.current))) is None:
                 return None
             version = self._publish(model, {"corpus": digest, "position": position})
-            self._journal.update(restored_end=None)
+            self._reporter.update(restored_end=None)
             training = outcome("published", model.info["gate"]["reason"], version)
         except RefusedError as error:
             training = outcome("refused", error)
@@ -88,29 +88,29 @@ class Builder:
         except Exception as error:  # a fault in one fit must not end the service: the next corpus may be fine
             log.exception("the training raised an unexpected error")
             training = outcome("failed", f"unexpected {type(error).__name__}: see the trainer's log")
-        self._journal.trained(training)
+        self._reporter.trained(training)
         return training
 
     def apply_feedback(self) -> None:
         """Adjust the latest model, without a refit, if the feedback is not what it has."""
         if (latest := self.latest()) is not None:
             made_of = latest.info.get("inputs", {})
-            if made_of.get("feedback", "") != self._inputs.feedback_digest():
+            if made_of.get("feedback", "") != self._data.feedback_digest():
                 log.info("published %s, with the offices' feedback", self._publish(latest, made_of))
 
     def erase(self) -> None:
         """Repeat what `members` does on an erasure: a training may have been under way, or the command cut short."""
-        if (erased := self._inputs.directory.erased) - self._erased:
+        if (erased := self._data.directory.erased) - self._erased:
             self._gate.forget()
             self._store.erase(*erased)
         self._erased = erased
 
     def _publish(self, model: Model, made_of: dict[str, object]) -> str:
-        inputs = self._inputs
-        if not inputs.directory.erased.isdisjoint(model.columns):
-            model = model.without(inputs.directory.erased)
-        model = adjust(model, inputs.marks(), inputs.directory)
-        model = replace(model, info=model.info | {"inputs": made_of | {"feedback": inputs.feedback_digest()}})
+        data = self._data
+        if not data.directory.erased.isdisjoint(model.columns):
+            model = model.without(data.directory.erased)
+        model = adjust(model, data.marks(), data.directory)
+        model = replace(model, info=model.info | {"inputs": made_of | {"feedback": data.feedback_digest()}})
         warm_up(model)
         version = self._store.publish(model)
         self._cached = replace(model, version=version)

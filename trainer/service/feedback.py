@@ -16,11 +16,13 @@ from streamfilter.model.model import Model
 MAX_MARKS = 200
 """Only a member's latest marks count: interests move on, and each mark costs scoring time."""
 _FLOOR = 0.15
+"""A mark moves only documents whose cosine with it is above this."""
 _DOWN, _UP = 10.0, 40.0
 """A missed document costs more than a needless one, so one "relevant" answers four "not relevant" on its topic."""
 _MOST_DOWN, _MOST_UP = 6.0, 0.7
 """In log-odds. Praise is bounded more tightly, so that it cannot flood an office."""
 _NEIGHBOURS, _RELATED = 5, 0.05
+"""A mark's topic is read from up to this many of the nearest marks, with at least this cosine."""
 
 
 def adjust(model: Model, feedback: Iterable[Feedback], directory: Directory | None = None) -> Model:

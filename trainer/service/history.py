@@ -1,4 +1,4 @@
-"""A model of what is left of a damaged topic would quietly forget members, so the trainer checks first."""
+"""Detects an interventions topic that has lost records. A model of the rest would quietly forget members."""
 
 from streamfilter.bus import Bus
 from streamfilter.model.model import Model

@@ -20,8 +20,8 @@ _CALENDAR = re.compile(r"\d{4}([-/.])\d\d?(\1\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}
 _REFERENCE_TAG = re.compile(r"\s*(?:ref|reference|number)\s*:(.*)", re.IGNORECASE)
 
 
-class Names(NamedTuple):
-    """What a document or a debate is known by."""
+class Identifiers(NamedTuple):
+    """The id, title and reference numbers by which a document or a debate is known."""
 
     id: str
     title: str
@@ -33,33 +33,33 @@ class Names(NamedTuple):
 
 
 @lru_cache(maxsize=2**17)
-def names(id: str, title: str | None, tags: tuple[str, ...]) -> Names:
-    """Cached, since each rebuild of the corpus asks again for every debate."""
+def identifiers(id: str, title: str | None, tags: tuple[str, ...]) -> Identifiers:
+    """Extract the identifiers. Cached, since each rebuild of the corpus asks again for every debate."""
     tagged = {_plain(match[1]) for match in map(_REFERENCE_TAG.match, tags) if match}
     words = " ".join(_WORD.findall(fold(title or "")))
-    return Names(id, words, frozenset(tagged - {""} | _references(id)), frozenset(_references(title or "")))
+    return Identifiers(id, words, frozenset(tagged - {""} | _references(id)), frozenset(_references(title or "")))
 
 
 def _references(text: str) -> set[str]:
-    """Such as `8-08/PNLP-000012`, `HC 1234` or `B3015D`, but no date, amount or bare number."""
+    """The reference numbers in a text, such as `8-08/PNLP-000012` or `HC 1234`, but no date or bare number."""
     found = (token for token in _NUMBER.findall(text) if sum(map(str.isdigit, token)) >= 2)
     return {plain for token in found if not _CALENDAR.fullmatch(token) and len(plain := _plain(token)) >= 4}
 
 
 def _plain(reference: str) -> str:
-    """Separators and leading zeros vary from one system to the next."""
+    """A reference number without its separators and leading zeros, which vary from one system to the next."""
     return "-".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", fold(reference)))
 
 
 class DebateIndex:
-    """Debates by their names."""
+    """Finds debates by their identifiers."""
 
     def __init__(self, debates: Iterable[Debate]) -> None:
         self._ids: defaultdict[str, list[Debate]] = defaultdict(list)
         self._titles: defaultdict[str, list[Debate]] = defaultdict(list)
-        self._numbers: defaultdict[str, list[tuple[Debate, Names]]] = defaultdict(list)
+        self._numbers: defaultdict[str, list[tuple[Debate, Identifiers]]] = defaultdict(list)
         for debate in debates:
-            known = names(debate.id, debate.title, debate.tags)
+            known = identifiers(debate.id, debate.title, debate.tags)
             self._ids[debate.id].append(debate)
             if known.title:
                 self._titles[known.title].append(debate)
@@ -70,7 +70,7 @@ class DebateIndex:
             for debate in namesakes:
                 self._title_days[title, debate.date].append(debate)
 
-    def find(self, document: Names, date: dt.date | None) -> Sequence[Debate]:
+    def find(self, document: Identifiers, date: dt.date | None) -> Sequence[Debate]:
         """The debates on a document of this date. Where two could be meant, none."""
         if same := self._ids.get(document.id):
             return same
@@ -90,7 +90,7 @@ class DebateIndex:
 
 
 def _alike(one: str, other: str) -> bool:
-    """Two titles that only cite the same law are not about the same text."""
+    """Whether two titles share most words. Two that only cite the same law are not about the same text."""
     first, second = set(one.split()), set(other.split())
     return len(first & second) > 0.6 * len(first | second) or first <= second or second <= first
 

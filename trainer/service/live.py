@@ -1,4 +1,4 @@
-"""The system measures itself: who was notified of a document, against who later spoke on it."""
+"""Live precision and recall: who was notified of a document, against who later spoke on it."""
 
 import datetime as dt
 import sys
@@ -11,14 +11,14 @@ from streamfilter.errors import RecordError
 from streamfilter.events import Routing
 from streamfilter.model.store.training import LiveFigures
 from trainer.corpus import Debate
-from trainer.service.linking import DebateIndex, Names, names
+from trainer.service.linking import DebateIndex, Identifiers, identifiers
 
 MAX_ROUTINGS = 100_000
 """Only the latest are remembered, so that memory stays flat."""
 
 
 class _Routed(NamedTuple):
-    names: Names
+    identifiers: Identifiers
     fingerprint: str
     date: dt.date | None
     at: float
@@ -26,8 +26,8 @@ class _Routed(NamedTuple):
     authors: tuple[str, ...]
 
 
-class Routings:
-    """The state of the routings topic, without the texts."""
+class LiveMeasure:
+    """Remembers whom the router notified of each document, to compare with later debates."""
 
     def __init__(self) -> None:
         self._routed: dict[str, _Routed] = {}
@@ -46,7 +46,7 @@ class Routings:
                 return  # a replay, perhaps by a model that has since learnt the debate
             self._routed.pop(routing.document_id, None)
             self._routed[routing.document_id] = _Routed(
-                names(routing.document_id, routing.title, routing.tags),
+                identifiers(routing.document_id, routing.title, routing.tags),
                 routing.fingerprint,
                 routing.date,
                 routing.routed_at or message.timestamp,
@@ -66,7 +66,7 @@ class Routings:
         index = DebateIndex(debates)
         linked = []
         for routed in self._routed.values():
-            found = index.find(routed.names, routed.date)
+            found = index.find(routed.identifiers, routed.date)
             if found and (debated := min(map(arrival, found))) > routed.at:
                 authors = set(map(person, routed.authors))  # they are not sent their own document
                 spoke = set().union(*(debate.speakers for debate in found)) - authors

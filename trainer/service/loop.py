@@ -17,11 +17,11 @@ from streamfilter.settings import Settings
 from trainer.corpus import Corpus
 from trainer.gate import Gate
 from trainer.service.builder import Builder
-from trainer.service.inputs import Inputs
-from trainer.service.journal import Journal
-from trainer.service.live import Routings
+from trainer.service.live import LiveMeasure
 from trainer.service.metrics import Metrics
+from trainer.service.reporter import Reporter
 from trainer.service.schedule import Schedule
+from trainer.service.training_data import TrainingData
 
 log = logging.getLogger(__name__)
 
@@ -49,16 +49,16 @@ def serve(settings: Settings, service: Service) -> None:
 
 
 class Trainer:
-    """As a context manager, it holds a reader for each topic."""
+    """Follows the topics, one `step` at a time. Use it as a context manager, which opens their readers."""
 
     def __init__(
         self, settings: Settings, bus: Bus, service: Service, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._settings, self._bus, self._service, self._clock = settings, bus, service, clock
         store = ModelStore(settings.models_location)
-        self._inputs, self._routings, self._metrics = Inputs(), Routings(), Metrics(service.registry)
-        self._journal = Journal(store, self._metrics)
-        self._builder = Builder(settings, bus, store, self._inputs, self._journal)
+        self._data, self._routings, self._metrics = TrainingData(), LiveMeasure(), Metrics(service.registry)
+        self._reporter = Reporter(store, self._metrics)
+        self._builder = Builder(settings, bus, store, self._data, self._reporter)
         quiet, soon = settings.retrain_quiet, min(settings.retrain_interval, _LIGHT_WORK_SECONDS)
         self._retraining = Schedule(wait=settings.retrain_interval, count=settings.retrain_after, quiet=quiet)
         self._adjusting, self._measuring = Schedule(wait=soon, quiet=0), Schedule(wait=soon, quiet=0)
@@ -89,13 +89,13 @@ class Trainer:
         """Read a batch of each topic, and do what is due."""
         self._take_members(self._members.poll(0))
         if marks := self._feedback.poll(0):
-            self._adjusting.note(self._clock(), len(self._take(marks, self._inputs.feedback.apply)))
+            self._adjusting.note(self._clock(), len(self._take(marks, self._data.feedback.apply)))
         if routings := self._routed.poll(0):
             for message in routings:
                 self._routings.apply(message)
             self._measuring.note(self._clock(), 1)
         self._take_speeches(self._speeches.poll(0 if routings or marks else timeout))
-        self._journal.reject(self._bus, self._bad)
+        self._reporter.reject(self._bus, self._bad)
         self._bad.clear()
 
         if (not self._caught_up or self._retraining.is_due(self._clock())) and not self._behind():
@@ -114,7 +114,7 @@ class Trainer:
             self._service.ready()  # again, after a fault
 
     def _take(self, messages: Iterable[Message], apply: Callable[[Message], bool]) -> list[Message]:
-        """The messages that changed something."""
+        """Apply the messages, setting bad ones aside. Returns those that changed something."""
         changed = []
         for message in messages:
             try:
@@ -125,16 +125,16 @@ class Trainer:
         return changed
 
     def _take_speeches(self, messages: list[Message]) -> int:
-        changed = self._take(messages, self._inputs.take_intervention)
+        changed = self._take(messages, self._data.take_intervention)
         if messages:
             self._retraining.note(self._clock(), len(changed), urgent=not self._has_model)
             self._measuring.note(self._clock(), len(changed))
-            self._metrics.corpus.set(len(self._inputs.interventions.records))
+            self._metrics.corpus.set(len(self._data.interventions.records))
             self._metrics.untrained.inc(sum(message.offset >= self._trained_up_to for message in changed))
         return len(changed)
 
     def _take_members(self, messages: Iterable[Message]) -> None:
-        if self._take(messages, self._inputs.take_member):
+        if self._take(messages, self._data.take_member):
             for schedule in (self._retraining, self._measuring):
                 schedule.note(self._clock(), 1, urgent=True)
 
@@ -160,7 +160,7 @@ class Trainer:
         model = self._in_background(lambda: gate.build(corpus, serving, self._progress))
         self._take_members(self._members.drain())  # someone may have been erased meanwhile
         if not self._has_model:
-            held = len(self._inputs.interventions.records)
+            held = len(self._data.interventions.records)
             if self._take_speeches(self._speeches.poll(0.2)) > held / 100 or self._behind():
                 log.info("the import has gone on, so the first model will wait for the rest")
                 self._retraining.note(self._clock(), 1, urgent=True)
@@ -168,7 +168,7 @@ class Trainer:
         return model
 
     def _in_background(self, build: Callable[[], Model]) -> Model:
-        """On another thread, so that a signal is obeyed even by a fit that reports no progress."""
+        """Run a fit on another thread, so that a signal is obeyed even by a fit that reports no progress."""
         result: Future[Model] = Future()
 
         def run() -> None:
@@ -189,8 +189,8 @@ class Trainer:
             raise _Stopped
 
     def _measure(self) -> None:
-        inputs = self._inputs
-        debates = inputs.corpus.debates if len(self._routings) else ()
-        live = self._routings.measure(debates, inputs.arrival, inputs.directory.canonical, self._settings.live_window)
-        self._journal.update(live=live)
+        data = self._data
+        debates = data.corpus.debates if len(self._routings) else ()
+        live = self._routings.measure(debates, data.arrival, data.directory.canonical, self._settings.live_window)
+        self._reporter.update(live=live)
         self._measuring.clear()

@@ -1,11 +1,11 @@
-"""When changes are due to be acted on."""
+"""Decides when the trainer acts on changes, so that an import causes one training and not many."""
 
 PATIENCE_SECONDS = 1800
 """A stream that never pauses is not an import, and must not hold back training for ever."""
 
 
 class Schedule:
-    """Due after `count` changes or `wait` seconds, whichever comes first, once the stream has been quiet."""
+    """A timer that is due after `count` changes or `wait` seconds, once no message has come for `quiet` seconds."""
 
     def __init__(self, *, wait: float, quiet: float, count: float = float("inf")) -> None:
         self._wait, self._quiet, self._count = wait, quiet, count
@@ -14,7 +14,7 @@ class Schedule:
         self._heard_at = float("-inf")
 
     def note(self, now: float, changes: int, *, urgent: bool = False) -> None:
-        """Messages arrived. Even those that changed nothing show that an import is under way."""
+        """Record that messages arrived. Even those that changed nothing show that an import is under way."""
         self._heard_at = now
         if changes:
             self.changes += changes

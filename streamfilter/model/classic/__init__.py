@@ -1,1 +1,1 @@
-"""The scorer of the classic methods: features, and a machine over them. All of it is arrays, whatever trained it."""
+"""How models of the classic methods score: features, and a classifier over them, all held as plain arrays."""

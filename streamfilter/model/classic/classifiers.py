@@ -1,4 +1,7 @@
-"""The scorer, the seam for its machines, and the machines that wrap others."""
+"""The scorer of the classic methods, the `Classifier` interface, and the classifiers that wrap others.
+
+A field named `machine` holds a classifier. Bundles store it under that name.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
@@ -6,12 +9,12 @@ from typing import Protocol, Self
 import numpy as np
 
 from streamfilter.arrays import Floats, Ints, Sparse
-from streamfilter.model.classic.features import Features, spread, with_values
+from streamfilter.model.classic.features import Features, per_cell, with_values
 from streamfilter.model.kinds import stored
 from streamfilter.text import Batch
 
 
-class Machine(Protocol):
+class Classifier(Protocol):
     """Every member's classifier over rows of features."""
 
     def output(self, rows: Sparse) -> Floats:
@@ -24,16 +27,16 @@ class Machine(Protocol):
         """How much each feature speaks for the member."""
 
     def keep(self, members: Ints) -> Self:
-        """The same machine for these members alone."""
+        """The same classifier for these members alone."""
 
 
 @stored("classifiers")
 @dataclass(frozen=True)
-class Classifiers:
-    """Scores with a machine whose output runs from 0 to 1."""
+class ClassicScorer:
+    """A `Scorer`: term counts become features, and a classifier turns those into scores from 0 to 1."""
 
     features: Features
-    machine: Machine
+    machine: Classifier
 
     def score(self, batch: Batch) -> Floats:
         return self.machine.output(self.features.rows(batch.counts))
@@ -51,23 +54,23 @@ class Classifiers:
 
 
 def sigmoid(values: Floats) -> Floats:
-    """From log-odds to probabilities."""
+    """From log-odds to probabilities. They are clipped so that `exp` cannot overflow a float32."""
     return np.asarray(1 / (1 + np.exp(-np.clip(values, -60, 60))), np.float32)
 
 
 @stored("sigmoid")
 @dataclass(frozen=True)
 class Sigmoid:
-    """Turns each member's output into a probability."""
+    """A classifier whose outputs are turned into probabilities, by a slope and an offset for each member."""
 
-    machine: Machine
+    machine: Classifier
     slopes: Floats
     offsets: Floats
 
     def output(self, rows: Sparse) -> Floats:
-        return self.squash(self.machine.output(rows))
+        return self.probabilities(self.machine.output(rows))
 
-    def squash(self, outputs: Floats) -> Floats:
+    def probabilities(self, outputs: Floats) -> Floats:
         return sigmoid(outputs * self.slopes + self.offsets)
 
     def evidence(self, rows: Sparse, documents: Ints, members: Ints) -> Sparse:
@@ -77,20 +80,20 @@ class Sigmoid:
         return np.asarray(self.machine.profile(member) * self.slopes[member])
 
     def keep(self, members: Ints) -> Self:
-        machine = self.machine.keep(members)
-        return replace(self, machine=machine, slopes=self.slopes[members], offsets=self.offsets[members])
+        classifier = self.machine.keep(members)
+        return replace(self, machine=classifier, slopes=self.slopes[members], offsets=self.offsets[members])
 
 
 @stored("committee")
 @dataclass(frozen=True)
 class Committee:
-    """A weighted sum of scores or, with `cutoffs`, of the votes of those that reach theirs."""
+    """Several classifiers as one: a weighted sum of their scores or, with `cutoffs`, of their votes."""
 
-    voters: tuple[Machine, ...]
+    voters: tuple[Classifier, ...]
     weights: Floats
     """Shaped (voters, members). Each member's add up to one."""
     cutoffs: Floats | None = None
-    """Shaped (voters, members)."""
+    """The score at which a voter votes yes, shaped (voters, members)."""
 
     def output(self, rows: Sparse) -> Floats:
         return self.combine([voter.output(rows) for voter in self.voters])
@@ -119,4 +122,4 @@ class Committee:
 
 
 def _scale(rows: Sparse, factors: Floats) -> Sparse:
-    return with_values(rows, rows.data * spread(rows, factors))
+    return with_values(rows, rows.data * per_cell(rows, factors))

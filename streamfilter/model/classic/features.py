@@ -1,4 +1,4 @@
-"""Term counts to the rows that a machine sees."""
+"""Turns term counts into the features that a classifier sees, with helpers for sparse rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,19 +15,19 @@ def with_values(rows: Sparse, values: Floats) -> Sparse:
     return csr_array((values.astype(np.float32), rows.indices.copy(), rows.indptr.copy()), shape=rows.shape)
 
 
-def spread(rows: Sparse, values: np.ndarray) -> np.ndarray:
+def per_cell(rows: Sparse, values: np.ndarray) -> np.ndarray:
     """One value for each row, repeated for each of its cells."""
     return np.repeat(values, np.diff(rows.indptr))
 
 
 def unit(rows: Sparse) -> Sparse:
-    """Rows of length one."""
+    """The rows, scaled to length one."""
     lengths = np.sqrt(with_values(rows, rows.data**2) @ np.ones(rows.shape[1], np.float32))
-    return with_values(rows, rows.data / spread(rows, np.maximum(lengths, 1e-12)))
+    return with_values(rows, rows.data / per_cell(rows, np.maximum(lengths, 1e-12)))
 
 
 def presence(rows: Sparse) -> Sparse:
-    """One for each term that occurs."""
+    """The rows, with a one for each term that occurs."""
     return with_values(rows, np.ones_like(rows.data))
 
 
@@ -50,7 +50,7 @@ class Features:
         return rows if self.projection is None else csr_array(rows @ self.projection)
 
     def evidence_by_term(self, counts: Sparse, evidence: Sparse) -> Sparse:
-        """Evidence over features as evidence over the vocabulary. A dimension's is shared as the terms made it up."""
+        """Map evidence from features to terms. A projected dimension's is shared among the terms that made it up."""
         if self.projection is not None:
             rows = self._weigh(counts)
             projected = rows @ self.projection

@@ -1,4 +1,4 @@
-"""Serves linear SVMs, naive Bayes, Rocchio and boosted stumps."""
+"""The linear classifier, as which linear SVMs, naive Bayes, Rocchio and boosted stumps are all stored."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from streamfilter.arrays import Floats, Ints, Sparse
-from streamfilter.model.classic.features import presence, spread, unit, with_values
+from streamfilter.model.classic.features import per_cell, presence, unit, with_values
 from streamfilter.model.kinds import stored
 
 _READINGS = {"values": lambda rows: rows, "unit": unit, "presence": presence}
@@ -32,7 +32,7 @@ class Linear:
 
     def evidence(self, rows: Sparse, documents: Ints, members: Ints) -> Sparse:
         rows = _READINGS[self.reading](rows)[documents]
-        cells = rows.indices, spread(rows, members)
+        cells = rows.indices, per_cell(rows, members)
         curve = 0 if self.squares is None else rows.data * self.squares[cells]
         return with_values(rows, rows.data * (self.weights[cells] + curve))
 

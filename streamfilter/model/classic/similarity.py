@@ -1,4 +1,4 @@
-"""Serves the learners that compare a document with stored examples: nearest neighbours and kernel SVMs."""
+"""Classifiers that compare a document with stored examples: nearest neighbours and kernel SVMs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,15 +9,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from streamfilter.arrays import Floats, Ints, Sparse, compiled
-from streamfilter.model.classic.features import spread, unit, with_values
+from streamfilter.model.classic.features import per_cell, unit, with_values
 from streamfilter.model.kinds import stored
 
 _BLOCK_ROWS = 256
+"""Cosines are dense, so this many rows at a time bounds their memory."""
 _SMOOTHING = 0.01
+"""Keeps the log-odds finite when none of the neighbours, or all, are a member's."""
 
 
 def cosines(rows: Sparse, postings: Sparse) -> Iterator[Floats]:
-    """Blocks shaped (some rows, examples), at least one. `postings` is the transpose of unit examples, as CSR."""
+    """Each row's cosine with each example, in one or more blocks of rows. `postings` is unit examples, transposed."""
     rows = unit(rows)
     index = postings.data, postings.indices.astype(np.int32, copy=False), postings.indptr.astype(np.int64)
     for start in range(0, max(rows.shape[0], 1), _BLOCK_ROWS):
@@ -26,7 +28,7 @@ def cosines(rows: Sparse, postings: Sparse) -> Iterator[Floats]:
 
 
 def apply_kernel(kernel: str, cosine: Floats) -> Floats:
-    """Between unit rows, both kernels are functions of the cosine."""
+    """The RBF kernel with gamma 1/2, or the quadratic one. Between unit rows, both depend on the cosine alone."""
     return np.asarray(np.exp(cosine - 1) if kernel == "rbf" else (cosine + 1) ** 2 / 2)
 
 
@@ -72,7 +74,7 @@ class Neighbours(_Examples):
         return self.votes.T.tocsr()
 
     def _nearest(self, rows: Sparse) -> Sparse:
-        """Shaped (rows, examples). A row adds up to one, unless nothing resembles it."""
+        """The weights of each row's neighbours, shaped (rows, examples). A row with any adds up to one."""
         count = min(self.count, self.examples.shape[0])
         found, weights = [], []
         for block in cosines(rows, self.postings):
@@ -98,7 +100,7 @@ class Kernel(_Examples):
 
     def evidence(self, rows: Sparse, documents: Ints, members: Ints) -> Sparse:
         votes = self.votes[members]
-        nearness = np.concatenate(list(cosines(rows, self.postings)))[spread(votes, documents), votes.indices]
+        nearness = np.concatenate(list(cosines(rows, self.postings)))[per_cell(votes, documents), votes.indices]
         pulls = with_values(votes, votes.data * apply_kernel(self.kernel, nearness))
         return (pulls @ self.examples) * unit(rows)[documents]
 

@@ -1,4 +1,4 @@
-"""Serves decision trees."""
+"""The classifier made of one decision tree for each member."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -15,8 +15,8 @@ PARTIAL = ".partial"
 """Ends the name of a file that is being written, or whose writer was killed."""
 
 
-class Place(Protocol):
-    """Flat, named files. A missing one raises `FileNotFoundError`."""
+class Storage(Protocol):
+    """A flat set of named files. A missing one raises `FileNotFoundError`."""
 
     def names(self) -> list[str]: ...
 
@@ -27,14 +27,14 @@ class Place(Protocol):
     def remove(self, name: str) -> None: ...
 
     def locked(self) -> AbstractContextManager[object]:
-        """Keep other writers out, where the place can."""
+        """Keep other writers out, where the storage can."""
 
 
-def place_at(location: str) -> Place:
-    """A folder costs no import of fsspec."""
+def open_storage(location: str) -> Storage:
+    """The storage that a path or a URL names."""
     if location.startswith("file://") or "://" not in location:
-        return Folder(Path(location.removeprefix("file://")).expanduser())
-    return Remote(location)
+        return LocalStorage(Path(location.removeprefix("file://")).expanduser())
+    return RemoteStorage(location)
 
 
 def without_secrets(location: str) -> str:
@@ -46,8 +46,8 @@ def _partial(name: str) -> str:
     return f"{name}.{secrets.token_hex(4)}{PARTIAL}"
 
 
-class Folder:
-    """Files and new folders are private to their owner: a model reveals its members' interests."""
+class LocalStorage:
+    """A folder. Its files and new folders are private to their owner: a model reveals its members' interests."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -86,7 +86,7 @@ class Folder:
 
     @contextmanager
     def _descriptor(self) -> Iterator[int | None]:
-        """None on Windows, which cannot open a folder, and so neither lock nor sync it."""
+        """The folder, created if need be, open for locking and syncing. None on Windows, which cannot open one."""
         for path in [*reversed(self._path.parents), self._path]:
             if not path.is_dir():
                 path.mkdir(mode=0o700, exist_ok=True)
@@ -100,8 +100,8 @@ class Folder:
             os.close(descriptor)
 
 
-class Remote:
-    """Credentials and endpoints come from the file system's own settings, such as `AWS_*` and `FSSPEC_*` variables."""
+class RemoteStorage:
+    """An fsspec file system. Credentials and endpoints are its own settings, such as `AWS_*` and `FSSPEC_*`."""
 
     def __init__(self, url: str) -> None:
         import fsspec

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from streamfilter.errors import ModelError
 from streamfilter.model.model import Member, Model
 from streamfilter.model.store.bundle import Bundle, DamagedError, Packed
-from streamfilter.model.store.storage import PARTIAL, place_at, without_secrets
+from streamfilter.model.store.storage import PARTIAL, open_storage, without_secrets
 from streamfilter.model.store.training import TrainerState, Training
 
 _VERSION = re.compile(r"v(\d+)-[0-9a-f]{8}")
@@ -30,15 +30,15 @@ class Summary(NamedTuple):
 
 
 class ModelStore:
-    """A folder or an fsspec URL. Versions look like `v12-3fa9c2d1`: a serial number and a hash of the model."""
+    """Versioned models in a folder or at an fsspec URL. A version, `v12-3fa9c2d1`, is a serial number and a hash."""
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
-        self._place = place_at(os.fspath(location))
+        self._storage = open_storage(os.fspath(location))
         self.location = without_secrets(os.fspath(location))
 
     def versions(self) -> list[str]:
-        """Oldest first."""
-        names = (name.removesuffix(_SUFFIX) for name in self._place.names() if name.endswith(_SUFFIX))
+        """The stored versions, oldest first."""
+        names = (name.removesuffix(_SUFFIX) for name in self._storage.names() if name.endswith(_SUFFIX))
         return sorted(filter(_VERSION.fullmatch, names), key=lambda version: (serial(version), version))
 
     def latest(self) -> str | None:
@@ -74,7 +74,7 @@ class ModelStore:
     def publish(self, model: Model) -> str:
         """Store a model and point `latest` at it. Readers see the old model or the new, never a part."""
         packed = Packed(model)
-        with self._place.locked():
+        with self._storage.locked():
             version = self._write(packed, max(map(serial, self.versions()), default=0) + 1, time.time())
             self._point(_LATEST, version)
         return version
@@ -82,7 +82,7 @@ class ModelStore:
     def pin(self, version: str) -> str:
         """Serve this version, whatever is trained later. It must load. Returns its full name."""
         version = self.resolve(version)
-        with self._place.locked():
+        with self._storage.locked():
             self._point(_PIN, self.load(version).version)
         return version
 
@@ -107,13 +107,13 @@ class ModelStore:
 
         So does the last of each of the latest `days` days that have one: a busy hour must not leave no way back.
         """
-        if not self._place.names():
+        if not self._storage.names():
             return []
-        with self._place.locked():
+        with self._storage.locked():
             needed = {self.latest(), self.pinned(), *self._last_of_days(days)}
             doomed = [version for version in self.versions()[::-1][keep:] if version not in needed]
             for version in doomed:
-                self._place.remove(version + _SUFFIX)
+                self._storage.remove(version + _SUFFIX)
             self._sweep()
         return doomed
 
@@ -123,10 +123,10 @@ class ModelStore:
         A replacement keeps its serial number and its pointers. A damaged bundle cannot be rewritten, so it is deleted,
         and its pointers fall back. An erasure that was cut short is completed by the next.
         """
-        if not self._place.names():
+        if not self._storage.names():
             return []
         removed, sound = [], None
-        with self._place.locked():
+        with self._storage.locked():
             for version in self.versions():
                 with suppress(DamagedError):
                     sound = self._without(version, frozenset(mp_ids))
@@ -134,7 +134,7 @@ class ModelStore:
                     for pointer in (_LATEST, _PIN):
                         if self._pointer(pointer) == version:
                             self._point(pointer, sound)
-                    self._place.remove(version + _SUFFIX)
+                    self._storage.remove(version + _SUFFIX)
                     removed.append(version)
             self._sweep()
         return removed
@@ -149,8 +149,8 @@ class ModelStore:
         return TrainerState() if saved is None else TrainerState.read(saved, f"{self.location}/{_STATE}")
 
     def save_trainer_state(self, state: TrainerState) -> None:
-        with self._place.locked():
-            self._place.write(_STATE, [state.dump()])
+        with self._storage.locked():
+            self._storage.write(_STATE, [state.dump()])
 
     def _last_of_days(self, days: int) -> list[str]:
         last: dict[float, str] = {}
@@ -168,14 +168,14 @@ class ModelStore:
 
     def _write(self, packed: Packed, number: int, published_at: float) -> str:
         version = f"v{number}-{packed.digest[:8]}"
-        self._place.write(version + _SUFFIX, packed.chunks(published_at))
+        self._storage.write(version + _SUFFIX, packed.chunks(published_at))
         return version
 
     def _sweep(self) -> None:
         """Remove what killed writers left."""
-        for name in self._place.names():
+        for name in self._storage.names():
             if name.endswith(PARTIAL) and _OURS.match(name):
-                self._place.remove(name)
+                self._storage.remove(name)
 
     def _require_current(self) -> str:
         if (version := self.current()) is None:
@@ -186,7 +186,7 @@ class ModelStore:
     def _open(self, name: str | None) -> Iterator[tuple[Bundle, int]]:
         version = self._require_current() if name is None else name if _VERSION.fullmatch(name) else self.resolve(name)
         try:
-            with self._place.open(version + _SUFFIX) as file:
+            with self._storage.open(version + _SUFFIX) as file:
                 file.seek(0, os.SEEK_END)
                 size = file.tell()
                 yield Bundle(file, version), size
@@ -194,7 +194,7 @@ class ModelStore:
             raise ModelError(f"model {version} is not in {self.location}: see `streamfilter models list`") from None
 
     def _read(self, name: str) -> bytes | None:
-        with suppress(FileNotFoundError), self._place.open(name) as file:
+        with suppress(FileNotFoundError), self._storage.open(name) as file:
             return file.read()
         return None
 
@@ -208,11 +208,11 @@ class ModelStore:
 
     def _point(self, name: str, version: str | None) -> None:
         if version is None:
-            self._place.remove(name)
+            self._storage.remove(name)
         else:
-            self._place.write(name, [f"{version}\n".encode()])
+            self._storage.write(name, [f"{version}\n".encode()])
 
 
 def serial(version: str) -> int:
-    """12 for `v12-3fa9c2d1`."""
+    """A version's serial number: 12 for `v12-3fa9c2d1`."""
     return int(version[1:].partition("-")[0])

@@ -24,7 +24,7 @@ class Training(Record):
 
 
 class LiveFigures(Record):
-    """Who was notified of documents, against who later spoke on them."""
+    """Precision and recall in service: who was notified of documents, against who later spoke on them."""
 
     routed: int = 0
     linked: int = 0
@@ -38,7 +38,7 @@ class LiveFigures(Record):
 
 
 class TrainerState(Record):
-    """Nothing here is needed to rebuild a model."""
+    """The content of `trainer.json`. Nothing in it is needed to rebuild a model."""
 
     format: int = _FORMAT
     training: Training | None = None

@@ -33,14 +33,14 @@ def warm_up(model: Model) -> None:
 
 
 class ModelWatcher:
-    """As a context manager, it polls on a thread of its own. Without that, call `refresh`.
+    """Holds a store's current model. As a context manager it polls on a thread; without that, call `refresh`.
 
     `prepare` runs on each new model before it is handed over; a model for which it raises is not used.
     """
 
     def __init__(self, store: ModelStore, *, interval: float = 1.0, prepare: Callable[[Model], object] = warm_up):
         self.model: Model | None = None
-        """Read it once for each batch: it is replaced whole."""
+        """The model to use. Read it once for each batch, since it may be replaced at any time."""
         self.error: str | None = None
         """Why `model` is not the store's current one, if it is not."""
         self.failures = 0

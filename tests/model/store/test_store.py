@@ -15,7 +15,7 @@ from streamfilter.demo import parliament
 from streamfilter.errors import ModelError, SettingsError
 from streamfilter.model.store import ModelStore, serial
 from streamfilter.model.store.bundle import Packed
-from streamfilter.model.store.storage import place_at
+from streamfilter.model.store.storage import open_storage
 from streamfilter.model.store.training import TrainerState, Training
 
 
@@ -32,11 +32,11 @@ def store(location):
 
 
 def damage(location, version):
-    place = place_at(str(location))
-    with place.open(f"{version}.bundle") as file:
+    storage = open_storage(str(location))
+    with storage.open(f"{version}.bundle") as file:
         data = bytearray(file.read())
     data[-1] ^= 1
-    place.write(f"{version}.bundle", [bytes(data)])
+    storage.write(f"{version}.bundle", [bytes(data)])
 
 
 def test_an_empty_store_says_what_to_do(store):
@@ -91,12 +91,12 @@ def test_a_write_that_fails_publishes_nothing(store, location, small_model, monk
         store.publish(small_model)
     assert (store.versions(), store.load().version) == ([first], first)
     store.prune(5)
-    assert sorted(place_at(location).names()) == ["latest", f"{first}.bundle"]
+    assert sorted(open_storage(location).names()) == ["latest", f"{first}.bundle"]
 
 
 def test_a_bundle_whose_pointer_was_never_written_is_not_served(store, location, small_model):
     first = store.publish(small_model)
-    place_at(location).write("v2-00000000.bundle", Packed(small_model).chunks(0))
+    open_storage(location).write("v2-00000000.bundle", Packed(small_model).chunks(0))
     assert store.load().version == first
     assert serial(store.publish(small_model)) == 3
 
@@ -105,8 +105,8 @@ def test_erasure_leaves_no_trace_and_pointers_that_work(store, location, small_m
     clean = store.publish(small_model.without(["saltmarsh"]))
     store.pin(store.publish(small_model))
     store.publish(small_model)
-    place = place_at(location)
-    place.write("v4-00000000.bundle.1234abcd.partial", [b"saltmarsh"])
+    storage = open_storage(location)
+    storage.write("v4-00000000.bundle.1234abcd.partial", [b"saltmarsh"])
     published = store.describe().published_at
 
     assert len(store.erase("saltmarsh")) == 2
@@ -114,8 +114,8 @@ def test_erasure_leaves_no_trace_and_pointers_that_work(store, location, small_m
     assert [serial(version) for version in (store.pinned(), store.latest())] == [2, 3]
     assert store.describe().published_at == published
     assert len(store.load().members) == len(small_model.members) - 1
-    for name in place.names():
-        with place.open(name) as file:
+    for name in storage.names():
+        with storage.open(name) as file:
             assert b"saltmarsh" not in file.read().lower()
     assert store.erase("saltmarsh") == []
 
@@ -206,7 +206,7 @@ def test_a_folder_needs_nothing_that_windows_lacks(tmp_path, monkeypatch):
         patch.setitem(sys.modules, "fcntl", None)
         places = runpy.run_path(sys.modules["streamfilter.model.store.storage"].__file__)
         patch.setattr(sys, "platform", "win32")
-        folder = places["Folder"](tmp_path / "models")
+        folder = places["LocalStorage"](tmp_path / "models")
         with folder.locked():
             folder.write("latest", [b"v1"])
     assert folder.names() == ["latest"]

@@ -4,7 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from trainer.evaluation.measures import Costs, Counts, Outcome, averages, break_even, interval, measure, resample
+from trainer.evaluation.measures import (
+    ConfusionCounts,
+    Costs,
+    Outcome,
+    averages,
+    break_even,
+    interval,
+    measure,
+    resample,
+)
 
 
 def outcome(documents=300, seed=0, **changes):
@@ -17,13 +26,13 @@ def outcome(documents=300, seed=0, **changes):
 
 def test_the_worked_example():
     right, wrong, missed = np.array([(0, 1, 1), (2, 1, 0), (1, 1, 1)]).T
-    figures = averages(Counts(right, wrong, missed, spared=np.ones(3)))
+    figures = averages(ConfusionCounts(right, wrong, missed, true_negatives=np.ones(3)))
     assert figures["micro_precision"] == 0.5
     assert round(float(figures["macro_precision"]), 2) == 0.39
 
 
 def test_measures_of_one_table():
-    figures = Counts(*np.array([6, 4, 2, 88])).measures(Costs(beta=2, miss=2, false_alert=0.25))
+    figures = ConfusionCounts(*np.array([6, 4, 2, 88])).measures(Costs(beta=2, miss=2, false_alert=0.25))
     expected = {"precision": 0.6, "recall": 0.75, "f": 30 / 42, "fallout": 4 / 92, "accuracy": 0.94, "error": 0.06}
     assert figures == pytest.approx(expected | {"utility": (6 - 2 * 2 - 4 * 0.25) / 8})
 

@@ -5,8 +5,8 @@ import pytest
 from streamfilter.bus import Message
 from streamfilter.events import Intervention, Routing
 from trainer.corpus import Debate
-from trainer.service.linking import DebateIndex, names
-from trainer.service.live import Routings
+from trainer.service.linking import DebateIndex, identifiers
+from trainer.service.live import LiveMeasure
 
 DAY = dt.date(2025, 3, 3)
 
@@ -55,7 +55,7 @@ DEBATES = [
     ],
 )
 def test_a_document_is_linked_only_where_one_debate_is_meant(id, title, tags, days, expected):
-    found = DebateIndex(DEBATES).find(names(id, title, tags), DAY + dt.timedelta(days))
+    found = DebateIndex(DEBATES).find(identifiers(id, title, tags), DAY + dt.timedelta(days))
     assert [each.id for each in found] == expected
 
 
@@ -71,7 +71,7 @@ def measure(routings, debates, window=10):
 
 
 def test_precision_and_recall_leave_out_authors_and_resolve_aliases():
-    routings = Routings()
+    routings = LiveMeasure()
     routed(routings, "one", ("a-alias", "x", "y"), authors=("author-alias",))
     routed(routings, "two", ("b",))
     routed(routings, "never debated", ("a",))
@@ -83,7 +83,7 @@ def test_precision_and_recall_leave_out_authors_and_resolve_aliases():
 
 
 def test_a_routing_made_after_the_debate_arrived_proves_nothing():
-    routings = Routings()
+    routings = LiveMeasure()
     routed(routings, "late", ("a",), at=5)
     assert measure(routings, [debate("late")]).precision is None
     routed(routings, "replayed", ("x",))

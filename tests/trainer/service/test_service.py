@@ -20,8 +20,8 @@ from tests.bus.helpers import until
 from tests.model.store.test_store import damage
 from trainer.methods import make_fitter
 from trainer.service import Trainer, serve
-from trainer.service.inputs import Inputs
 from trainer.service.schedule import PATIENCE_SECONDS, Schedule
+from trainer.service.training_data import TrainingData
 
 SPEECHES = parliament.speeches(24)
 NEW = parliament.new_speeches()
@@ -100,7 +100,7 @@ def test_an_empty_topic_beside_a_model_from_train_is_no_failure_either(rig, smal
 
 
 def test_speeches_are_held_once_and_a_chairs_words_not_at_all():
-    inputs, text = Inputs(), "The House’s cod. " * 100
+    inputs, text = TrainingData(), "The House’s cod. " * 100
     for role in ("member", "chair"):
         speech = Intervention(id=role, mp_id="a", text=text[1:], role=role, title="Cod " * 30)
         message = Message("interventions", 0, 0, role, speech.dump(), 0)
@@ -205,7 +205,7 @@ def test_a_bad_record_gets_one_dead_letter_however_often_the_trainer_starts(rig,
     if lost == "the marks":
         rig.store.save_trainer_state(rig.store.trainer_state().model_copy(update={"reported": {}}))
     elif lost == "the letters":
-        monkeypatch.setattr("trainer.service.journal.read_dead_letters", lambda bus, since: [])
+        monkeypatch.setattr("trainer.service.reporter.read_dead_letters", lambda bus, since: [])
     rig.bus.publish([Outgoing(rig.bus.topics.feedback, "c", b"\xff")])
     rig.start()
     letters = [letter for _, letter in read_dead_letters(rig.bus)]

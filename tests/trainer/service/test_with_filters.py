@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
 
+from tests.trainer.test_gate import shuffled
 from typer.testing import CliRunner
 
 from streamfilter.bus import Outgoing, open_bus
@@ -17,7 +18,6 @@ from streamfilter.demo import parliament
 from streamfilter.filter import service as filter_service
 from streamfilter.model.store import ModelStore, serial
 from streamfilter.runtime import Service
-from tests.trainer.test_gate import shuffled
 from trainer import service as trainer_service
 
 SPEECHES = parliament.speeches(120)

@@ -1,13 +1,13 @@
-"""Learners. Each fits every member's classifier, and gives a machine of plain arrays."""
+"""The learners. Each turns a `Problem` into a `Classifier` for all members, made of plain arrays."""
 
 from collections.abc import Callable
 
-from streamfilter.model.classic.classifiers import Machine
+from streamfilter.model.classic.classifiers import Classifier
 from trainer.classic.choices import Choices, Learner
 from trainer.classic.learners import bayes, boosting, neighbours, rocchio, svm, tree
 from trainer.classic.learners.problem import Problem
 
-LEARNERS: dict[Learner, Callable[[Problem, Choices], Machine]] = {
+LEARNERS: dict[Learner, Callable[[Problem, Choices], Classifier]] = {
     "svm": svm.fit,
     "bernoulli-bayes": bayes.bernoulli,
     "multinomial-bayes": bayes.multinomial,

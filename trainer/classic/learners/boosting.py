@@ -16,7 +16,7 @@ def fit(problem: Problem, choices: Choices) -> Linear:
     columns = presence(problem.rows).tocsc().astype(float)
     weights, biases = np.zeros((columns.shape[1], problem.members), np.float32), np.zeros(problem.members, np.float32)
     for member in range(problem.members):
-        task, features = problem.task(member), problem.features_of(member)
+        task, features = problem.examples_of(member), problem.features_of(member)
         postings = columns[:, features][task.rows].T
         weights[features, member], biases[member] = _boost(postings, task.relevant, task.weights, choices.rounds)
     return Linear("presence", weights, biases)

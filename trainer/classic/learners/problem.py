@@ -1,4 +1,4 @@
-"""What a learner is given: one matrix of examples, and what each is to each member."""
+"""A learner's input: one matrix of examples, with each member's labels."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, hstack, safely_cast_index_arrays
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
 
 
-class Task(NamedTuple):
-    """One member's examples."""
+class MemberExamples(NamedTuple):
+    """One member's examples: their rows in the problem, their labels and their weights."""
 
     rows: Ints
     relevant: Bools
@@ -26,7 +26,7 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """Every member's binary problem."""
+    """The binary classification problems of all members, over shared examples."""
 
     rows: Sparse
     """The real examples, then the synthetic ones."""
@@ -41,7 +41,7 @@ class Problem:
 
     @classmethod
     def of(cls, rows: Sparse, positive: Bools, negative: Bools, terms: Bools | None = None) -> "Problem":
-        """With real examples alone."""
+        """A problem with no synthetic examples."""
         signs = positive.astype(np.int8) - negative
         return cls(rows, signs, np.empty(0, np.int64), np.ones(signs.shape[1], np.float32), terms)
 
@@ -49,11 +49,13 @@ class Problem:
     def members(self) -> int:
         return int(self.signs.shape[1])
 
-    def task(self, member: int) -> Task:
+    def examples_of(self, member: int) -> MemberExamples:
         real = np.flatnonzero(self.signs[:, member])
         synthetic = len(self.signs) + np.flatnonzero(self.owners == member)
         relevant = np.concatenate([self.signs[real, member] > 0, np.ones(len(synthetic), bool)])
-        return Task(np.concatenate([real, synthetic]), relevant, np.where(relevant, self.positive_weights[member], 1.0))
+        return MemberExamples(
+            np.concatenate([real, synthetic]), relevant, np.where(relevant, self.positive_weights[member], 1.0)
+        )
 
     def features_of(self, member: int) -> Ints:
         return np.arange(self.rows.shape[1]) if self.terms is None else np.flatnonzero(self.terms[:, member])

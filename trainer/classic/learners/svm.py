@@ -45,8 +45,8 @@ def linear_on_own_terms(problem: Problem, cost: float) -> Linear:
     """One `LinearSVC` for each member, since members who each have their own terms can share no work."""
     columns = unit(problem.rows).tocsc()
     weights, biases = np.zeros((columns.shape[1], problem.members), np.float32), _trivial_biases(problem)
-    for member in np.flatnonzero(biases == 0):
-        task, features = problem.task(member), problem.features_of(member)
+    for member in np.flatnonzero(biases == 0).tolist():
+        task, features = problem.examples_of(member), problem.features_of(member)
         svc = LinearSVC(C=cost, random_state=0).fit(task.matrix(columns, features), task.relevant, task.weights)
         weights[features, member], biases[member] = svc.coef_[0], svc.intercept_[0]
     return Linear("unit", weights, biases)
@@ -72,8 +72,8 @@ def kernel(problem: Problem, choices: Choices) -> Kernel:
 
     shared = gram(rows[:real], rows[:real]).astype(float)
     votes, biases = np.zeros((problem.members, rows.shape[0]), np.float32), _trivial_biases(problem)
-    for member in np.flatnonzero(biases == 0):
-        task = problem.task(member)
+    for member in np.flatnonzero(biases == 0).tolist():
+        task = problem.examples_of(member)
         own = task.rows[task.rows < real]
         matrix = shared if len(own) == real else shared[np.ix_(own, own)]
         if len(own) < len(task.rows):

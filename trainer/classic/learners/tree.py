@@ -6,20 +6,22 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from streamfilter.errors import ModelError
-from streamfilter.model.classic.classifiers import Classifiers, Sigmoid
+from streamfilter.model.classic.classifiers import ClassicScorer, Sigmoid
 from streamfilter.model.classic.trees import LEAF, Trees
 from streamfilter.model.model import Model
 from trainer.classic.choices import Choices
 from trainer.classic.learners.problem import Problem
+
+_EXAMPLES_A_BIT = 50
+"""A leaf must save `pruning` bits, or one for this many examples if that is less: a small corpus has few to save."""
 
 
 def fit(problem: Problem, choices: Choices) -> Trees:
     columns = problem.rows.tocsc()
     parts = []
     for member in range(problem.members):
-        task, features = problem.task(member), problem.features_of(member)
-        # A leaf must earn its place by this many bits. In a small corpus there are fewer to be earned.
-        price = min(choices.pruning, len(task.rows) / 50) / task.weights.sum()
+        task, features = problem.examples_of(member), problem.features_of(member)
+        price = min(choices.pruning, len(task.rows) / _EXAMPLES_A_BIT) / task.weights.sum()
         learner = DecisionTreeClassifier(
             criterion="entropy", ccp_alpha=price, min_impurity_decrease=price / 2, random_state=0
         )
@@ -38,7 +40,7 @@ def rules(model: Model, mp_id: str) -> list[str]:
     """A member's tree, with one rule for each leaf, the likeliest first."""
     scorer = model.scorer
     if not (
-        isinstance(scorer, Classifiers)
+        isinstance(scorer, ClassicScorer)
         and isinstance(scorer.machine, Sigmoid)
         and isinstance(trees := scorer.machine.machine, Trees)
     ):

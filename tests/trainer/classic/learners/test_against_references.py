@@ -29,9 +29,9 @@ SELECTED = replace(smote(IGNORING), terms=RANDOM.random((30, 3)) < 0.7)
 
 
 def each_member(problem, reference, prepare=lambda rows: rows):
-    """Fitted references, each with the test rows as it must see them."""
+    """FittedClassifiers references, each with the test rows as it must see them."""
     for member in range(problem.members):
-        task, columns = problem.task(member), problem.features_of(member)
+        task, columns = problem.examples_of(member), problem.features_of(member)
         rows = prepare(problem.rows.toarray())[task.rows][:, columns]
         yield member, reference.fit(rows, task.relevant, sample_weight=task.weights), prepare(TEST)[:, columns]
 
@@ -125,12 +125,12 @@ def test_a_tree_reads_as_rules(invented_corpus):
 
 
 def test_the_first_stump_is_the_one_that_lowers_the_exponential_loss_most():
-    machine = LEARNERS["boosting"](PLAIN, Choices(rounds=1))
+    classifier = LEARNERS["boosting"](PLAIN, Choices(rounds=1))
     for member, own in enumerate(RELEVANT.T):
         tables = [[[(side & (own == kind)).sum() for kind in (False, True)] for side in (~t, t)] for t in TRAIN.T > 0]
         best = np.sqrt(np.prod(tables, axis=2)).sum(axis=1).argmin()
         absent, present = (np.log((yes + 1) / (no + 1)) for no, yes in tables[best])
-        assert np.allclose(machine.output(csr_array(TEST))[:, member], np.where(TEST[:, best] > 0, present, absent))
+        assert np.allclose(classifier.output(csr_array(TEST))[:, member], np.where(TEST[:, best] > 0, present, absent))
 
 
 def test_each_round_of_boosting_lowers_the_loss():

@@ -16,13 +16,13 @@ _Record = TypeVar("_Record", Intervention, Feedback)
 _ALL_FIELDS = set(Intervention.model_fields)
 
 
-class _Stamp(NamedTuple):
+class _Version(NamedTuple):
     digest: bytes
     arrived: float
     """When its key was first published. A correction is not a new arrival."""
 
 
-class Table(Generic[_Record]):
+class TopicState(Generic[_Record]):
     """The state of a compacted topic, the most recently changed record last."""
 
     def __init__(
@@ -35,36 +35,36 @@ class Table(Generic[_Record]):
         self._key: Callable[[_Record], str] = key
         self._keep: Callable[[_Record], _Record] = keep
         self.records: dict[str, _Record] = {}
-        self.stamps: dict[str, _Stamp] = {}
+        self.versions: dict[str, _Version] = {}
 
     def apply(self, message: Message) -> bool:
         """Whether the message changed anything. A bad one raises `RecordError`, and the last good one stands."""
         if message.value is None and message.key is not None:
-            self.stamps.pop(message.key, None)
+            self.versions.pop(message.key, None)
             return self.records.pop(message.key, None) is not None
         record = self._kind.parse(message.value)
         key, digest = self._key(record), _record_digest(record)
-        if (earlier := self.stamps.get(key)) and earlier.digest == digest:
+        if (earlier := self.versions.get(key)) and earlier.digest == digest:
             return False
         self.records.pop(key, None)
         self.records[key] = self._keep(record)
-        self.stamps[key] = _Stamp(digest, earlier.arrived if earlier else message.timestamp)
+        self.versions[key] = _Version(digest, earlier.arrived if earlier else message.timestamp)
         return True
 
 
-class Inputs:
+class TrainingData:
     """Interventions, the roster and feedback, with digests that are equal whenever their effect would be."""
 
     def __init__(self) -> None:
-        self.interventions = Table(Intervention, lambda speech: speech.id, _lean)
-        self.feedback = Table(Feedback, lambda mark: mark.key)
+        self.interventions = TopicState(Intervention, lambda speech: speech.id, _compact)
+        self.feedback = TopicState(Feedback, lambda mark: mark.key)
         self.directory = Directory()
 
     def take_intervention(self, message: Message) -> bool:
         return self._invalidate(self.interventions.apply(message))
 
     def take_member(self, message: Message) -> bool:
-        """An office's preferences play no part in training."""
+        """Apply a message of the members topic, and say whether the roster changed. Preferences do not count."""
         return self._invalidate(self.directory.apply(message) and (message.key or "").startswith("roster/"))
 
     @cached_property
@@ -72,24 +72,24 @@ class Inputs:
         return Corpus.of(apply_roster(self.interventions.records.values(), self.directory))
 
     def corpus_digest(self, recipe: str) -> str:
-        stamps = self.interventions.stamps
+        versions = self.interventions.versions
         speeches = (speech for debate in self.corpus.debates for speech in debate.speeches)
-        parts = [stamps[s.id].digest + f"{s.mp_id}\t{s.role}\t{s.mp_name}\n".encode() for s in speeches]
+        parts = [versions[s.id].digest + f"{s.mp_id}\t{s.role}\t{s.mp_name}\n".encode() for s in speeches]
         return _digest([recipe.encode(), *sorted(parts)])
 
     def marks(self) -> list[Feedback]:
-        """Oldest first."""
+        """The feedback of members who are not erased, oldest first."""
         return [mark for mark in self.feedback.records.values() if mark.mp_id not in self.directory.erased]
 
     def feedback_digest(self) -> str:
-        """Empty if there is no feedback."""
-        stamps, person = self.feedback.stamps, self.directory.canonical
-        parts = sorted(stamps[mark.key].digest + person(mark.mp_id).encode() for mark in self.marks())
+        """A hash of the marks, or an empty string if there are none."""
+        versions, person = self.feedback.versions, self.directory.canonical
+        parts = sorted(versions[mark.key].digest + person(mark.mp_id).encode() for mark in self.marks())
         return _digest(parts) if parts else ""
 
     def arrival(self, debate: Debate) -> float:
         """When the first of the debate's speeches was published."""
-        return min(self.interventions.stamps[speech.id].arrived for speech in debate.speeches)
+        return min(self.interventions.versions[speech.id].arrived for speech in debate.speeches)
 
     def _invalidate(self, changed: bool) -> bool:
         if changed:
@@ -98,14 +98,14 @@ class Inputs:
 
 
 def _record_digest(record: Intervention | Feedback) -> bytes:
-    """Of the values rather than the bytes: how the JSON was spelt, and fields that a release adds, do not count."""
+    """A hash of a record's values: how the JSON was spelt, and fields that a release adds, do not count."""
     # Serialising the text would leave a UTF-8 copy of it inside the string, for as long as that is held.
     values = record.__pydantic_serializer__.to_json(record, exclude={"text"}, exclude_defaults=True)
     return hashlib.sha256(values + (record.text or "").encode()).digest()[:16]
 
 
-def _lean(speech: Intervention) -> Intervention:
-    """Speeches share their titles, and pydantic's set of field names. No roster can make a chair's words teach."""
+def _compact(speech: Intervention) -> Intervention:
+    """The speech in less memory: with a shared title and set of field names, and without a chair's unused words."""
     values: dict[str, Any] = vars(speech) | {"title": speech.title and sys.intern(speech.title)}
     if speech.role == "chair":
         values["text"] = ""

@@ -1,4 +1,4 @@
-"""What the trainer has done, kept in the model store and shown in its metrics."""
+"""Reports what the trainer has done: in the model store, in its metrics and as dead letters."""
 
 import logging
 from collections.abc import Sequence
@@ -14,15 +14,17 @@ log = logging.getLogger(__name__)
 _LEVELS = {"published": logging.INFO, "refused": logging.WARNING, "failed": logging.ERROR}
 
 
-class Journal:
+class Reporter:
+    """Keeps the `TrainerState` in the store, and the metrics in step with it."""
+
     def __init__(self, store: ModelStore, metrics: Metrics) -> None:
         self._store, self._metrics = store, metrics
         self.state = store.trainer_state()
-        self._lettered: set[tuple[str, int, int]] | None = None
+        self._dead_lettered: set[tuple[str, int, int]] | None = None
         metrics.show(self.state.training, self.state.live)
 
     def update(self, **fields: object) -> None:
-        """A store that cannot be written to does not stop the trainer: the next update saves this one too."""
+        """Change and save the state. If the store cannot be written to, the next update saves this one too."""
         if (state := self.state.model_copy(update=fields)) == self.state:
             return
         self.state = state
@@ -47,11 +49,13 @@ class Journal:
         new = [(message, error) for message, error in bad if not _within(message, marks.get(_partition(message)))]
         if not new:
             return
-        if self._lettered is None:
+        if self._dead_lettered is None:
             letters = read_dead_letters(bus, since=min(message.timestamp for message, _ in new))
             own = (bus.topics.interventions, bus.topics.feedback)
-            self._lettered = {(each.topic, each.partition, each.offset) for _, each in letters if each.topic in own}
-        unsent = [(message, error) for message, error in new if message[:3] not in self._lettered]
+            self._dead_lettered = {
+                (each.topic, each.partition, each.offset) for _, each in letters if each.topic in own
+            }
+        unsent = [(message, error) for message, error in new if message[:3] not in self._dead_lettered]
         bus.publish([dead_letter(bus.topics, message, error) for message, error in unsent])
         self._metrics.rejected.inc(len(unsent))
         if unsent:
@@ -68,5 +72,5 @@ def _partition(message: Message) -> str:
 
 
 def _within(message: Message, mark: tuple[int, float] | None) -> bool:
-    """The time tells a topic that was made anew from the old one."""
+    """Whether the message was already reported. The time tells a topic that was made anew from the old one."""
     return mark is not None and message.offset <= mark[0] and message.timestamp <= mark[1]
