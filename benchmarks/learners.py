@@ -7,6 +7,7 @@ Both get the same rows. Scikit-learn fits an evenly spaced sample of the members
 
 import argparse
 import os
+from itertools import islice
 from pathlib import Path
 from time import process_time
 
@@ -40,10 +41,8 @@ def compare(preset, counts, relevant, idf):
     learn(Problem.of(rows[:50], relevant[:50], ~relevant[:50], terms), choices)  # loads the compiled code
     problem = Problem.of(rows, relevant, ~relevant, terms)
     ours, theirs = seconds(learn, problem, choices), []
-    for member in range(0, problem.members, max(problem.members // SAMPLE, 1)):
-        own = rows[:, problem.features_of(member)]
-        own.indices, own.indptr = own.indices.astype(np.int32), own.indptr.astype(np.int32)
-        theirs.append(seconds(PEERS[preset].fit, own, relevant[:, member]))
+    for _, *examples in islice(problem.each_member(rows), 0, None, max(problem.members // SAMPLE, 1)):
+        theirs.append(seconds(PEERS[preset].fit, *examples))
     return f"| `{preset}` | {ours:.2f} | `{type(PEERS[preset]).__name__}` | {np.mean(theirs) * problem.members:.1f} |"
 
 

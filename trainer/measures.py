@@ -1,13 +1,20 @@
-"""The F-measure, from counts.
+"""What every measure of routing is built from: label matrices, ratios and the F-measure.
 
-Scikit-learn's takes labels, one set a call. Choosing a threshold or drawing a bootstrap needs thousands of values at
-once, from counts that are at hand.
+Scikit-learn's F-measure takes labels, one set a call. Choosing a threshold or drawing a bootstrap needs thousands
+of values at once, from counts that are at hand.
 """
+
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamfilter.arrays import Floats
+from streamfilter.arrays import Bools, Floats
+
+
+def indicators(groups: Iterable[Collection[str]], ids: Sequence[str]) -> Bools:
+    """Whether each group holds each id, shaped (groups, ids)."""
+    return np.array([[one in group for one in ids] for group in groups], bool)
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:

@@ -44,17 +44,13 @@ class FittedClassifiers:
 
     def tuning_scores(self, counts: Sparse, relevant: Bools) -> TuningScores:
         rows = self.features.rows(counts)
-        return TuningScores(
-            {name: [one.output(rows) for one in own] for name, own in self.classifiers.items()}, relevant
-        )
+        scores = {name: [one.output(rows) for one in own] for name, own in self.classifiers.items()}
+        return TuningScores(scores, relevant)
 
     def model(self, choices: Choices, info: dict[str, Any], tuning: TuningScores | None = None) -> Model:
         """The finished model, with thresholds chosen on `tuning`, or else on the scores that `choices` names."""
-        tuning = (
-            tuning
-            or (self.validation if choices.tuning == "validation" else None)
-            or self.tuning_scores(*self.training)
-        )
+        held_out = self.validation if choices.tuning == "validation" else None
+        tuning = tuning or held_out or self.tuning_scores(*self.training)
         candidates = [self._decide(balancing, tuning, choices) for balancing in balancings(choices)]
         classifier, _, rule = candidates[0]
         if len(candidates) > 1:

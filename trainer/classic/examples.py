@@ -13,6 +13,7 @@ from streamfilter.events import Document
 from streamfilter.model.model import Member
 from trainer.classic.choices import Choices
 from trainer.corpus import Corpus, Debate
+from trainer.measures import indicators
 
 HELD_OUT = 0.2
 """The share of debates that validation holds out."""
@@ -41,7 +42,7 @@ class Examples:
     def of(cls, corpus: Corpus, kind: str) -> Self:
         found = [(group, *case) for group, debate in enumerate(corpus.debates) for case in _cases(debate, kind)]
         groups, documents, labels, fitting, tuning = zip(*found, strict=True)
-        relevant = _matrix(labels, corpus.members)
+        relevant = indicators(labels, [member.id for member in corpus.members])
         dated = corpus.debates[len(corpus.debates) // 2].date not in (None, corpus.debates[-1].date)
         return cls(corpus.members, documents, relevant, np.array(groups), np.array(fitting), np.array(tuning), dated)
 
@@ -49,10 +50,10 @@ class Examples:
     def labelled(cls, documents: Sequence[Document], labels: Sequence[Collection[str]]) -> Self:
         if len(documents) != len(labels) or any(isinstance(own, str) for own in labels):
             raise TrainingError("give one collection of labels for each document, such as [['a'], ['a', 'b'], []]")
-        if not (members := tuple(map(Member, sorted({label for own in labels for label in own})))):
+        if not (ids := sorted({label for own in labels for label in own})):
             raise TrainingError("no document has a label to learn")
         every = np.ones(len(documents), bool)
-        return cls(members, documents, _matrix(labels, members), np.arange(len(documents)), every, every)
+        return cls(tuple(map(Member, ids)), documents, indicators(labels, ids), np.arange(len(documents)), every, every)
 
     def held_out(self, choices: Choices) -> list[Bools]:
         """For each round of validation, the documents that it holds out."""
@@ -82,11 +83,3 @@ def _cases(debate: Debate, kind: str) -> Iterator[tuple[Document, Collection[str
         for speech in debate.speeches:
             document = Document.model_construct(id=speech.id, text=speech.text, language=speech.language)
             yield document, (speech.mp_id,), True, False
-
-
-def _matrix(labels: Sequence[Collection[str]], members: Sequence[Member]) -> Bools:
-    columns = {member.id: column for column, member in enumerate(members)}
-    relevant = np.zeros((len(labels), len(members)), bool)
-    for row, own in enumerate(labels):
-        relevant[row, [columns[label] for label in own]] = True
-    return relevant

@@ -74,6 +74,5 @@ def smote(problem: Problem) -> Problem:
             drawn, _ = sampler.fit_resample(problem.rows[[*own, negatives[0]]], [1] * len(own) + [0])
             parts.append(csr_array(drawn[-wanted:], dtype=np.float32))
             owners += [member] * wanted
-    return replace(
-        problem, rows=vstack(parts, format="csr"), owners=np.array(owners, np.int64), positive_weights=weights
-    )
+    signs = np.vstack([problem.signs, np.eye(problem.members, dtype=np.int8)[owners]])
+    return replace(problem, rows=vstack(parts, format="csr"), signs=signs, positive_weights=weights)

@@ -1,9 +1,8 @@
 """`streamfilter evaluate`."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,22 +12,10 @@ from streamfilter.cli.terminal import plain, print_table, progress
 from trainer.commands.train import BETA, Roster, read_corpus
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from streamfilter.settings import Settings
-    from trainer.evaluation.measures import Costs
-    from trainer.evaluation.protocols import Plan
-    from trainer.evaluation.tables import ResultTable
-    from trainer.evaluation.trials import Result
 
 
-class _Protocol(StrEnum):
-    live = "live"
-    paper = "paper"
-    holdout = "holdout"
-    kfold = "kfold"
-
-
+_Protocol = Literal["live", "paper", "holdout", "kfold"]
 _Output = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="For the JSON, CSV and HTML.")]
 
 
@@ -57,12 +44,12 @@ def evaluate(
     roster: Roster = None,
 ) -> None:
     """Measure how well methods route the debates in files of speeches. No model is published."""
-    from streamfilter.errors import SettingsError
+    from streamfilter.errors import SettingsError, needs_extra
     from trainer.evaluation import tables
     from trainer.evaluation.files import write_results
     from trainer.evaluation.measures import Costs
     from trainer.evaluation.protocols import make_plan
-    from trainer.evaluation.trials import try_method
+    from trainer.evaluation.trials import Result, try_method
     from trainer.methods import METHODS, make_fitter
 
     asked = methods or ["paper" if paper_tables else settings.method]
@@ -74,12 +61,12 @@ def evaluate(
     for name in names:  # a misspelt last method must not wait for all the others to be trained
         make_fitter(name, language, beta=beta)
     costs = Costs(beta or 1.0, miss_cost, false_alert_cost)
-    kind = "paper" if paper_tables else (protocol or _Protocol.live).value
+    kind = "paper" if paper_tables else protocol or "live"
     plan = make_plan(read_corpus(inputs, roster), kind, min_debates=min_debates, repeats=repeats, folds=folds, dev=dev)
     output.mkdir(parents=True, exist_ok=True)
 
     results: list[Result] = []
-    first: list[ResultTable] = []
+    first: list[tables.ResultTable] = []
     if paper_tables:
         from trainer.evaluation.paper import rebuild
 
@@ -101,21 +88,14 @@ def evaluate(
     ]:
         print()
         print_table(table.columns, table.rows, title=table.title)
-    written = "results.json, summary.csv, members.csv" + ", report.html" * _report(output, plan, costs, results, first)
-    print(plain(f"wrote {written} in {output}"), file=sys.stderr)
-
-
-def _report(
-    output: Path, plan: "Plan", costs: "Costs", results: "Sequence[Result]", first: "Sequence[ResultTable]"
-) -> bool:
-    from streamfilter.errors import SettingsError, needs_extra
-
+    written = "results.json, summary.csv, members.csv"
     try:
         with needs_extra("reports"):
             from trainer.evaluation.report import write_report
     except SettingsError as error:
         (output / "report.html").unlink(missing_ok=True)  # it would describe an earlier run
         print(f"no HTML report: {error}", file=sys.stderr)
-        return False
-    write_report(output / "report.html", plan, costs, results, first)
-    return True
+    else:
+        write_report(output / "report.html", plan, costs, results, first)
+        written += ", report.html"
+    print(plain(f"wrote {written} in {output}"), file=sys.stderr)

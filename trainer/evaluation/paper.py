@@ -19,6 +19,7 @@ from trainer.corpus import Corpus
 from trainer.evaluation.measures import Costs, Outcome
 from trainer.evaluation.protocols import Plan, document
 from trainer.evaluation.trials import Result, observe
+from trainer.measures import indicators
 from trainer.methods import classic_fitter
 
 _THRESHOLDS: dict[str, dict[str, str]] = {
@@ -53,10 +54,7 @@ def rebuild(
 ) -> PaperTables:
     """Measure the tables. Each split is fitted with and without SMOTE, and every threshold is tried on those fits."""
     fitter = classic_fitter(f"paper-combined,{overrides}", language, beta=costs.beta)
-    if fitter.choices.balancing != "combined" or (fitter.choices.threshold, fitter.choices.tuning) != (
-        "scut",
-        "training",
-    ):
+    if (fitter.choices.balancing, fitter.choices.threshold, fitter.choices.tuning) != ("combined", "scut", "training"):
         raise SettingsError("the paper's tables try every balancing and threshold, so these cannot be overridden")
     runs: defaultdict[str, list[Outcome]] = defaultdict(list)
     ideal: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -66,7 +64,7 @@ def rebuild(
         # The paper has no notion of a member who has left.
         fitted = replace(fitted, members=tuple(replace(member, dormant=False) for member in fitted.members))
         tested = [plan.debates[index] for index in split.test]
-        truth = np.array([[member.id in debate.speakers for member in fitted.members] for debate in tested])
+        truth = indicators((debate.speakers for debate in tested), [member.id for member in fitted.members])
         counts = fitted.vocabulary.read([document(debate, "transcript") for debate in tested]).counts
         trials = {"train": fitted.tuning_scores(*fitted.training), "ideal": fitted.tuning_scores(counts, truth)}
         for threshold, rule in _THRESHOLDS.items():

@@ -13,6 +13,7 @@ from streamfilter.model.model import Model
 from streamfilter.routing import Router
 from trainer.evaluation.measures import Costs, Outcome, interval, measure, resample
 from trainer.evaluation.protocols import Plan, document
+from trainer.measures import indicators
 from trainer.methods import make_fitter
 
 _BATCH = 500
@@ -62,14 +63,10 @@ def observe(model: Model, plan: Plan, tested: Sequence[int], view: str) -> tuple
     started = process_time()
     notified = [set(routed.notifications) for routed in router.stream(documents)]
     seconds = process_time() - started
-
-    def matrix(groups: Sequence[set[str] | frozenset[str]]) -> np.ndarray:
-        return np.array([[mp_id in group for mp_id in plan.judged] for group in groups])
-
     government = [{speech.mp_id for speech in debate.speeches if speech.role == "government"} for debate in debates]
-    eligible = ~matrix([set(document.authors) for document in documents])
-    relevant = matrix([debate.speakers for debate in debates])
-    return Outcome(np.array(tested), scores, matrix(notified), relevant, eligible, matrix(government)), seconds
+    groups = notified, [debate.speakers for debate in debates], [each.authors for each in documents], government
+    sent, relevant, authors, ministers = (indicators(group, plan.judged) for group in groups)
+    return Outcome(np.array(tested), scores, sent, relevant, ~authors, ministers), seconds
 
 
 def try_method(

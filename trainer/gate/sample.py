@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from streamfilter.arrays import Bools
 from streamfilter.events import Document
 from streamfilter.model.model import Model
 from streamfilter.routing import Router
 from trainer.corpus import Debate
-from trainer.measures import f_measure
+from trainer.measures import f_measure, indicators
 
 _OPENING_CHARACTERS = 5000
 
@@ -55,7 +53,7 @@ class DebateSample:
 
     def __init__(self, debates: Sequence[Debate]) -> None:
         self.speakers = sorted({mp_id for debate in debates for mp_id in debate.speakers})
-        self.spoke = np.array([[mp_id in debate.speakers for mp_id in self.speakers] for debate in debates])
+        self.spoke = indicators((debate.speakers for debate in debates), self.speakers)
         whole = (debate.document() for debate in debates)
         self._documents = [each.model_copy(update={"text": (each.text or "")[:_OPENING_CHARACTERS]}) for each in whole]
 
@@ -69,8 +67,7 @@ class DebateSample:
 
     def _alerts(self, model: Model, documents: Sequence[Document]) -> Alerts:
         notified = [routed.notifications for routed in Router(model).stream(documents)]
-        speakers = np.array([[mp_id in own for mp_id in self.speakers] for own in notified])
-        return Alerts(speakers, sum(map(len, notified)) / len(notified))
+        return Alerts(indicators(notified, self.speakers), sum(map(len, notified)) / len(notified))
 
     def count(self, alerts: Alerts, rows: Bools | slice = slice(None), against: Alerts | None = None) -> PairCounts:
         """Compare alerts with who spoke, or with another model's alerts."""

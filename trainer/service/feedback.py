@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
 
 from streamfilter.arrays import Ints, Sparse
 from streamfilter.events import Document, Feedback
@@ -59,6 +60,4 @@ def _sharpened(rows: Sparse, groups: Ints) -> Sparse:
         links.append((own[marks], own[nearest[marks, ranks]]))
     pairs = np.hstack(links)
     near = csr_array((np.ones(pairs.shape[1], np.float32), tuple(pairs)), shape=(len(groups), len(groups)))
-    sharp = rows.multiply((near @ rows.sign()).power(2)).tocsr()
-    sharp.data /= np.repeat(np.sqrt(sharp.power(2).sum(axis=1)), np.diff(sharp.indptr))
-    return sharp
+    return normalize(rows.multiply((near @ rows.sign()).power(2)).tocsr())

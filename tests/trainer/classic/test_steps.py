@@ -89,8 +89,8 @@ def test_smote_balances_members_with_any_number_of_speeches():
     relevant = np.arange(150)[:, None] < [0, 1, 2, 20, 100]
     problem = smote(Problem.of(ROWS, relevant, ~relevant))
     assert np.allclose(problem.sizes[0], [0, 149, 148, 130, 100])
-    assert set(problem.owners) == {2, 3}
-    between = problem.rows[150:][problem.owners == 2].toarray()
+    assert set(problem.signs[150:].nonzero()[1]) == {2, 3}
+    between = problem.rows[150:][problem.signs[150:, 2] > 0].toarray()
     assert ((between >= COUNTS[:2].min(axis=0) - 1e-5) & (between <= COUNTS[:2].max(axis=0) + 1e-5)).all()
     assert len(np.unique(between, axis=0)) == len(between)
 

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
 
-from tests.trainer.test_gate import shuffled
 from typer.testing import CliRunner
 
 from streamfilter.bus import Outgoing, open_bus
@@ -18,6 +17,7 @@ from streamfilter.demo import parliament
 from streamfilter.filter import service as filter_service
 from streamfilter.model.store import ModelStore, serial
 from streamfilter.runtime import Service
+from tests.trainer.gate.test_gate import shuffled
 from trainer import service as trainer_service
 
 SPEECHES = parliament.speeches(120)

@@ -13,12 +13,10 @@ from trainer.classic.learners.problem import Problem
 
 
 def fit(problem: Problem, choices: Choices) -> Linear:
-    columns = presence(problem.rows).tocsc().astype(float)
-    weights, biases = np.zeros((columns.shape[1], problem.members), np.float32), np.zeros(problem.members, np.float32)
-    for member in range(problem.members):
-        task, features = problem.examples_of(member), problem.features_of(member)
-        postings = columns[:, features][task.rows].T
-        weights[features, member], biases[member] = _boost(postings, task.relevant, task.weights, choices.rounds)
+    weights = np.zeros((problem.rows.shape[1], problem.members), np.float32)
+    biases, found = np.zeros(problem.members, np.float32), presence(problem.rows).astype(float)
+    for member, (features, matrix, relevant, importance) in enumerate(problem.each_member(found)):
+        weights[features, member], biases[member] = _boost(matrix.T, relevant, importance, choices.rounds)
     return Linear("presence", weights, biases)
 
 

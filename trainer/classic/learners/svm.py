@@ -29,13 +29,12 @@ def linear(problem: Problem, cost: float, tolerance: float = _TOLERANCE, epochs:
     """What `LinearSVC` gives each member, from the solver that fits all at once. The last column is the intercept."""
     matrix = hstack([unit(problem.rows), csr_array(np.ones((problem.rows.shape[0], 1), np.float32))], format="csr")
     rows = Rows(matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64))
-    signs = np.vstack([problem.signs, problem.owners[:, None] == np.arange(problem.members)])
-    costs = np.full(len(signs), 2 * cost, np.float32)  # the solver halves the squared error, and `LinearSVC` does not
+    costs = np.full(matrix.shape[0], 2 * cost, np.float32)  # the solver halves the squared error; `LinearSVC` does not
     duals, weights = (np.zeros((size, problem.members), np.float32) for size in matrix.shape)
     random = np.random.default_rng(0)
     for _ in range(epochs):
-        before = duals.copy()
-        sweep(rows, signs, -1.0, costs, problem.positive_weights, random.permutation(len(signs)), duals, weights)
+        before, order = duals.copy(), random.permutation(len(duals))
+        sweep(rows, problem.signs, -1.0, costs, problem.positive_weights, order, duals, weights)
         if np.abs(duals - before).max() < tolerance:
             break
     return Linear("unit", weights[:-1], weights[-1])
@@ -43,24 +42,22 @@ def linear(problem: Problem, cost: float, tolerance: float = _TOLERANCE, epochs:
 
 def linear_on_own_terms(problem: Problem, cost: float) -> Linear:
     """One `LinearSVC` for each member, since members who each have their own terms can share no work."""
-    columns = unit(problem.rows).tocsc()
-    weights, biases = np.zeros((columns.shape[1], problem.members), np.float32), _trivial_biases(problem)
-    for member in np.flatnonzero(biases == 0).tolist():
-        task, features = problem.examples_of(member), problem.features_of(member)
-        svc = LinearSVC(C=cost, random_state=0).fit(task.matrix(columns, features), task.relevant, task.weights)
-        weights[features, member], biases[member] = svc.coef_[0], svc.intercept_[0]
+    weights, biases = np.zeros((problem.rows.shape[1], problem.members), np.float32), _trivial_biases(problem)
+    for member, (features, *examples) in enumerate(problem.each_member(unit(problem.rows))):
+        if not biases[member]:
+            svc = LinearSVC(C=cost, random_state=0).fit(*examples)
+            weights[features, member], biases[member] = svc.coef_[0], svc.intercept_[0]
     return Linear("unit", weights, biases)
 
 
 def _trivial_biases(problem: Problem) -> Floats:
     """-1 for a member with no positive and 1 for one with no negative, whom scikit-learn refuses. Otherwise 0."""
-    positives, negatives = problem.sizes
-    return np.where(positives == 0, -1, negatives == 0).astype(np.float32)
+    return np.where(problem.sizes[0] == 0, -1, problem.sizes[1] == 0).astype(np.float32)
 
 
 def kernel(problem: Problem, choices: Choices) -> Kernel:
     """One `SVC` for each member, on a Gram matrix that they share."""
-    rows, real = unit(problem.rows), len(problem.signs)
+    rows, real = unit(problem.rows), problem.real
     if real > MAX_KERNEL_EXAMPLES:
         raise TrainingError(
             f"a kernel SVM compares every pair of examples, so it takes at most {MAX_KERNEL_EXAMPLES:,}, and this "
@@ -73,12 +70,12 @@ def kernel(problem: Problem, choices: Choices) -> Kernel:
     shared = gram(rows[:real], rows[:real]).astype(float)
     votes, biases = np.zeros((problem.members, rows.shape[0]), np.float32), _trivial_biases(problem)
     for member in np.flatnonzero(biases == 0).tolist():
-        task = problem.examples_of(member)
-        own = task.rows[task.rows < real]
+        used, relevant, weights = problem.examples_of(member)
+        own = used[used < real]
         matrix = shared if len(own) == real else shared[np.ix_(own, own)]
-        if len(own) < len(task.rows):
-            extra = gram(rows[task.rows[len(own) :]], rows[task.rows])
+        if len(own) < len(used):
+            extra = gram(rows[used[len(own) :]], rows[used])
             matrix = np.block([[matrix, extra[:, : len(own)].T], [extra]])
-        svc = SVC(C=choices.cost, kernel="precomputed").fit(matrix, task.relevant, task.weights)
-        votes[member, task.rows[svc.support_]], biases[member] = svc.dual_coef_[0], svc.intercept_[0]
+        svc = SVC(C=choices.cost, kernel="precomputed").fit(matrix, relevant, weights)
+        votes[member, used[svc.support_]], biases[member] = svc.dual_coef_[0], svc.intercept_[0]
     return Kernel(rows, csr_array(votes), choices.kernel, biases).keep(np.arange(problem.members))

@@ -17,15 +17,13 @@ _EXAMPLES_A_BIT = 50
 
 
 def fit(problem: Problem, choices: Choices) -> Trees:
-    columns = problem.rows.tocsc()
     parts = []
-    for member in range(problem.members):
-        task, features = problem.examples_of(member), problem.features_of(member)
-        price = min(choices.pruning, len(task.rows) / _EXAMPLES_A_BIT) / task.weights.sum()
+    for features, matrix, relevant, weights in problem.each_member(problem.rows):
+        price = min(choices.pruning, len(relevant) / _EXAMPLES_A_BIT) / weights.sum()
         learner = DecisionTreeClassifier(
             criterion="entropy", ccp_alpha=price, min_impurity_decrease=price / 2, random_state=0
         )
-        tree = learner.fit(task.matrix(columns, features), task.relevant, task.weights).tree_
+        tree = learner.fit(matrix, relevant, weights).tree_
         inner = tree.children_left >= 0
         examples = np.zeros((tree.node_count, 2), np.float32)
         examples[:, learner.classes_.astype(int)] = tree.value[:, 0] * tree.weighted_n_node_samples[:, None]
@@ -33,7 +31,7 @@ def fit(problem: Problem, choices: Choices) -> Trees:
         tested = np.where(inner, features[tree.feature * inner], LEAF)
         parts.append((tested, tree.threshold, children * inner[:, None], examples))
     roots = np.cumsum([0, *(len(part[0]) for part in parts)])
-    return Trees(columns.shape[1], roots, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    return Trees(problem.rows.shape[1], roots, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 def rules(model: Model, mp_id: str) -> list[str]:

@@ -31,9 +31,10 @@ SELECTED = replace(smote(IGNORING), terms=RANDOM.random((30, 3)) < 0.7)
 def each_member(problem, reference, prepare=lambda rows: rows):
     """FittedClassifiers references, each with the test rows as it must see them."""
     for member in range(problem.members):
-        task, columns = problem.examples_of(member), problem.features_of(member)
-        rows = prepare(problem.rows.toarray())[task.rows][:, columns]
-        yield member, reference.fit(rows, task.relevant, sample_weight=task.weights), prepare(TEST)[:, columns]
+        own, relevant, weights = problem.examples_of(member)
+        columns = slice(None) if problem.terms is None else problem.terms[:, member]
+        rows = prepare(problem.rows.toarray())[own][:, columns]
+        yield member, reference.fit(rows, relevant, sample_weight=weights), prepare(TEST)[:, columns]
 
 
 def outputs(learner, problem, **choices):
