@@ -35,6 +35,16 @@ def undated(speeches):
     return [speech.model_copy(update={"date": None}) for speech in speeches]
 
 
+class NeverZero:
+    """A scorer whose scores all reach a threshold of zero. The router sends none that rounds to nothing."""
+
+    def __init__(self, scorer):
+        self._scorer, self.evidence = scorer, scorer.evidence
+
+    def score(self, batch):
+        return np.maximum(self._scorer.score(batch), 0.001)
+
+
 class Watched:
     """The default method, noting the size of each fit, and perhaps spoiling the result."""
 
@@ -50,7 +60,8 @@ class Watched:
         model = self._fitter.fit(corpus)
         if self._thresholds is None:
             return model
-        return replace(model, **{self._rule: MemberThresholds(self._thresholds(model).astype(np.float32))})
+        rule = MemberThresholds(self._thresholds(model).astype(np.float32))
+        return replace(model, scorer=NeverZero(model.scorer), **{self._rule: rule})
 
 
 def build(speeches, serving=None, fitter=None, **options):
@@ -158,7 +169,7 @@ def test_new_ids_for_everyone_are_no_corruption(serving):
 
 @pytest.mark.parametrize(("rule", "kind"), [("rule", "document"), ("title_rule", "title")])
 def test_a_flood_of_the_house_is_refused_even_in_a_first_model(rule, kind):
-    with pytest.raises(RefusedError, match=rf"would flood members: ([89]|1[012])\.\d of 12 alerted for each {kind}"):
+    with pytest.raises(RefusedError, match=rf"would flood members: 12\.0 of 12 alerted for each {kind}"):
         build(SPEECHES, fitter=Watched(lambda model: np.zeros(len(model.members)), rule))
 
 
