@@ -31,9 +31,10 @@ def linear(problem: Problem, cost: float, tolerance: float = _TOLERANCE, epochs:
     rows = Rows(matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64))
     costs = np.full(matrix.shape[0], 2 * cost, np.float32)  # the solver halves the squared error; `LinearSVC` does not
     duals, weights = (np.zeros((size, problem.members), np.float32) for size in matrix.shape)
-    random = np.random.default_rng(0)
+    # An example with no term could only jerk the intercept about, and a document with none is never scored.
+    random, useful = np.random.default_rng(0), np.flatnonzero(np.diff(problem.rows.indptr))
     for _ in range(epochs):
-        before, order = duals.copy(), random.permutation(len(duals))
+        before, order = duals.copy(), random.permutation(useful)
         sweep(rows, problem.signs, -1.0, costs, problem.positive_weights, order, duals, weights)
         if np.abs(duals - before).max() < tolerance:
             break
