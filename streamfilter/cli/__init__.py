@@ -1,1 +1,1 @@
-"""The command line. Commands import their work inside the function, so `--help` stays quick."""
+"""The command line. Commands import what is slow to load, or in an extra, inside the function."""

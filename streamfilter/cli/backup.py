@@ -2,43 +2,37 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from streamfilter.bus import open_bus
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.cli.terminal import progress
-
-if TYPE_CHECKING:
-    from streamfilter.settings import Settings
+from streamfilter.errors import BusError
+from streamfilter.ops import backup as backups
+from streamfilter.settings import Settings
 
 
 @with_settings(KAFKA)
-def backup(settings: "Settings", file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
+def backup(settings: Settings, file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
     """Save the interventions, members and feedback topics to a file.
 
     The services may be running. The inbox database is saved with its own tools.
     """
-    from streamfilter.bus import open_bus
-    from streamfilter.errors import BusError
-    from streamfilter.ops.backup import save
-
     with open_bus(settings) as bus, progress("Saving"):
         # A nightly job that lost its --kafka flag would otherwise replace a good backup with an empty one.
         if not any(end for topic in bus.topics.fixed() for _, end in bus.bounds(topic).values()):
             raise BusError("the bus is empty, so nothing was saved: check --kafka and --data-dir")
-        counts = save(bus, file)
+        counts = backups.save(bus, file)
     typer.echo(f"Saved {_listed(counts)}")
 
 
 @with_settings(KAFKA)
-def restore(settings: "Settings", file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
+def restore(settings: Settings, file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Publish what a backup holds and the bus lacks."""
-    from streamfilter.bus import open_bus
-    from streamfilter.ops import backup
-
     with open_bus(settings) as bus, progress("Restoring"):
-        counts = backup.restore(bus, file)
+        counts = backups.restore(bus, file)
     typer.echo(f"Restored {_listed(counts)}")
 
 

@@ -1,19 +1,18 @@
 """`streamfilter dead-letters`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections import deque
+from typing import Annotated, Literal
 
 import typer
 
+from streamfilter.bus import Bus, open_bus
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.cli.since import local_time, since_option
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import BusError, SettingsError
-
-if TYPE_CHECKING:
-    from streamfilter.bus import Bus
-    from streamfilter.events import DeadLetter
-    from streamfilter.settings import Settings
+from streamfilter.events import DeadLetter
+from streamfilter.settings import Settings
 
 app = typer.Typer(help="List, show and replay the messages that could not be used.", no_args_is_help=True)
 _Since = Annotated[float | None, since_option("Only those set aside at this local date or time, or later.")]
@@ -22,15 +21,12 @@ _Since = Annotated[float | None, since_option("Only those set aside at this loca
 @app.command("list")
 @with_settings(KAFKA)
 def list_(
-    settings: "Settings",
+    settings: Settings,
     since: _Since = None,
     limit: Annotated[int, typer.Option(min=1, help="The table shows the last so many.")] = 200,
     format: Literal["table", "jsonl"] = "table",
 ) -> None:
     """Say why each was set aside, and where its source is."""
-    from collections import deque
-
-    from streamfilter.bus import open_bus
     from streamfilter.filter.dead_letters import position, read_dead_letters
 
     with open_bus(settings) as bus:
@@ -52,10 +48,8 @@ def list_(
 
 @app.command()
 @with_settings(KAFKA)
-def show(settings: "Settings", source: Annotated[str, typer.Argument(help="As `list` gives it.")]) -> None:
+def show(settings: Settings, source: Annotated[str, typer.Argument(help="As `list` gives it.")]) -> None:
     """Print a whole source message, to correct and publish again."""
-    from streamfilter.bus import open_bus
-
     with open_bus(settings) as bus:
         (letter,) = _chosen(bus, [source], None)
         message = bus.fetch(letter.topic, letter.partition, letter.offset)
@@ -68,7 +62,7 @@ def show(settings: "Settings", source: Annotated[str, typer.Argument(help="As `l
 @app.command()
 @with_settings(KAFKA)
 def replay(
-    settings: "Settings",
+    settings: Settings,
     sources: Annotated[list[str] | None, typer.Argument(help="As `list` gives them. [default: all]")] = None,
     since: _Since = None,
 ) -> None:
@@ -76,7 +70,6 @@ def replay(
 
     None is published twice, or over a later version of itself.
     """
-    from streamfilter.bus import open_bus
     from streamfilter.filter.dead_letters import position
     from streamfilter.filter.replay import replay_dead_letters
 
@@ -91,7 +84,7 @@ def replay(
         typer.echo("To correct one: `streamfilter dead-letters show SOURCE > fixed.jsonl`, edit it, and publish it.")
 
 
-def _chosen(bus: "Bus", sources: list[str], since: float | None) -> list["DeadLetter"]:
+def _chosen(bus: Bus, sources: list[str], since: float | None) -> list[DeadLetter]:
     from streamfilter.filter.dead_letters import position, read_dead_letters
 
     letters = {position(letter): letter for _, letter in read_dead_letters(bus, since)}

@@ -3,17 +3,20 @@
 import datetime as dt
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamfilter.cli.interrupt import until_interrupted
+from streamfilter.cli.terminal import progress
+from streamfilter.demo import parliament
 from streamfilter.errors import SettingsError
+from streamfilter.events import Document
+from streamfilter.ops.system import has_web
+from streamfilter.runtime.lifecycle import listen
 
 if TYPE_CHECKING:
     from streamfilter.demo.system import DemoSystem
-    from streamfilter.events import Document
 
 
 def demo(
@@ -27,8 +30,6 @@ def demo(
     It runs the real services in a temporary folder, and ignores your settings.
     """
     from streamfilter.demo.system import demo_system
-    from streamfilter.ops.system import has_web
-    from streamfilter.runtime.lifecycle import listen
 
     if serve and not has_web():
         raise SettingsError("--serve needs the 'web' extra: run pip install '.[web]' in the checkout")
@@ -44,7 +45,6 @@ def demo(
 
 
 def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
-    from streamfilter.demo import parliament
 
     typer.echo(f"An invented parliament of {len(parliament.MEMBERS)} members, each known by a constituency.")
     typer.echo("The trainer and the filter are the real services, on the embedded bus.")
@@ -52,7 +52,7 @@ def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
 
     speeches = parliament.speeches(until=last_sitting)
     _heading(f"1. The trainer learns from {len(speeches)} speeches in {len({s.debate_id for s in speeches})} debates")
-    with _working("Training. A first run also compiles the text scanner"):
+    with progress("Training. A first run also compiles the text scanner"):
         version = system.train_on(speeches)
     typer.echo(f"It published model {version}, and the filter took it up.")
 
@@ -60,7 +60,7 @@ def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
     _route(system, [*parliament.documents(11, date=today)[::2], newcomer])
 
     _heading(f"3. The {parliament.MEMBERS[parliament.CONVERT]} starts to speak about tidal power")
-    with _working("Retraining"):
+    with progress("Retraining"):
         version = system.train_on(parliament.new_speeches(after=last_sitting))
     typer.echo(f"The trainer published model {version}, and the running filter swapped to it.")
 
@@ -68,7 +68,7 @@ def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
     _route(system, [newcomer])
 
 
-def _route(system: "DemoSystem", documents: Sequence["Document"]) -> None:
+def _route(system: "DemoSystem", documents: Sequence[Document]) -> None:
     from streamfilter.demo.parliament import MEMBERS
 
     sent = system.route(documents)
@@ -83,12 +83,11 @@ def _route(system: "DemoSystem", documents: Sequence["Document"]) -> None:
 
 
 def _stay_up(system: "DemoSystem", today: dt.date) -> None:
-    from streamfilter.demo import parliament
     from streamfilter.inbox import inbox_lag, tokens
     from streamfilter.inbox.database import Database
 
     _heading("5. The offices' inboxes")
-    with _working("Filling them"):
+    with progress("Filling them"):
         for days in reversed(range(8)):
             system.route(parliament.documents(12, seed=days + 1, date=today - dt.timedelta(days=days)))
         system.wait("the services", system.is_serving)
@@ -105,9 +104,3 @@ def _stay_up(system: "DemoSystem", today: dt.date) -> None:
 
 def _heading(text: str) -> None:
     typer.secho(f"\n{text}", bold=True)
-
-
-def _working(text: str) -> AbstractContextManager[object]:
-    from rich.console import Console
-
-    return Console(stderr=True).status(text)

@@ -6,34 +6,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamfilter.bus import Bus, open_bus
 from streamfilter.cli.inputs import InputFiles, with_optional_inputs
-from streamfilter.cli.options import KAFKA, with_settings
-from streamfilter.cli.routing import (
-    Format,
-    FormatFlag,
-    RosterFlag,
-    TodayFlag,
-    VersionFlag,
-    advice,
-    read_directory,
-    warn_of_lookalikes,
-)
+from streamfilter.cli.options import KAFKA, Format, FormatFlag, with_settings
+from streamfilter.cli.routing import RosterFlag, TodayFlag, VersionFlag, read_directory, warn_of_lookalikes
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import SettingsError
+from streamfilter.events import Document, Routing
+from streamfilter.members import Directory
+from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
-    from streamfilter.bus import Bus
-    from streamfilter.events import Document, Routing
-    from streamfilter.members import Directory
     from streamfilter.routing import Router
     from streamfilter.routing.standing import Standing
-    from streamfilter.settings import Settings
 
 
 @with_settings(KAFKA)
 @with_optional_inputs
 def explain(
-    settings: "Settings",
+    settings: Settings,
     inputs: InputFiles,
     mp: Annotated[str, typer.Option(metavar="ID", help="The member.")],
     text: Annotated[str | None, typer.Option(help="A title or a text to explain.")] = None,
@@ -48,11 +39,9 @@ def explain(
 
     The roster and the office's preferences come from the bus, unless --roster names a file.
     """
-    from streamfilter.bus import open_bus
-    from streamfilter.events import Document
-    from streamfilter.members import Directory
     from streamfilter.model.store import ModelStore
     from streamfilter.routing import Router
+    from streamfilter.routing.standing import standings
 
     model = ModelStore(settings.models_location).load(version)
     directory, past = Directory(), None
@@ -63,7 +52,8 @@ def explain(
         directory = read_directory(roster, inputs)
         warn_of_lookalikes(directory, model.columns)
     router = Router(model, directory, today)
-    person = _person(mp, directory, router)
+    main_id = directory.known(mp, model.columns)
+    person = next(one for one in standings(directory, model.members, router.today) if one.id == main_id)
     if text is not None:
         if not text.strip():
             raise SettingsError("--text is empty")
@@ -82,19 +72,7 @@ def explain(
         _profile(router, directory, person, words, output)
 
 
-def _person(mp_id: str, directory: "Directory", router: "Router") -> "Standing":
-    from streamfilter.routing.standing import standings
-
-    people = {person.id: person for person in standings(directory, router.model.members, router.today)}
-    if person := people.get(directory.canonical(mp_id)):
-        return person
-    if mp_id in directory.erased:
-        raise SettingsError(f"member {mp_id} was erased")
-    raise SettingsError(plain(f"there is no member {mp_id} in the model or the roster: {advice(mp_id, people)}"))
-
-
-def _look_up(bus: "Bus", document_id: str) -> tuple["Document", "Routing | None"]:
-    from streamfilter.events import Document, Routing
+def _look_up(bus: Bus, document_id: str) -> tuple[Document, Routing | None]:
 
     def latest(topic: str) -> bytes | None:
         with bus.reader(topic) as reader:
@@ -108,7 +86,7 @@ def _look_up(bus: "Bus", document_id: str) -> tuple["Document", "Routing | None"
 
 
 def _decision(
-    router: "Router", document: "Document", mp_id: str, output: Format, then: dict[str, object] | None = None
+    router: "Router", document: Document, mp_id: str, output: Format, then: dict[str, object] | None = None
 ) -> None:
     why = router.why(document, mp_id)
     if output is Format.jsonl:
@@ -125,7 +103,7 @@ def _decision(
     )
 
 
-def _profile(router: "Router", directory: "Directory", person: "Standing", size: int, output: Format) -> None:
+def _profile(router: "Router", directory: Directory, person: "Standing", size: int, output: Format) -> None:
     model, chosen = router.model, directory.preferences_of(person.id)
     learnt = [member for member in model.members if member.id in directory.ids_of(person.id)]
     words = model.profile(max(learnt, key=lambda member: member.debates).id, size) if learnt else []

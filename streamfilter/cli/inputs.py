@@ -7,6 +7,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO, TypeVar
@@ -15,9 +16,9 @@ import typer
 
 from streamfilter.cli.options import flag, replace_parameter
 from streamfilter.cli.terminal import plain, progress
+from streamfilter.events import Document, Intervention, RosterEntry
 
 if TYPE_CHECKING:
-    from streamfilter.events import Document, Intervention, RosterEntry
     from streamfilter.ingest import Problem, ReadOptions
 
 SOME_REFUSED = 3
@@ -59,18 +60,17 @@ class InputFiles:
         self._skipped: Counter[str] = Counter()
         self._places: defaultdict[str, list[str]] = defaultdict(list)
 
-    def documents(self, paths: Iterable[str | Path] | None = None) -> Iterator["Document"]:
+    def documents(self, paths: Iterable[str | Path] | None = None) -> Iterator[Document]:
         from streamfilter.ingest import read_documents
 
         return self._with_bar(read_documents(paths or self.files, self.report, self.options))
 
-    def interventions(self, paths: Iterable[str | Path] | None = None) -> Iterator["Intervention"]:
+    def interventions(self, paths: Iterable[str | Path] | None = None) -> Iterator[Intervention]:
         from streamfilter.ingest import read_interventions
 
         return self._with_bar(read_interventions(paths or self.files, self.report, self.options))
 
-    def roster(self, paths: Iterable[str | Path] | None = None) -> Iterator["RosterEntry"]:
-        from dataclasses import replace
+    def roster(self, paths: Iterable[str | Path] | None = None) -> Iterator[RosterEntry]:
 
         from streamfilter.ingest import read_roster
 

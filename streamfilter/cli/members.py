@@ -8,16 +8,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamfilter.bus import open_bus
 from streamfilter.cli.inputs import SOME_REFUSED, InputFiles, with_inputs
-from streamfilter.cli.options import KAFKA, with_settings
-from streamfilter.cli.routing import Format, FormatFlag, TodayFlag, advice, model_members, warn_of_lookalikes
+from streamfilter.cli.options import KAFKA, Format, FormatFlag, with_settings
+from streamfilter.cli.routing import TodayFlag, model_members, warn_of_lookalikes
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import RecordError, SettingsError
+from streamfilter.events import RosterEntry
+from streamfilter.events.members import DatedRole
+from streamfilter.members import Directory, member_message
+from streamfilter.members.directory import advice
+from streamfilter.ops.erasure import bar, erase_inbox, scrub
+from streamfilter.ops.system import has_web
+from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
-    from streamfilter.events.members import DatedRole
     from streamfilter.routing.standing import Standing
-    from streamfilter.settings import Settings
 
 app = typer.Typer(help="Import, list, edit, export and erase members.", no_args_is_help=True, rich_markup_mode=None)
 _Id = Annotated[str, typer.Argument(metavar="ID", help="The member's id, or one of their aliases.")]
@@ -28,7 +34,7 @@ _IDS_SHOWN = 10
 @with_settings(KAFKA)
 @with_inputs
 def import_(
-    settings: "Settings",
+    settings: Settings,
     inputs: InputFiles,
     complete: Annotated[
         bool, typer.Option("--complete", help="The files list the whole parliament: everyone else has left.")
@@ -36,8 +42,6 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
 ) -> None:
     """Add to the roster, or update it. Members whom the files leave out keep their alerts."""
-    from streamfilter.bus import open_bus
-    from streamfilter.members import Directory, member_message
     from streamfilter.members.roster import plan_import
 
     rows, learnt = list(inputs.roster()), model_members(settings)
@@ -68,14 +72,12 @@ def import_(
 @app.command("list")
 @with_settings(KAFKA)
 def list_(
-    settings: "Settings",
+    settings: Settings,
     weak: Annotated[bool, typer.Option("--weak", help="Only those served with no model or a weak one.")] = False,
     output: FormatFlag = Format.table,
     today: TodayFlag = None,
 ) -> None:
     """Show everyone on the roster or in the model, and who has no model or a weak one."""
-    from streamfilter.bus import open_bus
-    from streamfilter.members import Directory
     from streamfilter.routing.standing import standings
 
     with open_bus(settings) as bus:
@@ -98,7 +100,7 @@ def list_(
 @app.command()
 @with_settings(KAFKA)
 def edit(
-    settings: "Settings",
+    settings: Settings,
     mp_id: _Id,
     name: Annotated[str | None, typer.Option(help="The name to show.")] = None,
     start: Annotated[str | None, typer.Option(metavar="DATE", help="The first day in office, or 'none'.")] = None,
@@ -114,9 +116,6 @@ def edit(
     clear_roles: Annotated[bool, typer.Option("--clear-roles", help="Remove the roles given before.")] = False,
 ) -> None:
     """Change one roster entry, or make it. With no option, list the member as sitting if they are not listed."""
-    from streamfilter.bus import open_bus
-    from streamfilter.events import RosterEntry
-    from streamfilter.members import Directory, member_message
     from streamfilter.members.roster import refusal, revised
     from streamfilter.routing.standing import standings
 
@@ -149,11 +148,8 @@ def edit(
 
 @app.command()
 @with_settings(KAFKA)
-def export(settings: "Settings") -> None:
+def export(settings: Settings) -> None:
     """Print the roster as JSON Lines, for the --roster of train, evaluate and score. It holds erased ids too."""
-    from streamfilter.bus import open_bus
-    from streamfilter.members import Directory
-
     with open_bus(settings) as bus:
         roster = Directory.read(bus).roster
     for mp_id in sorted(roster):
@@ -163,16 +159,12 @@ def export(settings: "Settings") -> None:
 @app.command()
 @with_settings(KAFKA)
 def erase(
-    settings: "Settings",
+    settings: Settings,
     mp_id: _Id,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask, even on a terminal.")] = False,
 ) -> None:
     """Remove a person from the database, the compacted topics and the stored models, and bar their ids for good."""
-    from streamfilter.bus import open_bus
-    from streamfilter.members import Directory
     from streamfilter.model.store import ModelStore
-    from streamfilter.ops.erasure import bar, erase_inbox, scrub
-    from streamfilter.ops.system import has_web
 
     mp_id = _checked(mp_id)
     with open_bus(settings) as bus:
@@ -199,13 +191,11 @@ def erase(
 
 
 def _checked(mp_id: str) -> str:
-    from streamfilter.events import RosterEntry
 
     return RosterEntry.parse(json.dumps({"id": mp_id}).encode()).id
 
 
-def _role(given: str) -> "DatedRole":
-    from streamfilter.events.members import DatedRole
+def _role(given: str) -> DatedRole:
 
     fields = dict(zip(("role", "start", "end"), given.strip().lower().split(":", 2), strict=False))
     try:

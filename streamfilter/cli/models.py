@@ -1,17 +1,18 @@
 """`streamfilter models`: look at the model store, and choose what filters serve."""
 
+import datetime as dt
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from streamfilter.cli.options import KAFKA, with_settings
-from streamfilter.cli.routing import Format, FormatFlag
+from streamfilter.cli.options import KAFKA, Format, FormatFlag, with_settings
 from streamfilter.cli.terminal import plain, print_table
+from streamfilter.errors import ModelError
+from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
     from streamfilter.model.store import ModelStore
-    from streamfilter.settings import Settings
 
 app = typer.Typer(help="List, show, pin, roll back and prune models.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -20,7 +21,7 @@ _VERSION_HELP = "A version's name or number, or `latest`."
 
 @app.command("list")
 @with_settings(KAFKA)
-def list_(settings: "Settings", output: FormatFlag = Format.table) -> None:
+def list_(settings: Settings, output: FormatFlag = Format.table) -> None:
     """List the versions, newest first, and how the last training ended."""
     store = _store(settings)
     facts = [_facts(store, version) for version in reversed(store.versions())]
@@ -43,7 +44,7 @@ def list_(settings: "Settings", output: FormatFlag = Format.table) -> None:
 @app.command()
 @with_settings(KAFKA)
 def show(
-    settings: "Settings",
+    settings: Settings,
     version: Annotated[str | None, typer.Argument(help=f"{_VERSION_HELP} [default: the one in service]")] = None,
     output: FormatFlag = Format.table,
 ) -> None:
@@ -60,7 +61,7 @@ def show(
 
 @app.command()
 @with_settings(KAFKA)
-def pin(settings: "Settings", version: Annotated[str, typer.Argument(help=_VERSION_HELP)]) -> None:
+def pin(settings: Settings, version: Annotated[str, typer.Argument(help=_VERSION_HELP)]) -> None:
     """Serve this version, whatever is trained later."""
     _announce_pin(_store(settings).pin(version))
 
@@ -68,7 +69,7 @@ def pin(settings: "Settings", version: Annotated[str, typer.Argument(help=_VERSI
 @app.command()
 @with_settings(KAFKA)
 def rollback(
-    settings: "Settings",
+    settings: Settings,
     version: Annotated[str | None, typer.Argument(help=f"{_VERSION_HELP} [default: the one before]")] = None,
 ) -> None:
     """Pin the version before the one in service."""
@@ -78,7 +79,7 @@ def rollback(
 
 @app.command()
 @with_settings(KAFKA)
-def unpin(settings: "Settings") -> None:
+def unpin(settings: Settings) -> None:
     """Serve the latest version again."""
     store = _store(settings)
     store.unpin()
@@ -88,7 +89,7 @@ def unpin(settings: "Settings") -> None:
 @app.command()
 @with_settings(KAFKA)
 def prune(
-    settings: "Settings",
+    settings: Settings,
     keep: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Keep only the newest N. [default: as the trainer does]")
     ] = None,
@@ -99,7 +100,7 @@ def prune(
     typer.echo(f"Deleted {', '.join(removed)}." if removed else "Nothing to delete.")
 
 
-def _store(settings: "Settings") -> "ModelStore":
+def _store(settings: Settings) -> "ModelStore":
     from streamfilter.model.store import ModelStore
 
     return ModelStore(settings.models_location)
@@ -110,7 +111,6 @@ def _announce_pin(version: str) -> None:
 
 
 def _facts(store: "ModelStore", version: str) -> dict[str, Any]:
-    from streamfilter.errors import ModelError
 
     pinned, latest = store.pinned(), store.latest()
     marks = {"in service": pinned or latest, "pinned": pinned, "latest": latest}
@@ -148,7 +148,6 @@ def _shown(key: str, value: object) -> object:
 
 
 def _time(seconds: float) -> str:
-    import datetime as dt
 
     return f"{dt.datetime.fromtimestamp(seconds, dt.UTC):%Y-%m-%dT%H:%M:%SZ}"
 

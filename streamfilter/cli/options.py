@@ -1,8 +1,9 @@
-"""Flags that override settings, declared once for all commands."""
+"""The flags that many commands share: those that override settings, and --format."""
 
 import functools
 import inspect
 from collections.abc import Callable, Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,16 @@ PORT = flag("port", int, "The port to listen on.", "N")
 LANGUAGE = flag("language", str, "The corpus's language, such as es. [default: detected]", "CODE")
 METHOD = flag("method", str, "The training method. [default: auto]", "NAME")
 SERVICE = (KAFKA, HOST, PORT)
+
+
+class Format(StrEnum):
+    """The values of --format: a table for people, or JSON Lines for programs."""
+
+    table = "table"
+    jsonl = "jsonl"
+
+
+FormatFlag = Annotated[Format, typer.Option("--format", help="A table for people, or one JSON record a line.")]
 
 
 def with_settings(*flags: inspect.Parameter) -> Callable[[Callable[..., None]], Callable[..., None]]:

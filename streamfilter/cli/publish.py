@@ -1,25 +1,23 @@
 """`streamfilter publish`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from streamfilter.bus import open_bus
 from streamfilter.cli.inputs import InputFiles, Kind, with_inputs
 from streamfilter.cli.options import KAFKA, with_settings
-
-if TYPE_CHECKING:
-    from streamfilter.settings import Settings
+from streamfilter.members import Directory
+from streamfilter.settings import Settings
 
 
 @with_settings(KAFKA)
 @with_inputs
 def publish(
-    kind: Annotated[Kind, typer.Argument(help="What to take from the files.")], inputs: InputFiles, settings: "Settings"
+    kind: Annotated[Kind, typer.Argument(help="What to take from the files.")], inputs: InputFiles, settings: Settings
 ) -> None:
     """Send documents to be routed, or interventions to be learnt from."""
-    from streamfilter.bus import open_bus
     from streamfilter.ingest.publisher import Publisher
-    from streamfilter.members import Directory
 
     with open_bus(settings) as bus:
         if kind is Kind.documents:

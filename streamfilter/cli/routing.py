@@ -1,8 +1,7 @@
-"""What the commands about members share: their flags, roster files, and help with a mistyped id."""
+"""What the commands about members share: their flags, roster files, and the model's members."""
 
 import datetime as dt
 from collections.abc import Iterable, Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,18 +10,11 @@ import typer
 from streamfilter.cli.inputs import InputFiles
 from streamfilter.cli.terminal import plain
 from streamfilter.errors import SettingsError
+from streamfilter.members import Directory
+from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
-    from streamfilter.members import Directory
     from streamfilter.model.model import Member
-    from streamfilter.settings import Settings
-
-
-class Format(StrEnum):
-    """The values of --format: a table for people, or JSON Lines for programs."""
-
-    table = "table"
-    jsonl = "jsonl"
 
 
 def _day(text: str) -> dt.date:
@@ -32,7 +24,6 @@ def _day(text: str) -> dt.date:
         raise typer.BadParameter(f"write the date as YYYY-MM-DD, not {text!r}") from None
 
 
-FormatFlag = Annotated[Format, typer.Option("--format", help="A table for people, or one JSON record a line.")]
 RosterFlag = Annotated[
     Path | None, typer.Option("--roster", metavar="FILE", help="Names, aliases, dates and declared interests.")
 ]
@@ -45,7 +36,7 @@ TodayFlag = Annotated[
 ]
 
 
-def model_members(settings: "Settings") -> Sequence["Member"]:
+def model_members(settings: Settings) -> Sequence["Member"]:
     """The members of the model in service, or none if there is no model."""
     from streamfilter.model.store import ModelStore
 
@@ -53,15 +44,7 @@ def model_members(settings: "Settings") -> Sequence["Member"]:
     return store.describe().members if store.current() else ()
 
 
-def advice(mp_id: str, known: Iterable[str]) -> str:
-    """What to try in place of an id that nobody has."""
-    from difflib import get_close_matches
-
-    close = get_close_matches(mp_id, list(known), 3)
-    return f"did you mean {' or '.join(close)}?" if close else "see `streamfilter members list`"
-
-
-def warn_of_lookalikes(directory: "Directory", speakers: Iterable[str]) -> None:
+def warn_of_lookalikes(directory: Directory, speakers: Iterable[str]) -> None:
     """Warn of ids that nearly match: an entry under `North` would silently do nothing for `north`."""
     from streamfilter.members.roster import lookalikes
 
@@ -70,9 +53,8 @@ def warn_of_lookalikes(directory: "Directory", speakers: Iterable[str]) -> None:
         typer.echo(plain(message), err=True)
 
 
-def read_directory(roster: Path, inputs: InputFiles) -> "Directory":
+def read_directory(roster: Path, inputs: InputFiles) -> Directory:
     """The roster in a file. It must be whole: a row left out would silently change who is notified."""
-    from streamfilter.members import Directory
     from streamfilter.members.roster import merge_rows
 
     own = InputFiles([str(roster)], inputs.options)

@@ -1,5 +1,6 @@
 """`streamfilter score`."""
 
+import gc
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -7,22 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamfilter.cli.inputs import InputFiles, with_inputs
-from streamfilter.cli.options import with_settings
-from streamfilter.cli.routing import (
-    Format,
-    FormatFlag,
-    RosterFlag,
-    TodayFlag,
-    VersionFlag,
-    read_directory,
-    warn_of_lookalikes,
-)
+from streamfilter.cli.options import Format, FormatFlag, with_settings
+from streamfilter.cli.routing import RosterFlag, TodayFlag, VersionFlag, read_directory, warn_of_lookalikes
 from streamfilter.cli.terminal import plain
-from streamfilter.errors import SettingsError
+from streamfilter.members import Directory
+from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
     from streamfilter.routing import Routed
-    from streamfilter.settings import Settings
 
 _CAUSES = {"model": "", "interest": "declared interest: ", "rule": "always-send rule: "}
 _NAME_WIDTH = 40
@@ -31,7 +24,7 @@ _NAME_WIDTH = 40
 @with_settings()
 @with_inputs
 def score(
-    settings: "Settings",
+    settings: Settings,
     inputs: InputFiles,
     output: FormatFlag = Format.table,
     mp: Annotated[list[str] | None, typer.Option(metavar="ID", help="Show this member alone. Repeatable.")] = None,
@@ -40,9 +33,6 @@ def score(
     version: VersionFlag = None,
 ) -> None:
     """Print the notifications that documents would give, without sending them."""
-    import gc
-
-    from streamfilter.members import Directory
     from streamfilter.model.store import ModelStore
     from streamfilter.routing import Router
     from streamfilter.routing.standing import standings
@@ -54,9 +44,8 @@ def score(
     people = standings(directory, model.members, router.today)
     documents = inputs.documents()
     if mp:
-        if unknown := set(map(directory.canonical, mp)) - {person.id for person in people}:
-            raise SettingsError(f"--mp {min(unknown)}: there is no such member in the model or the roster")
-        documents = (document.model_copy(update={"only_for": tuple(mp)}) for document in documents)
+        chosen = tuple(directory.known(mp_id, model.columns) for mp_id in mp)
+        documents = (document.model_copy(update={"only_for": chosen}) for document in documents)
     gc.freeze()  # or each collection would walk all that the libraries have loaded
     if output is Format.jsonl:
         lines = (

@@ -5,15 +5,14 @@ Each imports its work inside `running`: that is slow, and by then the port answe
 
 import gc
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 
 from streamfilter.cli.options import LANGUAGE, METHOD, SERVICE, flag, with_settings
 from streamfilter.errors import needs_extra
-
-if TYPE_CHECKING:
-    from streamfilter.settings import Settings
+from streamfilter.ops.system import run_system
+from streamfilter.runtime import running
+from streamfilter.settings import Settings
 
 _INSTANCE = flag("instance", str, "This filter's stable identity. [default: the host and a number]", "NAME")
 _SOURCES = (
@@ -24,21 +23,17 @@ _SOURCES = (
 
 
 @with_settings(*SERVICE, LANGUAGE, METHOD, *_SOURCES)
-def run(context: typer.Context, settings: "Settings") -> None:
+def run(context: typer.Context, settings: Settings) -> None:
     """Run all the services, and restart any that ends.
 
     The inbox, the API and deliveries need the web extra. One port serves them, and the health and metrics of all.
     """
-    from streamfilter.ops.system import run_system
-
     run_system(settings, flags=context.params)
 
 
 @with_settings(_INSTANCE, *SERVICE)
-def filter_(settings: "Settings") -> None:
+def filter_(settings: Settings) -> None:
     """Run one filter: documents in, notifications out."""
-    from streamfilter.runtime import running
-
     with running("filter", settings) as service:
         from streamfilter.filter.service import serve
 
@@ -46,10 +41,8 @@ def filter_(settings: "Settings") -> None:
 
 
 @with_settings(*SERVICE)
-def monitor(settings: "Settings") -> None:
+def monitor(settings: Settings) -> None:
     """Serve the figures of `status` as metrics."""
-    from streamfilter.runtime import running
-
     with running("monitor", settings) as service:
         from streamfilter.ops.monitor import serve
 
@@ -57,10 +50,8 @@ def monitor(settings: "Settings") -> None:
 
 
 @with_settings(*SERVICE)
-def deliver(settings: "Settings") -> None:
+def deliver(settings: Settings) -> None:
     """Store notifications in the offices' inboxes, and send their email and webhooks."""
-    from streamfilter.runtime import running
-
     with running("deliver", settings) as service:
         with needs_extra("web"):
             from streamfilter.delivery.service import deliver
@@ -68,10 +59,8 @@ def deliver(settings: "Settings") -> None:
 
 
 @with_settings(*SERVICE)
-def serve(settings: "Settings") -> None:
+def serve(settings: Settings) -> None:
     """Serve the offices' inboxes and the HTTP API, on port 8000 by default."""
-    from streamfilter.runtime import running
-
     with running("serve", settings, listen=False) as service:
         with needs_extra("web"):
             from streamfilter.web.server import serve
@@ -80,10 +69,8 @@ def serve(settings: "Settings") -> None:
 
 
 @with_settings(*_SOURCES, *SERVICE)
-def ingest(settings: "Settings") -> None:
+def ingest(settings: Settings) -> None:
     """Publish what appears in watched folders and in feeds."""
-    from streamfilter.runtime import running
-
     with running("ingest", settings) as service:
         from streamfilter.ingest.service import serve
 

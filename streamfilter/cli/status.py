@@ -1,23 +1,25 @@
 """`streamfilter status`."""
 
+import json
+import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from streamfilter.bus import open_bus
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.cli.since import local_time
 from streamfilter.cli.terminal import plain
+from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from streamfilter.ops.overview import Overview
-    from streamfilter.settings import Settings
 
 
 @with_settings(KAFKA)
 def status(
-    settings: "Settings",
+    settings: Settings,
     format: Literal["text", "json"] = "text",
     check: Annotated[bool, typer.Option("--check", help="Exit with status 1 if anything needs attention.")] = False,
 ) -> None:
@@ -25,14 +27,10 @@ def status(
 
     It names flooded and silent members, so its output is confidential.
     """
-    import json
-    import time
-
-    from streamfilter.bus import open_bus
     from streamfilter.ops.findings import findings, inbox_state
-    from streamfilter.ops.overview import observing
+    from streamfilter.ops.overview import Observer
 
-    with open_bus(settings) as bus, observing(settings, bus) as observer:
+    with open_bus(settings) as bus, Observer(settings, bus) as observer:
         overview, inbox = observer.look(), inbox_state(settings, bus)
     problems = list(findings(overview, inbox, settings, time.time()))
     if format == "json":
@@ -53,7 +51,7 @@ def status(
         raise typer.Exit(1)
 
 
-def _lines(overview: "Overview", inbox_lag: int | None, settings: "Settings") -> "Iterator[tuple[str, str]]":
+def _lines(overview: "Overview", inbox_lag: int | None, settings: Settings) -> Iterator[tuple[str, str]]:
     from streamfilter.ops.overview import WINDOW_DAYS
 
     yield "Bus", f"Kafka at {settings.kafka}" if settings.kafka else f"embedded, in {settings.data_dir}"

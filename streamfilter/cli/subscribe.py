@@ -1,23 +1,22 @@
 """`streamfilter subscribe`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from streamfilter.bus import open_bus
 from streamfilter.cli.interrupt import until_interrupted
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.cli.since import since_option
 from streamfilter.cli.terminal import plain
-
-if TYPE_CHECKING:
-    from streamfilter.events import NotificationData
-    from streamfilter.settings import Settings
+from streamfilter.events import NotificationData
+from streamfilter.settings import Settings
 
 
 @with_settings(KAFKA)
 def subscribe(
-    settings: "Settings",
+    settings: Settings,
     mp: Annotated[str | None, typer.Option(metavar="ID", help="The member. [default: all]")] = None,
     since: Annotated[float | None, since_option("Start here. [default: at the oldest kept]")] = None,
     follow: Annotated[bool, typer.Option(help="Wait for new notifications.")] = True,
@@ -26,7 +25,6 @@ def subscribe(
     ] = None,
 ) -> None:
     """Print a member's notifications as they arrive, without repeats."""
-    from streamfilter.bus import open_bus
     from streamfilter.filter.subscription import Subscription
 
     as_text = format == "text" or (format is None and sys.stdout.isatty())
@@ -45,7 +43,7 @@ def subscribe(
                 messages = iter(reader.poll(1))
 
 
-def _for_people(data: "NotificationData") -> str:
+def _for_people(data: NotificationData) -> str:
     lines = [
         f"{data.mp_id}  {data.score:.2f}  {data.title or '(no title)'}  [{data.document_id}]",
         data.terms and f"    because: {', '.join(data.terms)}",

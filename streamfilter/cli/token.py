@@ -1,20 +1,22 @@
 """`streamfilter token`."""
 
 import datetime as dt
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from streamfilter.bus import open_bus
 from streamfilter.cli.options import KAFKA, PORT, with_settings
 from streamfilter.cli.terminal import print_table
-
-if TYPE_CHECKING:
-    from streamfilter.settings import Settings
+from streamfilter.errors import SettingsError, needs_extra
+from streamfilter.members import Directory
+from streamfilter.members.cache import admit
+from streamfilter.settings import Settings
 
 
 @with_settings(KAFKA, PORT)
 def token(
-    settings: "Settings",
+    settings: Settings,
     mp: Annotated[str | None, typer.Option("--mp", metavar="ID", help="The member whose office it is for.")] = None,
     role: Annotated[Literal["ingest", "operator"] | None, typer.Option(help="A role, in place of a member.")] = None,
     label: Annotated[str, typer.Option(help="Who holds it, for --list.", show_default=False)] = "",
@@ -26,8 +28,6 @@ def token(
     ] = None,
 ) -> None:
     """Print a new bearer token, or list or revoke tokens. A member's token also signs in to the inbox."""
-    from streamfilter.errors import SettingsError, needs_extra
-
     with needs_extra("web"):
         from streamfilter.inbox import tokens
         from streamfilter.inbox.database import Database
@@ -54,10 +54,7 @@ def token(
             typer.echo(tokens.sign_in_link(settings, issued) if link else issued)
 
 
-def _sitting(settings: "Settings", mp_id: str) -> str:
-    from streamfilter.bus import open_bus
-    from streamfilter.members import Directory
-    from streamfilter.members.cache import admit
+def _sitting(settings: Settings, mp_id: str) -> str:
 
     with open_bus(settings) as bus:
         return admit(Directory.read(bus), mp_id)

@@ -108,8 +108,7 @@ class Deliverer:
                 if not self._caught_up.is_set() or time.monotonic() - measured > _LAG_SECONDS:
                     measured, lag = time.monotonic(), sum(notifications.lag().values())
                     self._lag.set(lag)
-                    with database.reading() as connection:  # so that /readyz shows an outage on a quiet day too
-                        connection.exec_driver_sql("SELECT 1")
+                    database.ping()  # so that /readyz shows an outage on a quiet day too
                     if trouble := self._bus_trouble:
                         service.waiting(trouble)
                     else:

@@ -61,6 +61,11 @@ class Database:
         with self._locked() as connection:
             yield connection
 
+    def ping(self) -> None:
+        """Raise `DatabaseError` unless the database answers."""
+        with self.reading() as connection:
+            connection.exec_driver_sql("SELECT 1")
+
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
         try:

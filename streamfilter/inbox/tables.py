@@ -2,25 +2,12 @@
 
 from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Date,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    text,
-)
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Date, Double, Index, Integer, LargeBinary, Table, Text
 from sqlalchemy.dialects.postgresql import TSVECTOR
 
-metadata = MetaData()
-_MARKED = text("relevant IS NOT NULL")
+metadata = sa.MetaData()
+_MARKED = sa.text("relevant IS NOT NULL")
 _Key = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -29,7 +16,7 @@ def _required(name: str, kind: Any) -> Column[Any]:
 
 
 def _parent(name: str, target: str, **options: Any) -> Column[Any]:
-    return Column(name, ForeignKey(target, ondelete="CASCADE"), nullable=False, **options)
+    return Column(name, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False, **options)
 
 
 # One row: the number of the latest change to any item. Writers take turns, so changes commit in this order.

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Self
 
@@ -26,6 +27,12 @@ def preferences_key(mp_id: str) -> str:
 def member_message(topic: str, record: RosterEntry | Preferences) -> Outgoing:
     """The message that stores a record on the members topic."""
     return Outgoing(topic, _key(record), record.dump())
+
+
+def advice(mp_id: str, known: Iterable[str]) -> str:
+    """What to try in place of an id that nobody has."""
+    close = get_close_matches(mp_id, list(known), 3)
+    return f"did you mean {' or '.join(close)}?" if close else "see `streamfilter members list`"
 
 
 def _key(record: RosterEntry | Preferences) -> str:
@@ -109,6 +116,14 @@ class Directory:
     def people(self, others: Iterable[str] = ()) -> list[str]:
         """The sorted canonical ids of everyone here and in `others`, except the erased."""
         return sorted(set(map(self.canonical, (*self.roster, *self.preferences, *others))) - self.erased)
+
+    def known(self, mp_id: str, others: Iterable[str] = ()) -> str:
+        """The canonical id of someone here or in `others`. For any other id, `RecordError` names the nearest."""
+        if (person := self.canonical(mp_id)) in (people := self.people(others)):
+            return person
+        if mp_id in self.erased:
+            raise RecordError(f"member {mp_id} was erased")
+        raise RecordError(f"there is no member {mp_id!r}: {advice(mp_id, people)}")
 
     @cached_property
     def erased(self) -> frozenset[str]:

@@ -8,7 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from streamfilter.bus import open_bus
 from streamfilter.errors import BusError
-from streamfilter.ops.overview import WINDOW_DAYS, Overview, observing
+from streamfilter.ops.overview import WINDOW_DAYS, Observer, Overview
 from streamfilter.runtime.service import Service
 from streamfilter.settings import Settings
 
@@ -19,7 +19,7 @@ def serve(settings: Settings, service: Service) -> None:
     """Look at the system at intervals, until `service.stopping`."""
     gauges = OverviewGauges()
     service.registry.register(gauges)
-    with open_bus(settings) as bus, observing(settings, bus) as observer:
+    with open_bus(settings) as bus, Observer(settings, bus) as observer:
         while not service.stopping.is_set():
             try:
                 gauges.overview = observer.look()

@@ -4,8 +4,8 @@ import datetime as dt
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,15 +67,16 @@ class Overview:
     store_error: str | None
 
 
-class Observer:
-    """Makes an `Overview` on request, reading only what is new on the topics. Get one from `observing`."""
+class Observer(ExitStack):
+    """Makes an `Overview` on request, reading only what is new on the topics. Use it in a `with` block."""
 
-    def __init__(self, settings: Settings, bus: Bus, stack: ExitStack) -> None:
+    def __init__(self, settings: Settings, bus: Bus) -> None:
+        super().__init__()
         now, topics = time.time(), bus.topics
         self._settings, self._bus, self._store = settings, bus, ModelStore(settings.models_location)
-        self._routings = stack.enter_context(bus.reader(topics.routings, since=now - WINDOW_DAYS * DAY))
-        self._letters = stack.enter_context(bus.reader(topics.dead_letters, since=now - DAY))
-        self._members = stack.enter_context(bus.reader(topics.members))
+        self._routings = self.enter_context(bus.reader(topics.routings, since=now - WINDOW_DAYS * DAY))
+        self._letters = self.enter_context(bus.reader(topics.dead_letters, since=now - DAY))
+        self._members = self.enter_context(bus.reader(topics.members))
         self._directory = Directory()
         self._routed: dict[str, tuple[float, tuple[str, ...]]] = {}
         self._dead: deque[float] = deque()
@@ -126,9 +127,3 @@ class Observer:
         directory = self._directory
         people = directory.people(member.id for member in (model.members if model else ()) if not member.dormant)
         return [mp_id for mp_id in people if not ((entry := directory.entry(mp_id)) and entry.absence(today))]
-
-
-@contextmanager
-def observing(settings: Settings, bus: Bus) -> Iterator[Observer]:
-    with ExitStack() as stack:
-        yield Observer(settings, bus, stack)

@@ -8,7 +8,7 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Self
 
-from prometheus_client import CollectorRegistry, Metric, generate_latest
+from prometheus_client import Metric, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 FOLDER_VARIABLE = "STREAMFILTER_SUPERVISED_IN"
@@ -58,9 +58,7 @@ def merge_metrics(own: bytes, others: Mapping[str, tuple[bool, str]]) -> bytes:
                 merged[metric.name].samples += metric.samples
     for name in (name for name, (ok, _) in others.items() if not ok):
         merged["streamfilter_healthy"].add_sample("streamfilter_healthy", {"service": name}, 0)
-    registry = CollectorRegistry()
-    registry.register(_Collected(list(merged.values())))
-    return generate_latest(registry)
+    return generate_latest(_Collected(list(merged.values())))
 
 
 @dataclass(eq=False)

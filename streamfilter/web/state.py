@@ -133,8 +133,7 @@ class SiteState:
 
     def _check_database(self) -> None:
         try:
-            with self.database.reading() as connection:
-                connection.exec_driver_sql("SELECT 1")
+            self.database.ping()
             self.service.ready()
         except DatabaseError as error:
             self.service.waiting(str(error))

@@ -17,7 +17,7 @@ from streamfilter.model.store import ModelStore
 from streamfilter.model.store.training import TrainerState, Training
 from streamfilter.ops import monitor
 from streamfilter.ops.findings import Inbox, findings
-from streamfilter.ops.overview import DAY, Volumes, observing
+from streamfilter.ops.overview import DAY, Observer, Volumes
 from streamfilter.settings import load_settings
 from tests.filter.harness import command, in_thread, publish, until
 
@@ -72,7 +72,7 @@ def test_silence_and_an_old_model_are_findings_except_around_a_recess(bus, bus_s
 
     def problems(**changes):
         settings = bus_settings.model_copy(update=changes)
-        with observing(settings, bus) as observer:
+        with Observer(settings, bus) as observer:
             overview = observer.look(later)
         assert overview.documents == 0
         return " ".join(findings(overview, Inbox(), settings, later))
