@@ -8,7 +8,7 @@ import pytest
 
 from streamfilter.bus import Message, Outgoing
 from streamfilter.demo import parliament
-from streamfilter.errors import SettingsError
+from streamfilter.errors import RecordError, SettingsError
 from streamfilter.events import Document, Notification, Preferences, Routing
 from streamfilter.filter.dead_letters import dead_letter
 from streamfilter.filter.replay import _Position, replay_documents
@@ -131,7 +131,7 @@ def test_offsets_order_a_partition_and_the_clock_orders_the_rest():
 
 @embedded_only
 def test_replay_refuses_an_unknown_member_and_an_ambiguous_date(bus_settings, model_store):
-    with pytest.raises(SettingsError, match="no member 'saltmash'"):
+    with pytest.raises(RecordError, match="no member 'saltmash'"):
         command(bus_settings, "replay", "--since", "2025-01-01", "--mp", "saltmash")
     assert "YYYY-MM-DD" in command(bus_settings, "replay", "--since", "01/02/2025").stderr
 

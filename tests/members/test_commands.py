@@ -80,7 +80,7 @@ class TestScore:
         ("flags", "says"),
         [
             (["--models", "nowhere"], "no model in"),
-            (["--mp", "nobody"], "no such member"),
+            (["--mp", "nobody"], "there is no member"),
             (["--roster", "bad.jsonl"], "cannot use the roster"),
         ],
     )

@@ -16,7 +16,7 @@ from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.training import TrainerState, Training
 from streamfilter.ops import monitor
-from streamfilter.ops.findings import Inbox, findings
+from streamfilter.ops.findings import InboxState, findings
 from streamfilter.ops.overview import DAY, Observer, Volumes
 from streamfilter.settings import load_settings
 from tests.filter.harness import command, in_thread, publish, until
@@ -75,7 +75,7 @@ def test_silence_and_an_old_model_are_findings_except_around_a_recess(bus, bus_s
         with Observer(settings, bus) as observer:
             overview = observer.look(later)
         assert overview.documents == 0
-        return " ".join(findings(overview, Inbox(), settings, later))
+        return " ".join(findings(overview, InboxState(), settings, later))
 
     assert "20 days old" in problems()
     assert "No document has been routed" in problems()
