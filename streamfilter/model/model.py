@@ -38,6 +38,8 @@ class Scored(NamedTuple):
     thresholds: Floats
     known: Bools
     """For each document, whether it has any term that the model knows. If not, its scores are zero."""
+    policy: Bools
+    """For each document, whether it is about policy, as the parliament's own speeches are."""
 
 
 @stored("model")
@@ -71,7 +73,7 @@ class Model:
         thresholds = self.rule.thresholds(scores)
         if self.title_rule:
             thresholds = np.where(batch.only_title[:, None], self.title_rule.thresholds(scores), thresholds)
-        return Scored(batch, scores, np.broadcast_to(thresholds, scores.shape), known)
+        return Scored(batch, scores, np.broadcast_to(thresholds, scores.shape), known, policy=known)
 
     def explain(self, batch: Batch, documents: Ints, members: Ints) -> list[Reason]:
         """The words and the passage behind the score of each (document, member) pair."""
