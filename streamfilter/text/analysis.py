@@ -15,12 +15,14 @@ from streamfilter.text.stop_words import STOP_WORDS
 
 MAX_WORD = 64
 """Longer runs of letters are encoded data, not words."""
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
+"""Kana and Chinese characters, as ranges for a regular expression."""
 
 # Accents on Latin and Greek letters, and the optional vowel signs of Hebrew and Arabic. Other marks are letters.
 _ACCENTS = re.compile("(?<=[\u0030-\u03ff])[\u0300-\u036f]+|(?<=\u0435)\u0308|[\u0591-\u05c7\u064b-\u0652]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufeff"))
-_IDEOGRAPH = re.compile("([\u3040-\u30ff\u3400-\u9fff])")
+_IDEOGRAPH = re.compile(f"([{IDEOGRAPHS}])")
 _PLAIN = re.compile("[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131]+")
 
 

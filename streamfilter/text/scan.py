@@ -1,8 +1,8 @@
 """Compiled loops over UTF-8 bytes.
 
-A chunk is a run of ASCII letters, digits and non-ASCII bytes. No word crosses a chunk's edge, and nearly every chunk is
-one word, so the slow Unicode work is done once for each distinct chunk. Indices are unsigned in the hot loops, which
-spares numba's check for negative ones.
+A chunk is a run of ASCII letters, digits and non-ASCII bytes, or one Chinese character. No word crosses a chunk's edge,
+and nearly every chunk is one word, so the slow Unicode work is done once for each distinct chunk. Indices are unsigned
+in the hot loops, which spares numba's check for negative ones.
 """
 
 from collections.abc import Sequence
@@ -14,8 +14,15 @@ from streamfilter.arrays import Ints, compiled
 
 _IN_CHUNK = np.array([byte > 127 or chr(byte).isalnum() for byte in range(256)], np.uint8)
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+"""Masks that keep the first 0 to 8 bytes of a little-endian 64-bit word."""
 _ONE, _EIGHT, _HALF = np.uint64(1), np.uint64(8), np.uint64(32)
+"""Unsigned, since numba makes a float of an unsigned number and a signed one. `_HALF` is half of a word's bits."""
 _MIX = np.uint64(0xD6E8FEB86659FD93)
+"""An odd multiplier with well-spread bits, for a multiply-and-shift hash."""
+_PADDING = b" " * 16
+"""Ends the last chunk, and lets eight bytes be read from any place in it."""
+_FIRST_HAN, _LAST_HAN, _HAN_BYTES = 0xE4, 0xE9, 3
+"""U+4000 to U+9FFF are three bytes that open with one of these. Normalisation never joins them to a neighbour."""
 
 
 class Chunks(NamedTuple):
@@ -34,9 +41,12 @@ class Chunks(NamedTuple):
 
 def scan(texts: Sequence[bytes], salts: Ints) -> Chunks:
     """Find and hash the chunks. Equal chunks hash alike in texts with the same salt."""
-    data = b" ".join([*texts, b" " * 16])
+    data = b" ".join([*texts, _PADDING])
     offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])
-    edges = _edges(np.frombuffer(data, np.uint8))
+    octets = np.frombuffer(data, np.uint8)
+    edges = _edges(octets)
+    if octets.max() >= _FIRST_HAN:
+        edges = _cut_at_han(octets, edges)
     indptr = np.searchsorted(edges, offsets.astype(np.uint32)) // 2
     eight_at_a_time = np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
     return Chunks(data, offsets, edges.reshape(-1, 2), indptr, _hashes(eight_at_a_time, edges, indptr, salts))
@@ -52,6 +62,31 @@ def _edges(data: Ints) -> Ints:
         count += np.uint64(inside ^ before)
         before = inside
     return edges[:count]
+
+
+@compiled
+def _cut_at_han(data: Ints, edges: Ints) -> Ints:
+    """Make each Chinese character a chunk. Otherwise every paragraph would be a new one, to be read and remembered."""
+    characters = 0
+    for byte in data:
+        characters += _FIRST_HAN <= byte <= _LAST_HAN
+    if not characters:
+        return edges
+    cut, count = np.empty(len(edges) + 4 * characters, np.uint32), 0
+    for chunk in range(0, len(edges), 2):
+        start, end = np.int64(edges[chunk]), np.int64(edges[chunk + 1])
+        for i in range(start, end):
+            if _FIRST_HAN <= data[i] <= _LAST_HAN:
+                if start < i:
+                    cut[count], cut[count + 1] = start, i
+                    count += 2
+                start = i + _HAN_BYTES
+                cut[count], cut[count + 1] = i, start
+                count += 2
+        if start < end:
+            cut[count], cut[count + 1] = start, end
+            count += 2
+    return cut[:count]
 
 
 @compiled
