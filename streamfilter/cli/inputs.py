@@ -84,6 +84,9 @@ class InputFiles:
             places = self._places[reason]
             more = f" and {count - len(places):,} more (--problems lists all)" if count > len(places) else ""
             print(plain(f"skipped {'; '.join(places)}{more}: {reason}"), file=sys.stderr)
+        for decision, subjects in self.report.notes.items():
+            shown = "; ".join(list(subjects)[:_PLACES_SHOWN]) + " and more" * (len(subjects) > _PLACES_SHOWN)
+            print(plain(f"note: {decision}: {shown}"), file=sys.stderr)
         print(self.report.summary(), file=sys.stderr)
 
     def _with_bar(self, records: Iterator[T]) -> Iterator[T]:

@@ -2,9 +2,10 @@
 
 import datetime as dt
 import json
+import re
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -40,6 +41,7 @@ def import_(
         bool, typer.Option("--complete", help="The files list the whole parliament: everyone else has left.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Go on even if most members' alerts would stop.")] = False,
 ) -> None:
     """Add to the roster, or update it. Members whom the files leave out keep their alerts."""
     from streamfilter.members.roster import plan_import
@@ -57,6 +59,13 @@ def import_(
                 f"nothing was imported: no id in the files is in the model, whose ids look like {plain(speakers[0])}. "
                 "Give those as aliases, or --complete would end everybody's alerts"
             )
+        if len(plan.stopped) > max(plan.served / 2, 1):
+            warning = f"this import stops the alerts of {len(plan.stopped)} of the {plan.served} members being served"
+            typer.echo(f"warning: {warning}: {_some(plan.stopped)}", err=True)
+            if not (yes or dry_run or (sys.stdin.isatty() and typer.confirm("Go on?", err=True))):
+                raise SettingsError("nothing was imported: check the files' dates and ids, or give --yes")
+        elif len(rows) > 1 and not plan.unlisted and all(row.absence(dt.date.today()) for row in rows):
+            typer.echo("warning: by the files' dates, nobody in them is in office, so none will be alerted", err=True)
         if not dry_run:
             bus.publish(member_message(bus.topics.members, entry) for entry in plan.changed)
     warn_of_lookalikes(Directory([*directory.roster.values(), *plan.changed]), (member.id for member in learnt))
@@ -81,16 +90,18 @@ def list_(
     from streamfilter.routing.standing import standings
 
     with open_bus(settings) as bus:
-        people = standings(Directory.read(bus), model_members(settings), today or dt.date.today())
+        directory = Directory.read(bus)
+    people = standings(directory, model_members(settings), today or dt.date.today())
     served = [person for person in people if person.served]
     shown = [person for person in served if person.model != "good"] if weak else people
     if output is Format.jsonl:
-        sys.stdout.writelines(json.dumps(person._asdict(), ensure_ascii=False) + "\n" for person in shown)
+        for person in shown:
+            print(json.dumps(person._asdict() | _affiliations(person, directory), ensure_ascii=False))
         return
     if not people:
         typer.echo("There are no members yet: train a model, or run `streamfilter members import FILE`.")
         return
-    _show(shown)
+    _show(shown, directory)
     none, poor = (sum(person.model == kind for person in served) for kind in ("none", "weak"))
     typer.echo(f"\nServed: {len(served)} of {len(people)}. With no model: {none}. With a weak one: {poor}.")
     if bare := [person.id for person in served if person.model == "none" and not person.interests]:
@@ -103,6 +114,12 @@ def edit(
     settings: Settings,
     mp_id: _Id,
     name: Annotated[str | None, typer.Option(help="The name to show.")] = None,
+    party: Annotated[str | None, typer.Option(help="The party, or '' for none.")] = None,
+    constituency: Annotated[str | None, typer.Option(help="The constituency, or '' for none.")] = None,
+    committee: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add a seat on a committee.")] = None,
+    remove_committee: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Remove a seat.")] = None,
+    email: Annotated[list[str] | None, typer.Option(metavar="ADDRESS", help="Add an address of the office.")] = None,
+    remove_email: Annotated[list[str] | None, typer.Option(metavar="ADDRESS", help="Remove an address.")] = None,
     start: Annotated[str | None, typer.Option(metavar="DATE", help="The first day in office, or 'none'.")] = None,
     end: Annotated[str | None, typer.Option(metavar="DATE", help="The last day in office, or 'none'.")] = None,
     alias: Annotated[list[str] | None, typer.Option(metavar="ID", help="Add another id of this person.")] = None,
@@ -120,13 +137,18 @@ def edit(
     from streamfilter.routing.standing import standings
 
     learnt, mp_id = model_members(settings), _checked(mp_id)
+    if wrong := [address for address in email or () if not re.fullmatch(r"[^\s@,;]+@[^\s@,;]+", address.strip())]:
+        raise RecordError(plain(f"--email {wrong[0]}: give one address, as in office@example.org"))
     with open_bus(settings) as bus:
         directory = Directory.read(bus)
         entry = directory.entry(mp_id) or RosterEntry(id=mp_id)
         days = {field: "" if day.lower() == "none" else day for field, day in (("start", start), ("end", end)) if day}
+        texts = {"name": name, "party": party, "constituency": constituency}
         entry = revised(
             entry,
-            name=entry.name if name is None else name.strip() or None,
+            **{field: text.strip() or None for field, text in texts.items() if text is not None},
+            committees=_edited(entry.committees, committee, remove_committee, "committee"),
+            emails=_edited(entry.emails, email, remove_email, "email"),
             aliases=_edited(entry.aliases, alias, remove_alias, "alias"),
             interests=_edited(entry.interests, interest, remove_interest, "interest"),
             roles=[*(() if clear_roles else entry.roles), *map(_role, role or ())],
@@ -139,11 +161,13 @@ def edit(
     if entry.id not in directory.people(member.id for member in learnt):
         typer.echo(plain(f"{entry.id} is new: neither the roster nor the model had this id."))
     directory.put(entry)
-    _show([person for person in standings(directory, learnt, dt.date.today()) if person.id == entry.id])
+    _show([person for person in standings(directory, learnt, dt.date.today()) if person.id == entry.id], directory)
     for held in entry.roles:
         typer.echo(f"Role: {held.role}, from {held.start or 'the beginning'} to {held.end or 'further notice'}")
-    if entry.interests:
-        typer.echo(plain(f"Interests on the roster: {'; '.join(entry.interests)}"))
+    lists = {"Committees": entry.committees, "Emails": entry.emails, "Interests on the roster": entry.interests}
+    for label, values in lists.items():
+        if values:
+            typer.echo(plain(f"{label}: {'; '.join(values)}"))
 
 
 @app.command()
@@ -215,8 +239,22 @@ def _some(ids: Sequence[str]) -> str:
     return plain(", ".join(ids[:_IDS_SHOWN]) + (f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""))
 
 
-def _show(people: Sequence["Standing"]) -> None:
-    print_table(
-        ("Id", "Name", "Status", "Model", "Debates", "Last spoke", "Interests", "Aliases"),
-        ((*person[:-2], person.interests or None, ", ".join(person.aliases)) for person in people),
-    )
+def _affiliations(person: "Standing", directory: Directory) -> dict[str, Any]:
+    entry = directory.entry(person.id)
+    blank = {"party": None, "constituency": None, "committees": (), "emails": ()}
+    return {field: getattr(entry, field, nothing) for field, nothing in blank.items()}
+
+
+def _show(people: Sequence["Standing"], directory: Directory) -> None:
+    """Columns of the roster that nobody has filled are left out."""
+    columns = ["Id", "Name", "Status", "Model", "Debates", "Last spoke", "Interests", "Aliases"]
+    rows: list[list[object]] = [
+        [*person[:-2], person.interests or None, ", ".join(person.aliases)] for person in people
+    ]
+    listed = [_affiliations(person, directory) for person in people]
+    for field in ("party", "constituency", "committees"):
+        if any(values := [entry[field] for entry in listed]):
+            columns.append(field.capitalize())
+            for row, value in zip(rows, values, strict=True):
+                row.append(len(value) or None if field == "committees" else value)
+    print_table(columns, rows)

@@ -41,6 +41,12 @@ class RosterEntry(_Period):
 
     id: Id
     name: str | None = None
+    party: str | None = None
+    constituency: str | None = None
+    committees: Phrases = ()
+    """The names of the committees on which the person sits."""
+    emails: Phrases = ()
+    """The office's addresses. Nothing is sent to them unless the office subscribes."""
     aliases: Ids = ()
     """Other ids under which the person's speeches arrive."""
     roles: tuple[DatedRole, ...] = ()

@@ -1,6 +1,7 @@
 """The names that tables give their columns, and the search for the header."""
 
 import csv
+import re
 from collections.abc import Sequence
 
 from streamfilter.errors import SettingsError
@@ -21,6 +22,15 @@ _TEXT = "text speechtext speechcontent fulltext content contents body speech tex
 _DATE = "date dateyyyymmdd speechdate sittingdate sessiondate meetingdate fecha datum data dato day datetime timestamp"
 _TITLE = "title titulo titre titel titolo"
 _SHARED = {"tags": "tags tag keywords materias etiquetas categories category", "language": "language lang idioma"}
+AFFILIATIONS = {
+    "party": "party partyname politicalparty politicalaffiliation partido parti partei partij partito fraktion fractie "
+    "parliamentarygroup politicalgroup grupoparlamentario group grupo groupe caucus faction",
+    "constituency": "constituency constituencyname riding electorate electoraldistrict circunscripcion circonscription "
+    "wahlkreis kieskring collegio division state district province provincia region area",
+    "committees": "committees committee committeename committeememberships comisiones comision commissions commission "
+    "comites ausschusse ausschuss commissies commissioni",
+    "emails": "emails email emailaddress emailaddresses officeemail mail correo correoelectronico courriel",
+}
 _NAMES: dict[type[Record], dict[str, str]] = {
     Intervention: {
         "id": "id speechid interventionid utteranceid uid gid basepk",
@@ -61,6 +71,7 @@ _NAMES: dict[type[Record], dict[str, str]] = {
         "start": "start startdate from fromdate datefrom enteredhouse termstart since",
         "end": "end enddate to todate dateto lefthouse termend until",
         "interests": "interests interest topics intereses",
+        **AFFILIATIONS,
     },
 }
 # A header needs one column from each group.
@@ -85,11 +96,13 @@ def match_columns(header: Sequence[str], context: Context) -> Columns:
     keys = [column_key(cell) if len(cell) < 100 else "" for cell in header]
     mapped = {field: [column_key(name)] for field, name in context.options.columns.items()}
     taken = {names[0] for names in mapped.values()}
+    # A list may be spread over columns such as `Committee 1` and `Committee 2`.
+    keys = [key if key in taken else re.sub(r"^(committee|email)\d+$", r"\1", key) for key in keys]
     usual = {f: [n for n in names.split() if n not in taken] for f, names in _NAMES[context.record].items()}
     return {
         field: found
         for field, names in (usual | mapped).items()
-        if (found := [keys.index(name) for name in names if name in keys])
+        if (found := [at for name in names if name in keys for at, key in enumerate(keys) if key == name])
     }
 
 

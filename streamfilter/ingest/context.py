@@ -1,16 +1,13 @@
 """The types that all format readers share: the `Context` that they are given, and the `Row` that they yield."""
 
 import io
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-from pydantic import ValidationError
-
 from streamfilter.errors import RecordError
-from streamfilter.events import Record, RosterEntry
+from streamfilter.events import Record
 from streamfilter.ingest.options import ReadOptions
+from streamfilter.ingest.people import People
 from streamfilter.ingest.report import Report, wrong_encoding
 from streamfilter.ingest.sources import Source
 
@@ -26,16 +23,9 @@ class Context:
     record: type[Record]
     report: Report
     options: ReadOptions
-    people: dict[str, RosterEntry] = field(default_factory=dict)
-    """From the lists of persons seen so far, by id and by alias."""
+    people: People = field(default_factory=People)
+    """From the lists of persons seen so far."""
     lists_seen: set[object] = field(default_factory=set)
-
-    def add_people(self, people: Iterable[Row]) -> None:
-        """Remember a list of persons, for the transcripts beside it. Faults in it are for `members import` to name."""
-        for _, fields in people:
-            with suppress(ValidationError):
-                person = RosterEntry.model_validate(fields)
-                self.people.update(dict.fromkeys((person.id, *person.aliases), person))
 
     def text(self, source: Source, errors: str = "strict") -> TextIO:
         """The source as text, with its line ends untouched."""

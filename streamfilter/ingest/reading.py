@@ -1,6 +1,7 @@
 """Reading documents, interventions and rosters from files. What is not a valid record goes into the report."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from types import ModuleType
 from typing import TypeVar
@@ -15,7 +16,7 @@ from streamfilter.ingest.debates import debates
 from streamfilter.ingest.formats import format_of
 from streamfilter.ingest.limits import MB
 from streamfilter.ingest.options import ReadOptions
-from streamfilter.ingest.report import Report, Skip, WrongKindOfFile
+from streamfilter.ingest.report import ListOfPersons, Report, Skip, WrongKindOfFile
 from streamfilter.ingest.revisions import SittingVersions
 from streamfilter.ingest.sources import Input, Source, place_of, reporting_errors, sources
 from streamfilter.ingest.spool import Spool
@@ -60,9 +61,12 @@ def read_roster(paths: Iterable[Input], report: Report, options: ReadOptions | N
     """The people in these lists of persons, tables and JSON files."""
     context = _context(RosterEntry, report, options)
     for source in sources(paths, report):
-        with reporting_errors(report, source.place, source.named):
+        # The people in a list of persons come last, once every list has been seen.
+        with reporting_errors(report, source.place, source.named), suppress(ListOfPersons):
             rows = _rows(format_of(source, context), "roster", source, context)
             yield from _validated(RosterEntry, _unless_empty(rows, report), source.place, report)
+    for place, fields in context.people.entries(report):
+        yield from _validated(RosterEntry, [("", fields)], place, report)
 
 
 def _context(record: type[Record], report: Report, options: ReadOptions | None) -> Context:

@@ -14,7 +14,7 @@ class Skip(RecordError):
 
 
 class ListOfPersons(Skip):
-    """The file lists people, and speeches or documents were asked for."""
+    """Raised once a list of persons has been added to `Context.people`. It gives no speeches or documents."""
 
     def __init__(self) -> None:
         super().__init__("a list of persons: it names the speakers of transcripts, and `members import` takes it")
@@ -50,19 +50,25 @@ class Report:
     refused: int = 0
     problems: list[Problem] = field(default_factory=list)
     """The first `PROBLEMS_KEPT` of each outcome."""
+    notes: dict[str, dict[str, None]] = field(default_factory=dict)
+    """For each thing that a reader had to decide, the first `PROBLEMS_KEPT` ids or places that it concerns."""
+
+    def note(self, decision: str, subject: str) -> None:
+        if len(subjects := self.notes.setdefault(decision, {})) < PROBLEMS_KEPT:
+            subjects[subject] = None
 
     def skip(self, place: str, reason: str) -> None:
         self.skipped += 1
-        self._note(Problem("skipped", place, reason), self.skipped)
+        self._record(Problem("skipped", place, reason), self.skipped)
 
     def refuse(self, place: str, reason: str) -> None:
         self.refused += 1
-        self._note(Problem("refused", place, reason), self.refused)
+        self._record(Problem("refused", place, reason), self.refused)
 
     def summary(self) -> str:
         return f"{self.read:,} read, {self.skipped:,} skipped, {self.refused:,} refused"
 
-    def _note(self, problem: Problem, count: int) -> None:
+    def _record(self, problem: Problem, count: int) -> None:
         if count <= PROBLEMS_KEPT:
             self.problems.append(problem)
         if self.on_problem:

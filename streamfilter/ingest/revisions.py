@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from streamfilter.ingest.context import Context, Fields, Row
+from streamfilter.ingest.report import Report
 from streamfilter.ingest.sources import Source
 from streamfilter.ingest.spool import Spool
 
@@ -77,28 +78,31 @@ class SittingVersions:
         for run in self._runs:
             if run.sitting not in last or order_of(run.revision) >= order_of(last[run.sitting].revision):
                 last[run.sitting] = run
+        people: dict[str, Fields] = {}
+        for _, person in self._context.people.entries(Report(), everyone=True):
+            people.update(dict.fromkeys((person["id"], *person["aliases"]), person))
         for run in self._runs:
             winner = last[run.sitting]
             if run.sitting is None or run is winner or (run.revision == winner.revision and not winner.whole):
-                yield run.place, self._speeches(run)
+                yield run.place, self._speeches(run, people)
             else:
                 self._context.report.skip(run.place, superseded(run.sitting, run.revision, winner.revision))
 
-    def _speeches(self, run: _Run) -> Iterator[Row]:
+    def _speeches(self, run: _Run, people: dict[str, Fields]) -> Iterator[Row]:
         for location, fields in self._spool.read(run.span):
             if run.whole:
                 fields["revision"] = run.revision
-                self._add_person(fields)
+                if person := people.get(fields["mp_id"]):
+                    _add_person(fields, person)
             yield location, fields
 
-    def _add_person(self, fields: Fields) -> None:
-        """Take the speaker's id, name and role from the lists of persons. An archive may hold those last."""
-        if person := self._context.people.get(fields["mp_id"]):
-            fields["mp_id"], fields["mp_name"] = person.id, person.name or fields.get("mp_name")
-            day = fields.get("date")
-            if day and fields["role"] == "member":
-                held = (r.role for r in person.roles if (r.start or day) <= day <= (r.end or day))
-                fields["role"] = "government" if "government" in held else "member"
+
+def _add_person(speech: Fields, person: Fields) -> None:
+    """Take the speaker's id, name and role from a list of persons, which an archive may hold after the sittings."""
+    speech["mp_id"], speech["mp_name"] = person["id"], person["name"] or speech.get("mp_name")
+    if (day := speech.get("date")) and speech["role"] == "member":
+        held = (role["role"] for role in person["roles"] if (role["start"] or day) <= day <= (role["end"] or day))
+        speech["role"] = "government" if "government" in held else "member"
 
 
 def _hashed(speeches: Iterable[Row], content: "hashlib._Hash") -> Iterator[Row]:

@@ -1,15 +1,16 @@
 """The rows of a CSV file or a sheet, turned into records."""
 
-import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from streamfilter.errors import RecordError, needs_extra
+from streamfilter.errors import RecordError
 from streamfilter.events import Document, Intervention
+from streamfilter.ingest.cells import EMPTY_CELLS, FENCE, cell_text, is_list, split_committees, split_emails, split_list
 from streamfilter.ingest.columns import HEADER_WITHIN_ROWS, Columns, explain_missing, find_header, missing_columns
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import parse_date, with_dates
+from streamfilter.ingest.people import Kind, Membership, People, Person, Term
 from streamfilter.ingest.sources import Source
 from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of, without_directions
 from streamfilter.ingest.strings import digest, one_line
@@ -17,12 +18,9 @@ from streamfilter.ingest.strings import digest, one_line
 Cells = tuple[int | str, Sequence[str]]
 """A row's location in the file, and its cells."""
 
-_EMPTY_CELLS = frozenset(("", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "\\N"))
-_TAG = re.compile(
-    r"</?(?:p|br|b|i|u|em|strong|span|div|a|ul|ol|li|sup|sub|table|h[1-6])(?:\s+\w+\s*=[^<>]*)?\s*/?>", re.I
-)
-_ENTITY = re.compile(r"&(?:#\d+|#x[\da-fA-F]+|[a-zA-Z]{2,8});")
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")  # how pandas writes a column of ids that has a gap
+_MARKDOWN = re.compile(rf"{FENCE.pattern}|(?:\s*:?-{{3,}}+:?)*\s*")  # a fence, the rule under a header, or nothing
+_PROSE = ("text", "title", "mp_name", "name", "first_name", "last_name", "role", "party", "constituency")
 _YES = ("true", "1", "yes", "y", "x")
 
 
@@ -32,7 +30,7 @@ class NoHeader(RecordError):
 
 def table_records(rows: Iterable[Cells], source: Source, context: Context) -> Iterator[Row]:
     """The records in the rows that follow the table's header."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
+    filled = _filled(rows, source, context)
     if not (top := list(islice(filled, HEADER_WITHIN_ROWS))):
         return iter(())
     index, columns = find_header([cells for _, cells in top], context)
@@ -44,6 +42,19 @@ def table_records(rows: Iterable[Cells], source: Source, context: Context) -> It
     if context.record is Intervention:
         return _join_paragraphs(_speeches(dated, columns, source, context))
     return map(_document, dated) if context.record is Document else _people(dated, source, context)
+
+
+def _filled(rows: Iterable[Cells], source: Source, context: Context) -> Iterator[Cells]:
+    """The rows that hold something, without the Markdown that a pasted table may bring along."""
+    fences = 0
+    for location, cells in rows:
+        start = next(filter(None, map(str.strip, cells)), "")
+        if start[:1] in "`~-:" and _MARKDOWN.fullmatch("".join(cells)):
+            fences += start[:1] in ("`", "~")
+        elif fences and not fences % 2:
+            context.report.skip(source.at(location), "it comes after the Markdown fence that closes the table")
+        else:
+            yield location, cells
 
 
 def _fields(
@@ -59,37 +70,21 @@ def _fields(
         fields: Fields = {}
         for name, candidates in columns.items():
             for column in candidates:
-                if column < len(cells) and (value := cells[column].strip()) not in _EMPTY_CELLS:
-                    fields[name] = _cell_text(value) if name in ("text", "title") else value
+                if column < len(cells) and (value := cells[column].strip()) not in EMPTY_CELLS:
+                    if name in ("committees", "emails"):
+                        fields.setdefault(name, []).append(cell_text(value))
+                        continue
+                    fields[name] = cell_text(value) if name in _PROSE else value
                     break
         for name in ("tags", "authors", "aliases", "interests"):
             if name in fields:
-                fields[name] = _split_list(fields[name])
+                fields[name] = split_list(fields[name])
         for name in ("mp_id", "debate_id") if context.record is Intervention else ("id",):
             if whole := _WHOLE_NUMBER.fullmatch(fields.get(name, "")):
                 fields[name] = whole[1]
         if "title" in fields:
             fields["title"] = one_line(fields["title"])
         yield location, fields
-
-
-def _cell_text(cell: str) -> str:
-    if "<" in cell and _TAG.search(cell):
-        with needs_extra("formats"):
-            from streamfilter.ingest.markup import html_text
-        return html_text(cell)
-    if "&" in cell:
-        cell = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell)
-    return cell.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-
-
-def _split_list(cell: str) -> list[str]:
-    """Values between semicolons or bars, else between commas, or a list as Python and JSON write it."""
-    if cell.startswith("[") and cell.endswith("]"):
-        parts = list(map("".join, re.findall(r"\"([^\"]*)\"|'([^']*)'", cell))) or cell[1:-1].split(",")
-    else:
-        parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell)
-    return [part for part in map(str.strip, parts) if part not in _EMPTY_CELLS]
 
 
 def _full_name(fields: Fields) -> str:
@@ -167,25 +162,32 @@ def _continues(speech: Fields, row: Fields) -> bool:
 
 
 def _people(rows: Iterable[Row], source: Source, context: Context) -> Iterator[Row]:
-    """One entry for each person, who may have a row for each term or office."""
-    people: dict[str, Row] = {}
-    for location, fields in rows:
+    """One entry for each person, who may have a row for each term, office or committee."""
+    people, every = People(), list(rows)
+    commas = not any(is_list(cell) for _, fields in every for cell in fields.get("committees", ()))
+    locations: dict[str, int | str] = {}
+    for location, fields in every:
         name = fields.get("name") or _full_name(fields) or None
         speaker = parse_speaker(name or "")
-        if not (identifier := fields.get("id") or (speaker and speaker.id)):
-            context.report.refuse(source.at(location), "the row has neither an id nor a name")
-            continue
         try:
+            if not (identifier := fields.get("id") or (speaker and speaker.id)):
+                raise RecordError("the row has neither an id nor a name")
             start, end = (parse_date(fields.get(f, ""), context.options.dates) for f in ("role_start", "role_end"))
         except RecordError as error:
             context.report.refuse(source.at(location), str(error))
             continue
-        term: Fields = {side: fields.get(side) for side in ("start", "end")}
-        person = people.setdefault(identifier, (location, {"id": identifier, "name": name, "roles": [], **term}))[1]
-        for side, pick in (("start", min), ("end", max)):
-            person[side] = term[side] and person[side] and pick(term[side], person[side])
-        for several in ("aliases", "interests"):
-            person[several] = list(dict.fromkeys([*person.get(several, ()), *fields.get(several, ())]))
-        if (role := role_of(fields.get("role", ""))) not in (None, "member"):
-            person["roles"].append({"role": role, "start": start or term["start"], "end": end or term["end"]})
-    yield from people.values()
+        locations.setdefault(identifier, location)
+        emails = split_emails(" ".join(fields.get("emails", ())))
+        people.add(Person("", identifier, name, fields.get("aliases", []), emails, fields.get("interests", [])))
+        term, held = Term(fields.get("start"), fields.get("end")), people.memberships[identifier]
+        named: list[tuple[Kind, str]] = [
+            ("party", fields.get("party", "")),
+            ("constituency", fields.get("constituency", "")),
+        ]
+        named += [
+            ("committee", one) for cell in fields.get("committees", ()) for one in split_committees(cell, commas=commas)
+        ]
+        held += [Membership("seat", term), *(Membership(kind, term, name) for kind, name in named)]
+        if (role := role_of(fields.get("role", ""))) and role != "member":
+            held.append(Membership(role, Term(start or term.start, end or term.end)))
+    yield from ((locations[fields["id"]], fields) for _, fields in people.entries(context.report))

@@ -72,10 +72,11 @@ def test_files_without_speeches(real_data, name):
     assert SKIPPED[name] in reasons(report)
 
 
-@pytest.mark.parametrize(("corpus", "people", "ministers"), [("ES", 941, 67), ("NL", 586, 69)])
-def test_lists_of_persons(real_data, corpus, people, ministers):
+@pytest.mark.parametrize(("corpus", "counts"), [("ES", (856, 327, 67)), ("NL", (272, 39, 69))])
+def test_lists_of_persons(real_data, corpus, counts):
     found, _ = roster(real_data / f"samples/parlamint/ParlaMint-{corpus}-listPerson.xml")
-    assert (len(found), sum(bool(person.roles) for person in found)) == (people, ministers)
+    sitting = sum(person.end is None for person in found)
+    assert (len(found), sitting, sum(bool(person.roles) for person in found)) == counts
 
 
 def test_the_andalusian_archive(real_data):

@@ -148,7 +148,7 @@ class TestMembers:
         assert "With no model: 1" in run("members", "list").stdout
 
     def test_a_complete_import_ends_the_others(self):
-        run("members", "import", "roster.csv", "--complete")
+        run("members", "import", "roster.csv", "--complete", "--yes")
         assert [m for m, person in listed().items() if not person["status"].startswith("left")] == ["newtown"]
 
     @pytest.mark.parametrize("rows", ['{"id": "12"}', '{"id": "saltmarsh"}\n{"id": "gullhaven", "end": "soon"}'])
@@ -157,6 +157,33 @@ class TestMembers:
         with pytest.raises(StreamfilterError, match="nothing was imported"):
             run("members", "import", "doubtful.jsonl", "--complete")
         assert {person["status"] for person in listed().values()} == {"unlisted"}
+
+    def test_an_import_that_would_stop_most_alerts_says_so_and_needs_a_yes(self):
+        everyone = list(listed())
+        Path("ended.csv").write_text("id,end\n" + "".join(f"{mp_id},2020-01-01\n" for mp_id in everyone[1:]))
+        warning = f"stops the alerts of {len(everyone) - 1} of the {len(everyone)} members"
+        assert warning in run("members", "import", "ended.csv", "--dry-run").stderr
+        for flags in (["ended.csv"], ["roster.csv", "--complete"]):
+            with pytest.raises(StreamfilterError, match="give --yes"):
+                run("members", "import", *flags)
+        assert {person["status"] for person in listed().values()} == {"unlisted"}
+        assert warning in run("members", "import", "ended.csv", "--yes").stderr
+        assert [mp_id for mp_id, person in listed().items() if person["status"] == "unlisted"] == everyone[:1]
+
+    def test_party_seat_committees_and_emails_are_imported_edited_and_shown(self):
+        Path("seats.csv").write_text("id,Party,Riding,Committees,E-mail\nfen,Tide,North Fen,Fish; Rail,fen@example.org")
+        run("members", "import", "seats.csv")
+        flags = "--party", "", "--committee", "Health", "--remove-committee", "Fish", "--email", "desk@example.org"
+        assert "Committees: Rail; Health" in run("members", "edit", "fen", *flags).stdout
+        assert [listed()["fen"][field] for field in ("party", "constituency", "committees", "emails")] == [
+            None,
+            "North Fen",
+            ["Rail", "Health"],
+            ["fen@example.org", "desk@example.org"],
+        ]
+        assert "North Fen" in run("members", "list").stdout
+        with pytest.raises(StreamfilterError, match="give one address"):
+            run("members", "edit", "fen", "--email", "fen")
 
     def test_edits_add_up_and_can_be_undone(self):
         before = listed()

@@ -63,3 +63,24 @@ def test_a_refused_row_does_not_stop_the_others(row, reason):
     planned = plan([row, RosterEntry(id="good")], stored)
     assert planned.changed == [RosterEntry(id="good")]
     assert reason in planned.refused[row.id]
+
+
+def test_the_latest_term_gives_the_party_and_the_committees():
+    rows = [
+        RosterEntry(id="a", start="2024-07-05", party="Tide", committees=["Fish"]),
+        RosterEntry(id="a", start="2024-07-05", committees=["Rail"], emails=["a@example.org"]),
+        RosterEntry(id="a", start="2010-05-07", end="2024-05-30", party="Moor", constituency="Ash", committees=["Art"]),
+    ]
+    (entry,) = merge_rows(rows)
+    assert (entry.party, entry.constituency, entry.committees) == ("Tide", "Ash", ("Fish", "Rail"))
+    (later,) = plan([RosterEntry(id="a", committees=["Health"])], [entry]).changed
+    assert later == entry.model_copy(update={"committees": ("Health",)})
+
+
+def test_rows_of_one_file_cannot_claim_the_same_alias():
+    rows = [RosterEntry(id=a, aliases=[b]) for a, b in (("a", "x"), ("b", "a"), ("c", "x"), ("x", "b"))]
+    assert plan(rows).refused == {"c": "x is already an alias of b", "x": "x is already an alias of b"}
+
+
+def test_joining_two_ids_stops_nobodys_alerts():
+    assert plan([RosterEntry(id="a", aliases=["b"]), RosterEntry(id="c", end="2020-01-01")], [], "abc").stopped == ["c"]

@@ -1,5 +1,6 @@
 """The roster's part in training: it corrects who spoke and as what, and the corpus shows what it should list."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
@@ -13,7 +14,8 @@ from streamfilter.text import fold
 from streamfilter.text.analysis import words
 from trainer.corpus.debates import Corpus
 
-_SIMILAR_NAMES, _SIMILAR_WORDS = 0.9, 0.7
+_SLIP_DEBATES = 2
+"""A slip of the pen happens once or twice. A name that comes up more often is somebody's."""
 _CHAIR_DEBATES, _CHAIR_SHARE, _SHORT_TURN = 5, 0.3, 1 / 6
 
 
@@ -75,44 +77,56 @@ def _chairs(corpus: Corpus) -> Iterator[Finding]:
 
 
 def _duplicates(corpus: Corpus) -> Iterator[Finding]:
-    """Ids with nearly the same name. Each is offered as an alias of the busiest one that it resembles."""
+    """Ids that share a name, or where a rare one's name is a slip for one other's. Never two who met in a debate."""
     debates: defaultdict[str, set[int]] = defaultdict(set)
     for index, debate in enumerate(corpus.debates):
         for mp_id in debate.speakers:
             debates[mp_id].add(index)
-    by_word: defaultdict[str, list[int]] = defaultdict(list)
-    kept: list[tuple[Member, list[str]]] = []
+    names = {member.id: _name_words(member) for member in corpus.members}
+    by_word: defaultdict[str, list[Member]] = defaultdict(list)
+    for member in corpus.members:
+        for word in set(names[member.id]):
+            by_word[word].append(member)
     for member in sorted(corpus.members, key=lambda member: -member.debates):
-        name = words(fold(member.name or member.id))
-        for index in sorted({index for word in name for index in by_word[word]}):
-            main, main_name = kept[index]
-            # Two who often meet in a debate are two people. A slip of the pen happens once or twice.
-            if _alike(name, main_name) and len(debates[member.id] & debates[main.id]) <= 2:
-                yield Finding(
-                    "duplicate",
-                    (main.id, member.id),
-                    f"probable duplicate: {member.id} (debates: {member.debates}) may be {main.id} ({main.debates}). "
-                    f"If so: streamfilter members edit {quote(main.id)} --alias {quote(member.id)}",
-                )
-                break
-        else:
-            for word in name:
-                by_word[word].append(len(kept))
-            kept.append((member, name))
+        name = names[member.id]
+        others = {other.id: other for word in name for other in by_word[word] if other is not member}.values()
+        alike = [other for other in others if names[other.id] == name]
+        if not alike and member.debates <= _SLIP_DEBATES:
+            bearers = {word: len(by_word[word]) for word in name}
+            alike = [other for other in others if _is_slip(name, names[other.id], bearers)]
+            alike = alike if len(alike) == 1 else []
+        main = max([member, *alike], key=lambda one: (one.debates, one.id))
+        if main is not member and not debates[member.id] & debates[main.id]:
+            yield Finding(
+                "duplicate",
+                (main.id, member.id),
+                f"probable duplicate: {member.id} (debates: {member.debates}) may be {main.id} ({main.debates}). "
+                f"If so: streamfilter members edit {quote(main.id)} --alias {quote(member.id)}",
+            )
 
 
-def _alike(one: list[str], other: list[str]) -> bool:
-    """The same words in any order, a name within a fuller one, or a slip of spelling. Numbers must agree."""
-    first, second = "".join(one), "".join(other)
-    if list(filter(str.isdigit, first)) != list(filter(str.isdigit, second)):
+def _name_words(member: Member) -> list[str]:
+    """In the order in which they are spoken, also for `Fen, North`. Two surnames in another order are another name."""
+    surname, _, given = (member.name or member.id).partition(",")
+    return words(fold(f"{given} {surname}"))
+
+
+def _is_slip(name: list[str], full: list[str], bearers: dict[str, int]) -> bool:
+    """Whether `name` is `full` shortened, lengthened or misspelt. `bearers` counts who has each of its words."""
+    if re.findall(r"\d", "".join(name)) != re.findall(r"\d", "".join(full)):
         return False
-    fewer, more = sorted((set(one), set(other)), key=len)
-    if fewer == more or (len(fewer) > 1 and fewer < more):
+    if "".join(name) == "".join(full):
         return True
-    odd = ["".join(word for word in name if word not in fewer & more) for name in (one, other)]
-    return _similar(first, second, _SIMILAR_NAMES) and _similar(odd[0], odd[1], _SIMILAR_WORDS)
-
-
-def _similar(one: str, other: str, least: float) -> bool:
-    matcher = SequenceMatcher(None, one, other)
-    return matcher.quick_ratio() >= least and matcher.ratio() >= least
+    shorter, longer = sorted((name, full), key=len)
+    remaining = iter(longer)
+    if len(shorter) > 1 and all(word in remaining for word in shorter):
+        return len(shorter) > 2 or any(bearers[word] == 2 for word in shorter)  # two common words prove nothing
+    odd = [pair for pair in zip(name, full, strict=False) if pair[0] != pair[1]]
+    if len(name) != len(full) or len(odd) != 1 or bearers[odd[0][0]] > 1:
+        return False
+    wrong, right = odd[0]
+    # Different names often differ in their first or last letter alone: Hernández and Fernández, Mario and María.
+    if wrong[0] != right[0] or wrong[:-1] == right[:-1] or wrong[:-1] == right:
+        return False
+    kept = sum(block.size for block in SequenceMatcher(None, wrong, right).get_matching_blocks())
+    return len(right) > 3 and kept >= max(len(wrong), len(right)) - 1

@@ -2,7 +2,8 @@
 
 A reader defines those it can give of `documents`, `interventions` and `roster`, and a `DESCRIPTION` for the message if
 it lacks one. Each takes a source and the context, and yields rows. A format whose file is one whole sitting defines
-`transcript` in place of the first two. A module is imported only when a file needs it, so JSON Lines needs no extra.
+`transcript` in place of the first two. A list of persons adds to `context.people`, and raises `ListOfPersons`.
+A module is imported only when a file needs it, so JSON Lines needs no extra.
 """
 
 import re
@@ -21,16 +22,19 @@ _BY_ROOT = {
     "feed": "feed",
     "html": "html",
     "iniciativa_completa": "andalusia",
+    "listorg": "persons",
     "listperson": "persons",
+    "members": "publicwhip_members",
+    "ministers": "publicwhip_members",
     "particdesc": "persons",
-    "people": "theyworkforyou",
+    "people": "publicwhip_members",
     "publicwhip": "theyworkforyou",
     "rdf": "feed",
     "rss": "feed",
     "tei": "parlamint",
     "teicorpus": "parlamint",
 }
-_PARLAMINT_PARTS = ("listorg", "taxonomy", "listrelation")
+_PARLAMINT_PARTS = ("taxonomy", "listrelation")
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "table", ".tsv": "table", ".md": "text"}
 _HTML_STARTS = re.compile(r"head|body|meta|title|link|script|style|div|p|h[1-6]|article|main|section|table|span|ul|nav")
 _NOT_ELEMENTS = re.compile(r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|<!ENTITY\s[^\"'>]*(?:\"[^\"]*\"|'[^']*')", re.DOTALL)

@@ -9,11 +9,14 @@ from typing import Any
 import orjson
 
 from streamfilter.errors import RecordError
-from streamfilter.events import MAX_RECORD_BYTES, Record
+from streamfilter.events import MAX_RECORD_BYTES, Record, RosterEntry
+from streamfilter.ingest.cells import FENCE, split_committees, split_emails
+from streamfilter.ingest.columns import AFFILIATIONS
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.dates import with_dates
 from streamfilter.ingest.formats.popolo import read_popolo
 from streamfilter.ingest.limits import MAX_FILE_BYTES, MB
+from streamfilter.ingest.people import DATES_SWAPPED
 from streamfilter.ingest.report import wrong_encoding
 from streamfilter.ingest.sources import Source
 from streamfilter.ingest.strings import column_key
@@ -45,12 +48,38 @@ def _objects(values: Iterable[tuple[int | str, Any]], source: Source, context: C
             value[wanted] = value[found]
         if isinstance(member := value.get("mp_id"), float) and member.is_integer():
             value["mp_id"] = int(member)  # how pandas writes a column of ids that has a gap
-        if "id" not in value and "persons" in value:
-            yield from read_popolo(value, context)
+        if "id" not in value and ("persons" in value or "memberships" in value):
+            read_popolo(value, source, context)
         elif "id" not in value and (batch := next((n for n in _BATCHES if isinstance(value.get(n), list)), None)):
             yield from _objects(_numbered(value[batch]), source, context)
         else:
-            yield location, value
+            yield location, _person(value, context) if context.record is RosterEntry else value
+
+
+def _person(person: dict[str, Any], context: Context) -> dict[str, Any]:
+    """A roster's row. Party, seat, committees and emails may have a table's column names, and be objects or texts."""
+    values = {column_key(name): value for name, value in person.items() if value}
+    for field, names in AFFILIATIONS.items():
+        value = next((values[name] for name in names.split() if name in values), None)
+        items = value if isinstance(value, list) else [value]
+        found = [str(name) for item in items if (name := item.get("name") if isinstance(item, dict) else item)]
+        if field in ("party", "constituency"):
+            person[field] = found[-1] if found else None
+        elif isinstance(value, str):
+            person[field] = split_committees(value) if field == "committees" else split_emails(value)
+        else:
+            person[field] = found
+    if isinstance(roles := person.get("roles"), list):
+        person["roles"] = [_in_order(role, person, context) for role in roles]
+    return person
+
+
+def _in_order(role: Any, person: dict[str, Any], context: Context) -> Any:
+    """The role, with its dates swapped if they are the wrong way round."""
+    if isinstance(role, dict) and role.get("start") and role.get("end") and str(role["end"]) < str(role["start"]):
+        context.report.note(DATES_SWAPPED, str(person.get("id")))
+        return role | {"start": role["end"], "end": role["start"]}
+    return role
 
 
 def _numbered(items: list[Any]) -> Iterator[tuple[str, Any]]:
@@ -89,7 +118,7 @@ def _values(source: Source, context: Context) -> Iterator[tuple[int | str, Any]]
             value = orjson.loads(line)
         except orjson.JSONDecodeError:
             try:
-                if not line.strip():
+                if not line.strip() or FENCE.fullmatch(line.decode("latin-1") if isinstance(line, bytes) else line):
                     continue
                 value = _lenient(line, whole=False)
             except RecordError as error:

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from streamfilter.errors import RecordError
 from streamfilter.events import Role
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.formats.persons import people, person
+from streamfilter.ingest.formats.persons import add_person, read_beside
 from streamfilter.ingest.formats.persons import roster as roster
 from streamfilter.ingest.markup import (
     XML_ID,
@@ -78,7 +76,7 @@ def _speeches(source: Source, context: Context, sittings: dict[str, _Sitting]) -
             sittings[sitting.id] = sitting
             _find_persons(source, sitting.id, context)
         elif kind == "person":
-            context.add_people([person(element)])
+            add_person(element, source.place, context)
             continue
         elif kind == "u":
             sittings.setdefault(sitting.id, sitting)
@@ -112,10 +110,7 @@ def _find_persons(source: Source, sitting: str, context: Context) -> None:
     """Load the corpus's list of persons, which lies beside the sittings or one folder up."""
     name = f"{sitting.partition('_')[0]}-listPerson.xml"
     for folder in source.path.resolve().parents[:2] if source.path and re.fullmatch(r"[\w.-]+", name) else ():
-        if (path := folder / name) not in context.lists_seen:
-            context.lists_seen.add(path)
-            with suppress(OSError, RecordError), path.open("rb") as stream:
-                context.add_people(people(stream))
+        read_beside(folder / name, context)
 
 
 def _is_heading(element: Element, sitting: _Sitting) -> bool:

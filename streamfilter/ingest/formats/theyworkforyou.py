@@ -1,4 +1,4 @@
-"""The XML of TheyWorkForYou and OpenAustralia: debates, written answers and statements, and `people.xml`."""
+"""The XML of TheyWorkForYou and OpenAustralia: debates, written answers and statements."""
 
 import re
 from collections import Counter
@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
+from streamfilter.ingest.formats.publicwhip_members import LISTED, add_listed
+from streamfilter.ingest.formats.publicwhip_members import roster as roster
 from streamfilter.ingest.markup import Element, Layout, any_namespace, discard, drop, elements, line_of, name_of
 from streamfilter.ingest.report import ListOfPersons, Skip
 from streamfilter.ingest.sources import Source
@@ -14,7 +16,7 @@ from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of
 from streamfilter.ingest.spool import Spool
 from streamfilter.ingest.strings import slug
 
-_WANTED = any_namespace("oral-heading major-heading minor-heading speech ques reply gidredirect division person")
+_WANTED = any_namespace("oral-heading major-heading minor-heading speech ques reply gidredirect division") + LISTED
 _LAYOUT = Layout(blocks="p tr li dt dd div", spaced="td th br")
 _ID = re.compile(r"(?P<day>.*(?P<date>\d{4}-\d\d-\d\d))(?P<letter>[a-z]*)(?P<rest>\..*)")
 _SUPERSEDED = re.compile(rb"<publicwhip[^>]*\slatest\s*=\s*[\"']no")
@@ -73,15 +75,6 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
             yield location, speech
 
 
-def roster(source: Source, context: Context) -> Iterator[Row]:
-    return map(_person, elements(source.stream, any_namespace("person")))
-
-
-def _person(element: Element) -> Row:
-    aliases = [office.get("id") for office in element.iterchildren("office")]
-    return element.sourceline, {"id": element.get("id"), "name": element.get("latestname"), "aliases": aliases}
-
-
 def _speeches(source: Source, context: Context, chairs: _ChairDetector) -> Iterator[Row]:
     ministers = MinisterTracker()
     sitting: Fields = {}
@@ -90,9 +83,8 @@ def _speeches(source: Source, context: Context, chairs: _ChairDetector) -> Itera
     position = people = 0
     for element in elements(source.stream, _WANTED):
         kind = name_of(element)
-        if kind == "person":
-            context.add_people([_person(element)])
-            people += 1
+        if kind in ("person", "member", "lord", "moffice"):
+            people += add_listed(element, source, context)
         elif kind.endswith("heading"):
             heading = line_of(element)[:1000]
             if kind != "minor-heading":

@@ -54,6 +54,9 @@ def test_a_clean_corpus_raises_no_doubts():
         ("Ashby Fell", True),
         ("Lower Ashby Fell", False),
         ("Upper Ashby Fell 2", False),
+        ("Upper Fell Ashby", False),
+        ("Upper Ashby Bell", False),
+        ("Upper Ashby Fella", False),
     ],
 )
 def test_a_near_namesake_is_a_probable_duplicate(name, doubted):
@@ -65,6 +68,19 @@ def test_a_near_namesake_is_a_probable_duplicate(name, doubted):
 
 def test_namesakes_who_debate_each_other_are_two_people():
     speeches = [speech(m, id=f"{m}{n}", mp_name="Ashby Fell", debate_id=str(n)) for n in range(5) for m in "ab"]
+    assert findings(Corpus.of(speeches)) == []
+
+
+def test_one_shared_debate_rules_out_a_duplicate():
+    speeches = [speech("main", id=f"s{n}", mp_name="Ashby Fell", debate_id=str(n)) for n in range(5)]
+    assert findings(Corpus.of([*speeches, speech("odd", mp_name="Ashby Fell", debate_id="0")])) == []
+
+
+@pytest.mark.parametrize(
+    "names", [("Vega Alta", "Vega Alta Norte", "Vega Baja", "Sierra Alta"), ("Vega Sierra", "Vega Serra", "Alta Serra")]
+)
+def test_names_made_of_other_members_names_are_no_slips(names):
+    speeches = [speech(name, id=f"{name}{n}") for at, name in enumerate(names) for n in range(1 if at == 1 else 5)]
     assert findings(Corpus.of(speeches)) == []
 
 
