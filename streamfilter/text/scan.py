@@ -74,7 +74,7 @@ def _cut_at_han(data: Ints, edges: Ints) -> Ints:
         return edges
     cut, count = np.empty(len(edges) + 4 * characters, np.uint32), 0
     for chunk in range(0, len(edges), 2):
-        start, end = np.int64(edges[chunk]), np.int64(edges[chunk + 1])
+        start, end = int(edges[chunk]), int(edges[chunk + 1])
         for i in range(start, end):
             if _FIRST_HAN <= data[i] <= _LAST_HAN:
                 if start < i:
