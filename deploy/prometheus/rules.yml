@@ -101,6 +101,14 @@ groups:
           summary: More members than usual have had nothing for two weeks.
           runbook: docs/runbook.md#memberssilent
 
+      - alert: DocumentsReachNobody
+        expr: max(streamfilter_unreached_share) > 0.2 and max(streamfilter_policy_documents) >= 20
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: More than a fifth of two weeks' policy documents reached nobody.
+          runbook: docs/runbook.md#documentsreachnobody
+
   - name: streamfilter-models
     rules:
       - alert: ModelStale

@@ -88,10 +88,12 @@ def _look_up(bus: Bus, document_id: str) -> tuple[Document, Routing | None]:
 def _decision(
     router: "Router", document: Document, mp_id: str, output: Format, then: dict[str, object] | None = None
 ) -> None:
-    why = router.why(document, mp_id)
+    from streamfilter.routing.unreached import REASONS
+
+    why, reason = router.why(document, mp_id), router.route([document])[0].reason
     if output is Format.jsonl:
         context = {"document_id": document.id, "model_version": router.model.version, "when_published": then}
-        typer.echo(json.dumps(asdict(why) | context, ensure_ascii=False))
+        typer.echo(json.dumps(asdict(why) | context | {"reason": reason}, ensure_ascii=False))
         return
     typer.echo(plain(f"{document.id}: {document.title}" if document.title else document.id))
     _lines(
@@ -100,6 +102,7 @@ def _decision(
         Score=why.score is not None and f"{why.score:.4f}, against a threshold of {why.threshold:.4f}",
         Words=", ".join(why.terms),
         Passage=why.passage,
+        Others=reason and f"It reaches nobody: {REASONS[reason]}.",
     )
 
 
@@ -120,6 +123,7 @@ def _profile(router: "Router", directory: Directory, person: "Standing", size: i
         Interests="; ".join(interests),
         Always="; ".join(chosen.always_words + chosen.always_tags),
         Muted="; ".join(chosen.mute_words + chosen.mute_tags),
+        Mentions=not chosen.mentions and "switched off",
         Ignored=unusable and f"{'; '.join(unusable)} (only stop words)",
     )
     if words:

@@ -15,7 +15,7 @@ from streamfilter.cli.options import KAFKA, Format, FormatFlag, with_settings
 from streamfilter.cli.routing import TodayFlag, model_members, warn_of_lookalikes
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import RecordError, SettingsError
-from streamfilter.events import RosterEntry
+from streamfilter.events import Preferences, RosterEntry
 from streamfilter.events.members import DatedRole
 from streamfilter.members import Directory, member_message
 from streamfilter.members.directory import advice
@@ -131,6 +131,9 @@ def edit(
         typer.Option(metavar="ROLE[:START[:END]]", help="Add a role: member, government, chair or guest."),
     ] = None,
     clear_roles: Annotated[bool, typer.Option("--clear-roles", help="Remove the roles given before.")] = False,
+    mentions: Annotated[
+        bool | None, typer.Option(help="Set the office's choice on documents that name the member.")
+    ] = None,
 ) -> None:
     """Change one roster entry, or make it. With no option, list the member as sitting if they are not listed."""
     from streamfilter.members.roster import refusal, revised
@@ -157,7 +160,11 @@ def edit(
         )
         if reason := refusal(entry, directory):
             raise RecordError(plain(f"member {mp_id} was not changed: {reason}"))
-        bus.publish([member_message(bus.topics.members, entry)])
+        records: list[RosterEntry | Preferences] = [entry]
+        if mentions is not None:
+            chosen = directory.preferences_of(entry.id)
+            records.append(chosen.model_copy(update={"mp_id": entry.id, "mentions": mentions}))
+        bus.publish(member_message(bus.topics.members, record) for record in records)
     if entry.id not in directory.people(member.id for member in learnt):
         typer.echo(plain(f"{entry.id} is new: neither the roster nor the model had this id."))
     directory.put(entry)
@@ -168,6 +175,8 @@ def edit(
     for label, values in lists.items():
         if values:
             typer.echo(plain(f"{label}: {'; '.join(values)}"))
+    if mentions is not None:
+        typer.echo(f"Mentions: {'on' if mentions else 'off'}")
 
 
 @app.command()

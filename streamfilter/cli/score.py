@@ -17,7 +17,7 @@ from streamfilter.settings import Settings
 if TYPE_CHECKING:
     from streamfilter.routing import Routed
 
-_CAUSES = {"model": "", "interest": "declared interest: ", "rule": "always-send rule: "}
+_CAUSES = {"model": "", "interest": "declared interest: ", "rule": "always-send rule: ", "mention": "named: "}
 _NAME_WIDTH = 40
 
 
@@ -62,6 +62,8 @@ def _table(results: Iterable["Routed"], names: dict[str, str]) -> Iterator[str]:
     """Laid out here, a document at a time: Rich would hold every row, and take far longer than scoring does."""
     import orjson
 
+    from streamfilter.routing.unreached import REASONS
+
     width = min(max(map(len, ["Member", *names.values()])), _NAME_WIDTH)
     heading = f"  {'Member':{width}}  Score  Threshold  Why\n"
     for routed in results:
@@ -71,5 +73,7 @@ def _table(results: Iterable["Routed"], names: dict[str, str]) -> Iterator[str]:
             data = orjson.loads(event)["data"]
             why = _CAUSES[data["cause"]] + plain(", ".join(data["terms"]))
             rows.append(f"  {names[mp_id]:{width}}  {data['score']:5.3f}  {data['threshold']:9.3f}  {why}\n")
-        yield "".join(rows) if routed.notifications else "".join(rows) + "  nobody\n"
+        if reason := routed.reason:
+            rows.append(f"  nobody: {REASONS[reason]}\n")
+        yield "".join(rows)
         heading = ""

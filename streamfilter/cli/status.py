@@ -35,11 +35,16 @@ def status(
     problems = list(findings(overview, inbox, settings, time.time()))
     if format == "json":
         model, training = overview.model, overview.trainer.training
-        fields = vars(overview) | overview.volumes._asdict() | {"inbox_lag": inbox.lag, "problems": problems}
+        fields = (
+            vars(overview)
+            | overview.volumes._asdict()
+            | overview.reach._asdict()
+            | {"inbox_lag": inbox.lag, "problems": problems}
+        )
         fields["model"] = model and {"version": model.version, "published_at": model.published_at}
         fields["training"] = training and training.model_dump(include={"outcome", "reason", "at"})
         fields["live"] = overview.trainer.live.model_dump()
-        del fields["volumes"], fields["trainer"]
+        del fields["volumes"], fields["reach"], fields["trainer"]
         typer.echo(json.dumps(fields, indent=2))
     else:
         for name, value in _lines(overview, inbox.lag, settings):
@@ -66,6 +71,9 @@ def _lines(overview: "Overview", inbox_lag: int | None, settings: Settings) -> I
         yield "Live quality", f"{figures}, on {live.linked:,} documents that were later debated"
     yield "Members", f"{overview.members:,}{' (in recess)' * overview.recess}"
     yield f"Last {WINDOW_DAYS} days", f"{overview.documents:,} documents, {overview.notifications:,} notifications"
+    if (reach := overview.reach).unreached:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in reach.unreached.items())
+        yield "To nobody", f"{reach.unreached_share:.0%} of {reach.policy_documents:,} policy documents ({reasons})"
     if silent := overview.volumes.silent:  # no problem in itself: a large parliament always has some
         yield "Silent", f"nothing in that time for {', '.join(silent)}"
     if overview.last_routed:

@@ -26,7 +26,13 @@ def environment(package: str) -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters |= {"highlight": highlight, "long_date": long_date, "strength": strength, "line": line}
-    templates.globals["because"] = {"model": "Because of", "interest": "Your interest", "rule": "Your always-send rule"}
+    templates.globals["because"] = {
+        "model": "Because of",
+        "interest": "Your interest",
+        "rule": "Your always-send rule",
+        "mention": "It names",
+    }
+    templates.globals["unscored"] = {"rule": "Always sent", "mention": "Mentioned"}
     return templates
 
 

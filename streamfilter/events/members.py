@@ -81,11 +81,13 @@ class Preferences(Record):
     interests: Phrases = ()
     """Topics, added to those on the roster."""
     always_words: Phrases = ()
-    """Words or phrases. One mention sends the document, even if it is also muted."""
+    """Words or phrases. One occurrence sends the document, even if it is also muted."""
     always_tags: Phrases = ()
     mute_words: Phrases = ()
-    """Words or phrases that stop a document, unless they are only a passing mention in a long text."""
+    """Words or phrases that stop a document, unless they are used only in passing in a long text."""
     mute_tags: Phrases = ()
+    mentions: bool = True
+    """Whether a document that names the member is sent."""
 
 
 class Feedback(Record):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from streamfilter.events.base import Day, Record
 
+Unreached = Literal["no-model", "unknown-language", "no-known-term", "not-policy", "only-authors", "no-member-close"]
+
 
 class NotificationData(Record):
     """Why one member gets one document."""
@@ -22,8 +24,8 @@ class NotificationData(Record):
     model_version: str
     passage: str | None = None
     """The part of the text that matters most to the member."""
-    cause: Literal["model", "interest", "rule"] = "model"
-    """The model, a declared interest, or an always-send rule."""
+    cause: Literal["model", "interest", "rule", "mention"] = "model"
+    """The model, a declared interest, an always-send rule, or the member's name in the document."""
     fingerprint: str
     """Identifies this version of the document: a hash of its title and text, ignoring white space."""
 
@@ -65,6 +67,8 @@ class Routing(Record):
     """Score and the model's threshold, for each member whom the most generous volume setting would reach."""
     notified: tuple[str, ...]
     """The members who were notified, highest score first."""
+    reason: str | None = None
+    """Why nobody was: `no-member-close`, `only-authors`, `not-policy`, `no-known-term` or `unknown-language`."""
     routed_at: float | None = None
     """Only on a routing that an erasure rewrote: when it was first written, in seconds since the epoch."""
 

@@ -62,5 +62,8 @@ def findings(overview: Overview, inbox: InboxState, settings: Settings, now: flo
         yield f"The inbox database cannot be read: {inbox.error}"
     elif inbox.lag and inbox.lag > _LAG:
         yield f"The inbox is {inbox.lag:,} behind: check that `deliver` is running."
+    if (reach := overview.reach).is_poor:
+        share = f"{reach.unreached_share:.0%} of {reach.policy_documents:,} policy documents"
+        yield f"{share} reached nobody in {WINDOW_DAYS} days: see DocumentsReachNobody in the runbook."
     for mp_id, count in overview.volumes.flooded.items():
         yield f"{mp_id} is flooded: {count:,} of {overview.documents:,} documents in {WINDOW_DAYS} days."

@@ -23,6 +23,9 @@ WINDOW_DAYS = 14
 _FLOOD_LEAST, _FLOOD_SHARE, _FLOOD_TIMES = 50, 0.5, 10
 _SILENCE_AVERAGE = 10
 """Getting nothing means something only once the average member has had this many."""
+_UNREACHED_LEAST, _UNREACHED_SHARE = 20, 0.2
+"""Too many policy documents reach nobody if more than this share do, of at least this many."""
+_NOT_POLICY = "not-policy", "no-known-term"
 
 
 class _Routing(Record):
@@ -30,6 +33,7 @@ class _Routing(Record):
 
     document_id: str
     notified: tuple[str, ...]
+    reason: str | None = None
     routed_at: float | None = None
 
 
@@ -49,6 +53,25 @@ class Volumes(NamedTuple):
         return cls(flooded, silent if average >= _SILENCE_AVERAGE else [])
 
 
+class Reach(NamedTuple):
+    """How many documents reached nobody, and why. One in an unknown language may be about policy, and counts as so."""
+
+    policy_documents: int
+    unreached_share: float
+    """Of the policy documents."""
+    unreached: dict[str, int]
+    """All documents that reached nobody, by reason, the commonest first."""
+
+    @classmethod
+    def of(cls, reached: int, reasons: Counter[str]) -> "Reach":
+        missed = sum(count for reason, count in reasons.items() if reason not in _NOT_POLICY)
+        return cls(reached + missed, missed / max(reached + missed, 1), dict(reasons.most_common()))
+
+    @property
+    def is_poor(self) -> bool:
+        return self.policy_documents >= _UNREACHED_LEAST and self.unreached_share > _UNREACHED_SHARE
+
+
 @dataclass(frozen=True)
 class Overview:
     """The state at one moment. Counts cover the last `WINDOW_DAYS`, and dead letters the last day."""
@@ -60,6 +83,7 @@ class Overview:
     dead_letters: int
     members: int
     volumes: Volumes
+    reach: Reach
     recess: bool
     model: Summary | None
     pinned: bool
@@ -78,7 +102,7 @@ class Observer(ExitStack):
         self._letters = self.enter_context(bus.reader(topics.dead_letters, since=now - DAY))
         self._members = self.enter_context(bus.reader(topics.members))
         self._directory = Directory()
-        self._routed: dict[str, tuple[float, tuple[str, ...]]] = {}
+        self._routed: dict[str, tuple[float, tuple[str, ...], str | None]] = {}
         self._dead: deque[float] = deque()
 
     def look(self, now: float | None = None) -> Overview:
@@ -92,15 +116,17 @@ class Observer(ExitStack):
             store_error = str(error)
         today = dt.date.fromtimestamp(now)
         members = self._sitting(model, today)
-        received = Counter(mp_id for _, notified in self._routed.values() for mp_id in notified)
+        received = Counter(mp_id for _, notified, _ in self._routed.values() for mp_id in notified)
+        reached = sum(bool(notified) for _, notified, _ in self._routed.values())
         return Overview(
             lag=self._bus.group_lag(self._bus.topics.documents, GROUP),
             documents=len(self._routed),
             notifications=received.total(),
-            last_routed=max((at for at, _ in self._routed.values()), default=None),
+            last_routed=max((at for at, _, _ in self._routed.values()), default=None),
             dead_letters=len(self._dead),
             members=len(members),
             volumes=Volumes.of(received, len(self._routed), members),
+            reach=Reach.of(reached, Counter(reason for _, _, reason in self._routed.values() if reason)),
             recess=self._settings.in_recess(now, now),
             model=model,
             pinned=pinned,
@@ -115,8 +141,8 @@ class Observer(ExitStack):
             with suppress(RecordError):
                 routing = _Routing.parse(message.value)
                 at = routing.routed_at or message.timestamp
-                self._routed[routing.document_id] = at, tuple(map(sys.intern, routing.notified))
-        for name in [name for name, (at, _) in self._routed.items() if at < now - WINDOW_DAYS * DAY]:
+                self._routed[routing.document_id] = at, tuple(map(sys.intern, routing.notified)), routing.reason
+        for name in [name for name, (at, _, _) in self._routed.items() if at < now - WINDOW_DAYS * DAY]:
             del self._routed[name]
         self._dead.extend(message.timestamp for message in self._letters.drain())
         while self._dead and self._dead[0] < now - DAY:

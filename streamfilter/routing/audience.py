@@ -10,9 +10,16 @@ from streamfilter.events.members import MAX_VOLUME
 from streamfilter.members import Directory
 from streamfilter.model.model import Model, Scored
 from streamfilter.routing.dial import DIAL, NEVER, POINTS, WIDEST, to_points
+from streamfilter.routing.mentions import MentionRule
 from streamfilter.routing.office_rules import INTEREST_THRESHOLD, OfficeRules, interest_score
 from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE
-from streamfilter.text import Lexicon
+
+_UNCONDITIONAL = 0
+"""The threshold of an always-send rule and of a mention, which no volume changes."""
+_TIE_BITS, _MARGIN_BITS, _FRACTION_BITS = 32, 22, 16
+"""A candidate's merit is one integer: whether it passes, then its margin in fixed point, then a tie-break."""
+_LEAST_MARGIN = -32
+"""Under any margin in log-odds that points can give."""
 
 
 class Candidates(NamedTuple):
@@ -22,21 +29,26 @@ class Candidates(NamedTuple):
     people: Ints
     scores: Ints
     thresholds: Ints
-    """Before the dial. An always-send rule has 0."""
+    """Before the dial. An always-send rule and a mention have 0."""
     columns: Ints
-    """The model's column, or -1 for a rule."""
+    """The model's column, or -1."""
     rules: Ints
+    """The office's rule or interest, or -1. A mention has neither a column nor a rule."""
     tokens: Ints
-    """Where the text meets the rule, or -1."""
+    """Where the text meets the rule or names the person, or -1."""
 
     def take(self, rows: Ints | Bools) -> "Candidates":
         return Candidates(*(values[rows] for values in self))
+
+    def plus(self, more: "Candidates") -> "Candidates":
+        return Candidates(*map(np.concatenate, zip(self, more, strict=True)))
 
 
 class Audience:
     """The one place that decides who may be notified: the directory on one day, against one model's columns."""
 
-    def __init__(self, model: Model, directory: Directory, today: dt.date, lexicon: Lexicon | None = None) -> None:
+    def __init__(self, model: Model, directory: Directory, today: dt.date, previous: "Audience | None" = None) -> None:
+        """`previous` is an audience of the same model, whose caches are taken over."""
         self.absent = {
             mp_id: reason for mp_id, entry in directory.roster.items() if (reason := entry.absence(today)) is not None
         } | dict.fromkeys(directory.erased, "erased")
@@ -56,7 +68,10 @@ class Audience:
             np.int64,
         )
         """The person served by each of the model's columns, or -1. Until a retraining, each alias has its own."""
-        self.rules = OfficeRules(model.vocabulary, directory, self.ids, lexicon)
+        self.rules: OfficeRules = OfficeRules(
+            model.vocabulary, directory, self.ids, previous.rules.lexicon if previous else None
+        )
+        self.mentions: MentionRule = MentionRule(model, directory, self.ids, previous.mentions if previous else None)
         served = self.owners[self.owners >= 0]
         self._may_overlap = bool(self.rules.texts) or len(np.unique(served)) < len(served)
 
@@ -69,9 +84,11 @@ class Audience:
                 if author in self.people:
                     barred[row, self.people[author]] = True
         if self.rules.texts:
-            candidates = Candidates(*map(np.concatenate, zip(candidates, self._of_rules(scored, barred), strict=True)))
-        allowed = ~barred[candidates.documents, candidates.people] | (candidates.thresholds == 0)
+            candidates = candidates.plus(self._of_rules(scored, barred))
+        allowed = ~barred[candidates.documents, candidates.people] | (candidates.thresholds == _UNCONDITIONAL)
         candidates = candidates.take(np.flatnonzero(allowed & (candidates.scores >= DIAL[-1][candidates.thresholds])))
+        if self.mentions.wanted.any() and (mentions := self._of_mentions(scored, barred)) is not None:
+            return self._best(candidates.plus(mentions))
         return self._best(candidates) if self._may_overlap else candidates
 
     def needed(self, candidates: Candidates) -> Ints:
@@ -96,14 +113,25 @@ class Audience:
         thresholds = np.where(kinds == INTEREST, round(INTEREST_THRESHOLD * POINTS), mutes * NEVER)
         return Candidates(documents, people, scores, thresholds, np.full(len(rules), -1), rules, tokens)
 
+    def _of_mentions(self, scored: Scored, barred: Bools) -> Candidates | None:
+        documents, people, tokens, _ = self.mentions.match(scored.batch)
+        if not len(people):
+            return None
+        full, none = np.full(len(people), POINTS), np.full(len(people), -1)
+        candidates = Candidates(documents, people, full, np.full(len(people), _UNCONDITIONAL), none, none, tokens)
+        return candidates.take(self.mentions.wanted[people] & ~barred[documents, people])
+
     def _best(self, candidates: Candidates) -> Candidates:
         """For each document and person, the candidate that is furthest past its threshold, in odds."""
         scores, thresholds = candidates.scores, candidates.thresholds
         # Rounding may let a candidate through and stop another that is a hair better, so passing counts first.
-        passing = (scores >= self.needed(candidates)) + (thresholds == 0) * 2
+        passing = (scores >= self.needed(candidates)) + (thresholds == _UNCONDITIONAL) * 2
         margins = np.log((scores + 0.5) * (NEVER - thresholds) / ((NEVER - scores) * (thresholds + 0.5)))
-        ties = np.append(self.rules.ranks + len(self.owners) + 1, 0)[candidates.rules] + candidates.columns
-        merits = (passing << 22) + ((margins + 32) * 2**16).astype(np.int64) << 32 | 2**31 - ties
+        # A tie goes to the model's first column, then to the first rule in alphabetical order, and last to a mention.
+        rule_ties = len(self.owners) + np.append(self.rules.ranks, len(self.rules.ranks))[candidates.rules]
+        ties = np.where(candidates.columns >= 0, candidates.columns, rule_ties)
+        fixed_point = ((margins - _LEAST_MARGIN) * 2**_FRACTION_BITS).astype(np.int64)
+        merits = (((passing << _MARGIN_BITS) + fixed_point) << _TIE_BITS) - ties
         pairs = candidates.documents * len(self.ids) + candidates.people
         order = np.argsort(pairs, kind="stable")
         pairs, merits = pairs[order], merits[order]

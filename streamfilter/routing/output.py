@@ -1,7 +1,6 @@
 """Notifications and routings as JSON, built from plain dicts: making the records first would double the time."""
 
 import hashlib
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,26 +8,34 @@ import numpy as np
 import orjson
 
 from streamfilter.events import Document, Notification
+from streamfilter.events.outputs import Unreached
 from streamfilter.model.explanation import Reason
-from streamfilter.routing.audience import Candidates
+from streamfilter.model.model import Scored
+from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
-from streamfilter.text import Batch
+from streamfilter.routing.unreached import unreached
 
 ROUTING_TEXT_BYTES = 2048
-_OPTIONAL = ("title", "text", "date", "url", "language")
+_OPTIONAL = ("title", "text", "date", "url", "language", "reason")
 
 
 def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
-    """The same for every publication of one version of a document, whatever the model."""
+    """A notification's id. It is the same for every publication of one version of a document, whatever the model."""
     return hashlib.sha256(f"{document_id}\n{fingerprint}\n{mp_id}".encode()).hexdigest()[:32]
 
 
 class RoutedBatch:
     """What the results of one batch have in common: its terms, the model's version and the candidates."""
 
-    def __init__(self, batch: Batch, version: str, ids: Sequence[str], candidates: Candidates) -> None:
-        self.batch, self.version = batch, version
-        self._ids, self._claims = ids, candidates
+    def __init__(self, scored: Scored, version: str, audience: Audience, candidates: Candidates) -> None:
+        self.batch, self.version = scored.batch, version
+        self._scored, self._audience, self._candidates = scored, audience, candidates
+
+    def reason(self, row: int) -> Unreached:
+        """Why one document, which reached nobody, did so."""
+        people = self._audience.people
+        authors = [people[author] for author in self.batch.documents[row].authors if author in people]
+        return unreached(self._scored, row, self._audience.owners, authors)
 
     def scores(self, row: int) -> dict[str, tuple[float, float]]:
         """One document's `Routing.scores`."""
@@ -37,10 +44,10 @@ class RoutedBatch:
 
     @cached_property
     def _scores(self) -> tuple[list[int], list[str], list[tuple[float, float]]]:
-        candidates = self._claims
+        candidates = self._candidates
         bounds = np.searchsorted(candidates.documents, np.arange(len(self.batch.documents) + 1)).tolist()
         pairs = zip((candidates.scores / POINTS).tolist(), (candidates.thresholds / POINTS).tolist(), strict=True)
-        return bounds, list(map(self._ids.__getitem__, candidates.people.tolist())), list(pairs)
+        return bounds, list(map(self._audience.ids.__getitem__, candidates.people.tolist())), list(pairs)
 
 
 class Routed:
@@ -61,6 +68,11 @@ class Routed:
         return self._fingerprint
 
     @property
+    def reason(self) -> Unreached | None:
+        """Why nobody was notified, or None if somebody was. It is worked out when asked for."""
+        return None if self.notifications else self._shared.reason(self._row)
+
+    @property
     def routing(self) -> bytes:
         """The `Routing` as JSON, built when asked for."""
         document, text = self.document, self._shared.batch.segments[2 * self._row + 1]
@@ -77,6 +89,7 @@ class Routed:
             "model_version": self._shared.version,
             "scores": self._shared.scores(self._row),
             "notified": list(self.notifications),
+            "reason": self.reason,
         }
         for name in _OPTIONAL:
             if fields[name] is None:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from streamfilter.errors import RecordError, describe
-from streamfilter.events import Document, Notification
+from streamfilter.events import Document, Notification, Preferences
 from streamfilter.members import Directory
 from streamfilter.model.explanation import Reason, quote
 from streamfilter.model.model import Model
@@ -19,18 +19,18 @@ from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
 from streamfilter.routing.output import Routed, RoutedBatch
 from streamfilter.routing.why import Why, why
-from streamfilter.text import Batch, Lexicon
+from streamfilter.text import Batch
 
 _BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1000, 2**21
 _THREADS = 2
-"""Reading takes a third of the time, so more would wait for it."""
+"""How many threads score a backlog. One thread reads it, in a third of the whole time, and could not feed more."""
 
 
 class Router:
-    """A notification is a function of the document, the model, the directory and the day, and of nothing else.
+    """Turns documents into notifications, for one model and one directory of members.
 
-    The directory is copied in as it stands. `today` matters only to the roster's dates, and defaults to the day on
-    which the router is made.
+    A notification depends on the document, the model, the directory and the day, and on nothing else. The directory is
+    copied in as it stands. `today` matters only to the roster's dates, and defaults to the day on which it is made.
     """
 
     def __init__(
@@ -39,11 +39,16 @@ class Router:
         directory: Directory | None = None,
         today: dt.date | None = None,
         *,
-        _lexicon: Lexicon | None = None,
+        _previous: Audience | None = None,
     ) -> None:
         self.model, self.today = model, today or dt.date.today()
         self._source = directory, directory and directory.revision
-        self.audience = Audience(model, directory or Directory(), self.today, _lexicon)
+        self.audience = Audience(model, directory or Directory(), self.today, _previous)
+
+    @classmethod
+    def for_judging(cls, model: Model) -> Self:
+        """A router that sends what the model chooses, and no mentions."""
+        return cls(model, Directory(Preferences(mp_id=mp_id, mentions=False) for mp_id in model.columns))
 
     def refreshed(self, model: Model, directory: Directory | None, today: dt.date) -> Self:
         """This router, or a new one if the model, the directory or the day has changed."""
@@ -53,9 +58,7 @@ class Router:
             and today == self.today
         ):
             return self
-        return type(self)(
-            model, directory, today, _lexicon=self.audience.rules.lexicon if model is self.model else None
-        )
+        return type(self)(model, directory, today, _previous=self.audience if model is self.model else None)
 
     def route(self, documents: Sequence[Document]) -> list[Routed]:
         """One result for each document, in order."""
@@ -100,7 +103,7 @@ class Router:
         audience, documents = self.audience, batch.documents
         scored = self.model.score_batch(batch)
         candidates = audience.candidates(scored)
-        shared = RoutedBatch(scored.batch, self.model.version, audience.ids, candidates)
+        shared = RoutedBatch(scored, self.model.version, audience, candidates)
         routed = [Routed(document, shared, row) for row, document in enumerate(documents)]
 
         needed = audience.needed(candidates)
@@ -127,15 +130,17 @@ class Router:
         learnt = sent.columns >= 0
         found = iter(self.model.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else ())
         passages: dict[int, str] = {}
-        for row, rule, threshold, token in zip(
-            sent.documents.tolist(), sent.rules.tolist(), sent.thresholds.tolist(), sent.tokens.tolist(), strict=True
-        ):
-            if rule < 0:
+        for row, person, _, threshold, column, rule, token in np.column_stack(sent).tolist():
+            if column >= 0:
                 yield "model", next(found)
                 continue
             if token >= 0 and token not in passages:
                 passages[token] = quote(batch.segments[2 * row + 1], int(batch.tokens.starts[token]))
-            yield "interest" if threshold else "rule", Reason((self.audience.rules.texts[rule],), passages.get(token))
+            passage = passages.get(token)
+            if rule < 0:
+                yield "mention", Reason(self.audience.mentions.names[person][:1], passage)
+            else:
+                yield "interest" if threshold else "rule", Reason((self.audience.rules.texts[rule],), passage)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

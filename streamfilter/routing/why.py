@@ -1,6 +1,6 @@
 """Why one member does or does not get one document."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,11 +11,13 @@ from streamfilter.routing.audience import Audience
 from streamfilter.routing.dial import POINTS, dialled, lowest_volume, to_points
 from streamfilter.routing.output import Routed
 from streamfilter.routing.phrases import MUTE
+from streamfilter.routing.unreached import REASONS, unscorable
 
 Verdict = Literal[
     "model",
     "interest",
     "rule",
+    "mention",
     "unknown-member",
     "absent",
     "not-addressed",
@@ -23,14 +25,16 @@ Verdict = Literal[
     "muted",
     "dormant",
     "no-model",
+    "unknown-language",
     "no-known-term",
+    "not-policy",
     "below-threshold",
 ]
 
 
 @dataclass(frozen=True)
 class Why:
-    """A decision, with its grounds."""
+    """Whether one member gets one document, and on what grounds. It says nothing about any other member."""
 
     mp_id: str
     notified: bool
@@ -60,6 +64,7 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
             "model": "Sent: it resembles what the member speaks about.",
             "interest": f"Sent: it is about the declared interest “{''.join(data.terms)}”.",
             "rule": f"Sent: it meets the always-send rule “{''.join(data.terms)}”.",
+            "mention": "Sent: it names the member.",
         }[data.cause]
         return Why(mp_id, True, data.cause, message, data.score, data.threshold, data.terms, data.passage)
     if document.only_for is not None and person not in map(audience.people.get, document.only_for):
@@ -71,7 +76,10 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
     met = rules.match(scored.batch).rules
     if muted := sorted({rules.texts[w] for w in met[(rules.people[met] == person) & (rules.kinds[met] == MUTE)]}):
         return Why(mp_id, False, "muted", f"Not sent: it is muted by “{'”, “'.join(muted)}”.", terms=tuple(muted))
-    return _shortfall(model, audience, scored, person)
+    found = _shortfall(model, audience, scored, person)
+    if person in audience.mentions.match(scored.batch).members:
+        return replace(found, message=f"{found.message} It names the member, but mentions are switched off.")
+    return found
 
 
 def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) -> Why:
@@ -90,8 +98,8 @@ def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) ->
         return Why(
             mp_id, False, "no-model", "Not sent: the member has no model yet, and it meets no declared interest."
         )
-    elif not scored.known[0]:
-        return Why(mp_id, False, "no-known-term", "Not sent: the model knows none of its words.")
+    elif not len(candidate.columns) and (verdict := unscorable(scored, 0)):
+        return Why(mp_id, False, verdict, f"Not sent: {REASONS[verdict]}.")
     else:
         best = candidate.columns if len(candidate.columns) else columns[[np.argmax(scored.scores[0, columns])]]
         points = to_points(scored.scores[0, best])[0], max(to_points(scored.thresholds[0, best])[0], 1)

@@ -17,6 +17,10 @@ MAX_WORD = 64
 """Longer runs of letters are encoded data, not words."""
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 """Kana and Chinese characters, as ranges for a regular expression."""
+_SAMPLE_CHARACTERS = 600
+"""How much of a text is read to detect its language."""
+_CLEAR_MARGIN = 15.0
+"""By how much another language's log-likelihood must lead, for a text to be clearly in it."""
 
 # Accents on Latin and Greek letters, and the optional vowel signs of Hebrew and Arabic. Other marks are letters.
 _ACCENTS = re.compile("(?<=[\u0030-\u03ff])[\u0300-\u036f]+|(?<=\u0435)\u0308|[\u0591-\u05c7\u064b-\u0652]")
@@ -57,7 +61,18 @@ def _identifier(languages: tuple[str, ...]) -> Any:
 
 def detect_language(texts: Iterable[str], among: Sequence[str] = ()) -> str:
     """The language of a sample of texts, as an ISO 639 code."""
-    return str(_identifier(tuple(among)).classify(" ".join(text[:600] for text in texts).lower())[0])
+    return str(_identifier(tuple(among)).classify(_sample(texts))[0])
+
+
+def is_foreign(texts: Iterable[str], languages: Sequence[str]) -> bool:
+    """Whether the texts are clearly in none of these languages. A few words seldom show it."""
+    ranked = _identifier(()).rank(_sample(texts))
+    own = [score for language, score in ranked if language in languages]
+    return len(own) == len(languages) and ranked[0][1] - max(own) > _CLEAR_MARGIN
+
+
+def _sample(texts: Iterable[str]) -> str:
+    return " ".join(text[:_SAMPLE_CHARACTERS] for text in texts).lower()
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,7 @@ def get_preferences(state: State, member: Member) -> Preferences:
 
 @router.put("/preferences")
 def set_preferences(state: State, member: Member, choices: Choices) -> Preferences:
-    """Replace the volume, the declared interests and the rules."""
+    """Replace the volume, the declared interests, the rules and the switch for mentions."""
     return actions.save_preferences(state, member, choices.model_dump())
 
 

@@ -30,6 +30,8 @@ async def _preferences_form(request: Request) -> dict[str, Any]:
     """The preferences that the form has fields for, so that the inbox's question changes the interests alone."""
     form = await request.form()
     changes: dict[str, Any] = {"volume": form["volume"]} if "volume" in form else {}
+    if "mentions" in form:  # a hidden field comes first, since a browser sends nothing for an empty box
+        changes["mentions"] = "true" in form.getlist("mentions")
     for name in set(_LISTS) & set(form):
         # People list words with commas too. A tag may have one of its own.
         entries = re.split(r"[\r\n,;]" if name.endswith("_words") else r"[\r\n]", str(form[name]))

@@ -61,7 +61,7 @@ class TestScore:
         table = run("score", "documents.jsonl", "odd.jsonl").stdout
         assert f"{COD.id}: {COD.title}\n" in table
         assert "Member for Saltmarsh (saltmarsh)" in table
-        assert table.endswith("odd: Zzz [2J\n  nobody\n")
+        assert table.endswith("odd: Zzz [2J\n  nobody: the model knows none of its words\n")
 
     def test_a_roster_applies_on_the_day_given(self):
         def subjects(*flags):
@@ -267,3 +267,19 @@ class TestMembers:
             run("token", "--mp", "seat-9")
         run("publish", "interventions", "speeches.jsonl")
         assert "Speeches deleted: 0." in run("members", "erase", "seat-9").stdout
+
+
+def test_a_mention_is_shown_until_it_is_switched_off():
+    title = "Visit of the Member for Saltmarsh"
+    Path("visit.jsonl").write_text(json.dumps({"id": "visit", "title": title}))
+    assert "named: Member for Saltmarsh" in run("score", "visit.jsonl").stdout
+    assert "Sent: it names the member." in run("explain", "--mp", "saltmarsh", "--text", title).stdout
+    assert "Mentions: off" in run("members", "edit", "saltmarsh", "--no-mentions").stdout
+    run("members", "edit", "saltmarsh", "--name", "Member for Saltmarsh")
+    assert "mentions are switched off" in run("explain", "--mp", "saltmarsh", "--text", title).stdout
+
+
+def test_explain_says_why_a_document_reaches_nobody():
+    asked = "explain", "--mp", "saltmarsh", "--text", "Die Bundesregierung erhöht die Zuschüsse für ländliche Gebiete"
+    assert "It reaches nobody: it is in a language that the model does not know." in run(*asked).stdout
+    assert [(why["verdict"], why["reason"]) for why in records(*asked)] == [("unknown-language", "unknown-language")]

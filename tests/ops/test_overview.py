@@ -24,9 +24,10 @@ from tests.filter.harness import command, in_thread, publish, until
 embedded_only = pytest.mark.parametrize("bus_settings", ["embedded"], indirect=True)
 
 
-def route(bus, audiences):
+def route(bus, audiences, reason=None):
+    same = {"fingerprint": "f", "model_version": "v", "scores": {}, "reason": reason}
     routings = (
-        Routing(document_id=str(number), fingerprint="f", model_version="v", scores={}, notified=audience)
+        Routing(document_id=f"{reason or ''}{number}", notified=audience, **same)
         for number, audience in enumerate(audiences)
     )
     bus.publish(Outgoing(bus.topics.routings, routing.document_id, routing.dump()) for routing in routings)
@@ -53,6 +54,26 @@ def test_status_names_flooded_and_silent_members_and_metrics_only_count_them(bus
         assert sample(f"streamfilter_{name}") == 1
     assert sum(sample("streamfilter_group_lag", {"partition": partition}) for partition in state["lag"]) == 3
     assert not [mp_id for mp_id in parliament.MEMBERS if mp_id in page]
+
+
+@embedded_only
+def test_status_and_metrics_show_the_share_of_policy_documents_that_reached_nobody(bus, bus_settings, model_store):
+    route(bus, [("saltmarsh",)] * 24)
+    route(bus, [()] * 40, "not-policy")
+    route(bus, [()] * 6, "no-member-close")
+    text = command(bus_settings, "status", "--check")
+    assert text.exit_code == 0
+    assert "20% of 30 policy documents (40 not-policy, 6 no-member-close)" in text.stdout
+
+    route(bus, [()] * 2, "unknown-language")
+    text = command(bus_settings, "status", "--check")
+    assert (text.exit_code, "25% of 32 policy documents reached nobody" in text.stdout) == (1, True)
+    assert json.loads(command(bus_settings, "status", "--format", "json").stdout)["unreached_share"] == 0.25
+    with in_thread(monitor.serve, bus_settings) as service:
+        until(lambda: not service.why_not_ready())
+    sample = service.registry.get_sample_value
+    assert (sample("streamfilter_unreached_share"), sample("streamfilter_policy_documents")) == (0.25, 32)
+    assert sample("streamfilter_unreached_documents", {"reason": "not-policy"}) == 40
 
 
 @embedded_only

@@ -32,3 +32,19 @@ def test_the_dial_says_when_its_steps_do_not_differ(site, monkeypatch):
             site.state, "alerts_a_week", lambda _, most=most: dict.fromkeys(range(-3, 3), 4.0) | {3: most}
         )
         assert ("no difference" in client.get("/preferences").text) == (most == 4)
+
+
+def test_an_office_sees_a_mention_and_switches_mentions_off(site):
+    site.store(event(cause="mention", score=1, threshold=0, terms=("Member for North",)))
+    client, form = site.signed_in("north")
+    assert all(words in client.get("/").text for words in ("Mentioned", "It names <bdi>Member for North"))
+    address, headers = "/v1/members/north/preferences", site.bearer("north")
+    for fields, wanted in [
+        ({"mentions": "false"}, False),
+        ({"volume": 1}, False),
+        ({"mentions": ["false", "true"]}, True),
+    ]:
+        assert client.post("/preferences", data=form | fields).status_code == 303
+        assert site.client.get(address, headers=headers).json()["mentions"] is wanted
+        assert ('"mentions-hint" checked' in client.get("/preferences").text) is wanted
+    assert site.client.put(address, json={"mentions": False}, headers=headers).json()["mentions"] is False

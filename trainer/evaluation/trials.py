@@ -54,7 +54,7 @@ def observe(model: Model, plan: Plan, tested: Sequence[int], view: str) -> tuple
     """Route these debates. Returns what happened, and the CPU seconds of routing, explanations included."""
     debates = [plan.debates[index] for index in tested]
     documents = [document(debate, view) for debate in debates]
-    router = Router(model)
+    router = Router.for_judging(model)
     columns = np.array([model.columns.get(mp_id, -1) for mp_id in plan.judged])
     reachable = (columns >= 0) & (router.audience.owners[columns] >= 0)  # the others score zero
     parts = [model.score(documents[start : start + _BATCH]).scores for start in range(0, len(documents), _BATCH)]

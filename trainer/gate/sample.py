@@ -66,7 +66,7 @@ class DebateSample:
         return self._alerts(model, titles).per_debate if titles else 0.0
 
     def _alerts(self, model: Model, documents: Sequence[Document]) -> Alerts:
-        notified = [routed.notifications for routed in Router(model).stream(documents)]
+        notified = [routed.notifications for routed in Router.for_judging(model).stream(documents)]
         return Alerts(indicators(notified, self.speakers), sum(map(len, notified)) / len(notified))
 
     def count(self, alerts: Alerts, rows: Bools | slice = slice(None), against: Alerts | None = None) -> PairCounts:

@@ -112,6 +112,22 @@ tests:
               summary: More members than usual have had nothing for two weeks.
               runbook: docs/runbook.md#memberssilent
 
+  - name: policy documents reach nobody, at first too few to judge by, and then the share falls
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_policy_documents', values: 4x11 30x30}
+      - {series: 'streamfilter_unreached_share', values: 0.5x11 0.27x11 0.1x18}
+    alert_rule_test:
+      - {alertname: DocumentsReachNobody, eval_time: 11h, exp_alerts: []}
+      - alertname: DocumentsReachNobody
+        eval_time: 20h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: More than a fifth of two weeks' policy documents reached nobody.
+              runbook: docs/runbook.md#documentsreachnobody
+      - {alertname: DocumentsReachNobody, eval_time: 36h, exp_alerts: []}
+
   - name: the first silent member
     interval: 1h
     input_series:
