@@ -31,21 +31,20 @@ def demo(
     """
     from streamfilter.demo.system import demo_system
 
-    if serve and not has_web():
-        raise SettingsError("--serve needs the 'web' extra: run pip install '.[web]' in the checkout")
     if serve:
+        if not has_web():
+            raise SettingsError("--serve needs the 'web' extra: run pip install '.[web]' in the checkout")
         with listen("127.0.0.1", port or 0) as probe:
             port = probe.getsockname()[1]
     services = ["trainer", "filter", *["deliver", "serve"] * serve]
     with until_interrupted(), demo_system(services, port) as system:
         _show_the_loop(system, dt.date.today())
         if serve:
-            _stay_up(system, dt.date.today())
+            _serve_inboxes(system, dt.date.today())
         typer.echo("\nNext, `streamfilter demo --serve` shows an office's inbox.")
 
 
 def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
-
     typer.echo(f"An invented parliament of {len(parliament.MEMBERS)} members, each known by a constituency.")
     typer.echo("The trainer and the filter are the real services, on the embedded bus.")
     last_sitting, newcomer = today - dt.timedelta(days=7), parliament.new_document(today)
@@ -69,20 +68,19 @@ def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
 
 
 def _route(system: "DemoSystem", documents: Sequence[Document]) -> None:
-    from streamfilter.demo.parliament import MEMBERS
-
     sent = system.route(documents)
     for document in documents:
         typer.echo(document.title)
         own = [data for data in sent if data.document_id == document.id]
         for data in own:
             words = ", ".join([term for term in data.terms if term not in document.tags][:3])
-            typer.echo(f"  -> {typer.style(f'{MEMBERS[data.mp_id]:<27}', fg='green')} {data.score:.2f}  {words}")
+            name = typer.style(f"{parliament.MEMBERS[data.mp_id]:<27}", fg="green")
+            typer.echo(f"  -> {name} {data.score:.2f}  {words}")
         if not own:
             typer.echo(f"  -> {typer.style('nobody', fg='yellow')}")
 
 
-def _stay_up(system: "DemoSystem", today: dt.date) -> None:
+def _serve_inboxes(system: "DemoSystem", today: dt.date) -> None:
     from streamfilter.inbox import inbox_lag, tokens
     from streamfilter.inbox.database import Database
 

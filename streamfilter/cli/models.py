@@ -4,7 +4,9 @@ import datetime as dt
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
+import orjson
 import typer
+from rich.filesize import decimal
 
 from streamfilter.cli.options import KAFKA, Format, FormatFlag, with_settings
 from streamfilter.cli.terminal import plain, print_table
@@ -111,7 +113,6 @@ def _announce_pin(version: str) -> None:
 
 
 def _facts(store: "ModelStore", version: str) -> dict[str, Any]:
-
     pinned, latest = store.pinned(), store.latest()
     marks = {"in service": pinned or latest, "pinned": pinned, "latest": latest}
     state = [mark for mark, marked in marks.items() if marked == version]
@@ -135,8 +136,6 @@ def _rows(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object
 
 
 def _shown(key: str, value: object) -> object:
-    from rich.filesize import decimal
-
     match value:
         case list() | tuple():
             return ", ".join(map(str, value))
@@ -148,12 +147,9 @@ def _shown(key: str, value: object) -> object:
 
 
 def _time(seconds: float) -> str:
-
     return f"{dt.datetime.fromtimestamp(seconds, dt.UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _print_json(records: list[dict[str, Any]]) -> None:
-    import orjson
-
     for record in records:
         typer.echo(orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS))

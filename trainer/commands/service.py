@@ -1,12 +1,9 @@
 """`streamfilter trainer`."""
 
-from typing import TYPE_CHECKING
-
 from streamfilter.cli.options import LANGUAGE, METHOD, SERVICE, flag, with_settings
+from streamfilter.runtime import running
+from streamfilter.settings import Settings
 from trainer.commands.train import BETA
-
-if TYPE_CHECKING:
-    from streamfilter.settings import Settings
 
 
 @with_settings(
@@ -18,10 +15,8 @@ if TYPE_CHECKING:
     flag("retrain_quiet", float, "An import is over after this long a pause. [default: 5]", "SECONDS"),
     *SERVICE,
 )
-def trainer(settings: "Settings") -> None:
+def trainer(settings: Settings) -> None:
     """Keep the model up to date with the interventions, the roster and feedback."""
-    from streamfilter.runtime import running
-
     with running("trainer", settings) as service:
         from trainer.service import serve  # slow to import, so the port and the signals come first
 
