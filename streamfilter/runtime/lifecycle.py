@@ -9,8 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client.metrics import disable_created_metrics
 
@@ -111,9 +110,7 @@ def _listening(service: Service, host: str, port: int) -> Iterator[int]:
         def log_message(self, *_: object) -> None:
             """Probes come every few seconds, and would drown the log."""
 
-    class Server(ThreadingTCPServer):
-        daemon_threads = True
-
+    class Server(ThreadingHTTPServer):
         def handle_error(self, *_: object) -> None:
             level = logging.DEBUG if isinstance(sys.exception(), ConnectionError) else logging.ERROR
             log.log(level, "a monitoring request failed", exc_info=True)

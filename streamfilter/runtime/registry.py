@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Self
 
 from prometheus_client import Metric, generate_latest
@@ -13,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 FOLDER_VARIABLE = "STREAMFILTER_SUPERVISED_IN"
 _TIMEOUT = 2
-_SILENT = False, "not answering"
+_NO_ANSWER = False, "not answering"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class ServiceRegistry:
     def ask(self, path: str, *, but: str | None = None) -> dict[str, tuple[bool, str]]:
         """For each service, whether it answered with success, and its text."""
         ports = {file.name: file.read_text() for file in sorted(self.folder.glob("*")) if file.name != but}
-        return {name: get(int(port), path) if port else _SILENT for name, port in ports.items()}
+        return {name: get(int(port), path) if port else _NO_ANSWER for name, port in ports.items()}
 
 
 def get(port: int, path: str) -> tuple[bool, str]:
@@ -46,7 +47,7 @@ def get(port: int, path: str) -> tuple[bool, str]:
             response = connection.getresponse()
             return response.status == 200, response.read().decode()
     except (OSError, HTTPException):
-        return _SILENT
+        return _NO_ANSWER
 
 
 def merge_metrics(own: bytes, others: Mapping[str, tuple[bool, str]]) -> bytes:
@@ -58,12 +59,4 @@ def merge_metrics(own: bytes, others: Mapping[str, tuple[bool, str]]) -> bytes:
                 merged[metric.name].samples += metric.samples
     for name in (name for name, (ok, _) in others.items() if not ok):
         merged["streamfilter_healthy"].add_sample("streamfilter_healthy", {"service": name}, 0)
-    return generate_latest(_Collected(list(merged.values())))
-
-
-@dataclass(eq=False)
-class _Collected:
-    metrics: list[Metric]
-
-    def collect(self) -> list[Metric]:
-        return self.metrics
+    return generate_latest(SimpleNamespace(collect=merged.values))
