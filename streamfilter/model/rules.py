@@ -1,10 +1,15 @@
-"""Decision rules."""
+"""Decision rules, which give the thresholds that scores must reach."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
-from streamfilter.arrays import Floats, Ints
+import numpy as np
+
+from streamfilter.arrays import Bools, Floats, Ints
 from streamfilter.model.kinds import stored
+
+LOWEST_THRESHOLD = 1e-6
+"""Above zero, which is the score of a document with no known term."""
 
 
 @stored("member-thresholds")
@@ -19,3 +24,20 @@ class MemberThresholds:
 
     def keep(self, members: Ints) -> Self:
         return replace(self, values=self.values[members])
+
+
+@stored("top-members")
+@dataclass(frozen=True)
+class TopMembers:
+    """RCut. A document's threshold is its `count`-th best score, so members who tie with that one get it too."""
+
+    count: int
+    active: Bools
+    """Dormant members take no place in the ranking."""
+
+    def thresholds(self, scores: Floats) -> Floats:
+        ranked = np.sort(scores[:, self.active], axis=1)[:, -self.count :]
+        return np.asarray(np.maximum(ranked.min(axis=1, keepdims=True, initial=1), LOWEST_THRESHOLD))
+
+    def keep(self, members: Ints) -> Self:
+        return replace(self, active=self.active[members])

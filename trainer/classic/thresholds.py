@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from streamfilter.arrays import Bools, Floats
-from streamfilter.model.classic.ranking import LOWEST_THRESHOLD, TopMembers
 from streamfilter.model.interface import Rule
-from streamfilter.model.rules import MemberThresholds
+from streamfilter.model.rules import LOWEST_THRESHOLD, MemberThresholds, TopMembers
 from trainer.classic.choices import Choices
 from trainer.measures import f_measure
 
