@@ -72,15 +72,11 @@ class DemoSystem:
 @contextmanager
 def demo_system(services: Sequence[str], port: int | None = None) -> Iterator[DemoSystem]:
     """Start the services. The user's own settings are kept out: invented records must never reach a real system."""
-    with tempfile.TemporaryDirectory(prefix="streamfilter-demo-") as name:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory(prefix="streamfilter-demo-") as temporary:
+        folder = Path(temporary)
         (folder / "empty.toml").touch()
         chosen = {"data_dir": folder, "port": port, "retrain_after": 1, "retrain_quiet": 0.3, "log_format": "text"}
-        env = {
-            variable: value
-            for variable, value in os.environ.items()
-            if not variable.upper().startswith("STREAMFILTER_")
-        }
+        env = {name: value for name, value in os.environ.items() if not name.upper().startswith("STREAMFILTER_")}
         env |= as_variables(chosen | {"config": folder / "empty.toml"})
         settings = Settings.model_construct(data_dir=folder, port=port)
         with (

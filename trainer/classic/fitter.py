@@ -72,11 +72,8 @@ class ClassicFitter:
         final = fit_round(examples.for_fitting)
         rounds = ((fit_round(examples.for_fitting & ~held), held) for held in held_out)
         rows, learnt, outputs = _outputs(rounds if held_out else [(final, examples.for_fitting)], counts)
-        relevant, for_fitting, for_tuning = (
-            examples.relevant[rows],
-            examples.for_fitting[rows],
-            examples.for_tuning[rows],
-        )
+        relevant = examples.relevant[rows]
+        for_fitting, for_tuning = examples.for_fitting[rows], examples.for_tuning[rows]
         # An unreliable negative is no evidence for the probabilities either.
         counted = learnt[for_fitting] & (final.signs[(np.cumsum(examples.for_fitting) - 1)[rows[for_fitting]]] != 0)
         classifiers: dict[str, list[Classifier]] = {}

@@ -57,18 +57,16 @@ class DebateIndex:
     def __init__(self, debates: Iterable[Debate]) -> None:
         self._ids: defaultdict[str, list[Debate]] = defaultdict(list)
         self._titles: defaultdict[str, list[Debate]] = defaultdict(list)
+        self._title_days: defaultdict[tuple[str, dt.date | None], list[Debate]] = defaultdict(list)
         self._numbers: defaultdict[str, list[tuple[Debate, Identifiers]]] = defaultdict(list)
         for debate in debates:
             known = identifiers(debate.id, debate.title, debate.tags)
             self._ids[debate.id].append(debate)
             if known.title:
                 self._titles[known.title].append(debate)
+                self._title_days[known.title, debate.date].append(debate)
             for number in known.own | known.cited:
                 self._numbers[number].append((debate, known))
-        self._title_days: defaultdict[tuple[str, dt.date | None], list[Debate]] = defaultdict(list)
-        for title, namesakes in self._titles.items():
-            for debate in namesakes:
-                self._title_days[title, debate.date].append(debate)
 
     def find(self, document: Identifiers, date: dt.date | None) -> Sequence[Debate]:
         """The debates on a document of this date. Where two could be meant, none."""

@@ -16,7 +16,7 @@ from streamfilter.model.store.training import TrainerState, Training
 _VERSION = re.compile(r"v(\d+)-[0-9a-f]{8}")
 _SUFFIX = ".bundle"
 _LATEST, _PIN, _STATE = "latest", "pin", "trainer.json"
-_OURS = re.compile(rf"({_LATEST}|{_PIN}|{_STATE}|{_VERSION.pattern}{_SUFFIX})\.")
+_STORE_FILE = re.compile(rf"({_LATEST}|{_PIN}|{_STATE}|{_VERSION.pattern}{_SUFFIX})\.")
 
 
 class Summary(NamedTuple):
@@ -111,11 +111,11 @@ class ModelStore:
             return []
         with self._storage.locked():
             needed = {self.latest(), self.pinned(), *self._last_of_days(days)}
-            doomed = [version for version in self.versions()[::-1][keep:] if version not in needed]
-            for version in doomed:
+            old = [version for version in self.versions()[::-1][keep:] if version not in needed]
+            for version in old:
                 self._storage.remove(version + _SUFFIX)
-            self._sweep()
-        return doomed
+            self._remove_partial_files()
+        return old
 
     def erase(self, *mp_ids: str) -> list[str]:
         """Replace every bundle that holds these members with one that does not, and return the versions removed.
@@ -136,7 +136,7 @@ class ModelStore:
                             self._point(pointer, sound)
                     self._storage.remove(version + _SUFFIX)
                     removed.append(version)
-            self._sweep()
+            self._remove_partial_files()
         return removed
 
     def last_training(self) -> Training | None:
@@ -171,10 +171,10 @@ class ModelStore:
         self._storage.write(version + _SUFFIX, packed.chunks(published_at))
         return version
 
-    def _sweep(self) -> None:
+    def _remove_partial_files(self) -> None:
         """Remove what killed writers left."""
         for name in self._storage.names():
-            if name.endswith(PARTIAL) and _OURS.match(name):
+            if name.endswith(PARTIAL) and _STORE_FILE.match(name):
                 self._storage.remove(name)
 
     def _require_current(self) -> str:
