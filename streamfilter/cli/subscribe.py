@@ -34,7 +34,7 @@ def subscribe(
         with bus.reader(topic, since=since) as reader:
             messages = reader.drain()
             while True:
-                for notification, value in subscription.news(messages):
+                for notification, value in subscription.without_repeats(messages):
                     line = _for_people(notification.data).encode() if as_text else value
                     sys.stdout.buffer.write(line + b"\n")
                 sys.stdout.buffer.flush()

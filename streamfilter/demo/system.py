@@ -46,7 +46,7 @@ class DemoSystem:
         topic = self.bus.topics.documents
         self.bus.publish(Outgoing(topic, document.id, document.dump()) for document in documents)
         self.wait("the filter", lambda: not any(self.bus.group_lag(topic, GROUP).values()))
-        return [notification.data for notification, _ in self.subscription.news(self.notifications.drain())]
+        return [sent.data for sent, _ in self.subscription.without_repeats(self.notifications.drain())]
 
     def is_serving(self) -> bool:
         """Whether the web pages, and all the services behind them, are ready."""

@@ -1,4 +1,4 @@
-"""Reads notifications as a subscriber should: without repeats."""
+"""Reads notifications from a topic without repeats, for `subscribe` and the demo."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -18,10 +18,10 @@ class Subscription:
         self._mp_id = mp_id
         self._last: dict[tuple[str, str], str] = {}
 
-    def news(self, messages: Iterable[Message]) -> Iterator[tuple[Notification, bytes]]:
+    def without_repeats(self, messages: Iterable[Message]) -> Iterator[tuple[Notification, bytes]]:
         """Each notification with its JSON, unless it repeats the member's last one about that document.
 
-        A return to an earlier version is news, since the version published last is the one that holds.
+        A return to an earlier version is no repeat, since the version published last is the one that holds.
         """
         for message in messages:
             if self._mp_id not in (None, message.key):

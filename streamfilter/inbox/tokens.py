@@ -71,7 +71,7 @@ def revoke(database: Database, **wanted: str | None) -> int:
 
 def check(database: Database, token: str) -> Grant | None:
     """What the token allows, unless it is unknown, revoked or expired."""
-    return _live(database, _GRANTS.where(tokens.c.digest == _digest(token)))
+    return _unexpired(database, _GRANTS.where(tokens.c.digest == _digest(token)))
 
 
 def open_session(database: Database, grant: Grant, days: int) -> str:
@@ -87,7 +87,7 @@ def open_session(database: Database, grant: Grant, days: int) -> str:
 def check_session(database: Database, secret: str) -> Grant | None:
     """What the token behind a session allows. A session ends with its token."""
     found = _GRANTS.join(sessions).where(sessions.c.digest == _digest(secret), sessions.c.expires > time.time())
-    return _live(database, found)
+    return _unexpired(database, found)
 
 
 def close_session(database: Database, secret: str) -> None:
@@ -95,7 +95,7 @@ def close_session(database: Database, secret: str) -> None:
         connection.execute(sessions.delete().filter_by(digest=_digest(secret)))
 
 
-def _live(database: Database, query: sa.Executable) -> Grant | None:
+def _unexpired(database: Database, query: sa.Executable) -> Grant | None:
     with database.reading() as connection:
         row = connection.execute(query).first()
     return Grant(*row) if row and (row.expires is None or row.expires > time.time()) else None

@@ -1,4 +1,4 @@
-"""Which version of a sitting counts.
+"""Chooses the newest version of a sitting's transcript, when the input holds several.
 
 A revision is `ORDER` or `ORDER+HASH`. Speeches with the very same revision belong together. Otherwise the higher
 order wins, and of two with one order, the one that came last.

@@ -1,4 +1,4 @@
-"""From the terms' contributions to the document's own words and its best passage."""
+"""Explains a score by the document's strongest words and its best passage, given what each term contributed."""
 
 from itertools import islice
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The seams of a model: a scorer gives scores, and a rule gives the thresholds that they must reach.
+"""The two parts of a model: a scorer gives scores, and a rule gives the thresholds that they must reach.
 
 Both are frozen dataclasses marked `@stored`. Their fields are arrays, sparse arrays, JSON values,
 other such dataclasses or tuples of them, so a bundle stores any of them without code of its own.
@@ -27,7 +27,7 @@ class Scorer(Protocol):
 
 
 class Rule(Protocol):
-    """Decides who is notified."""
+    """Gives the threshold that each member's score must reach."""
 
     def thresholds(self, scores: Floats) -> Floats:
         """What each score must reach, in a shape that broadcasts against `scores`."""

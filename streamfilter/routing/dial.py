@@ -1,4 +1,7 @@
-"""The volume dial. Scores and thresholds are compared in whole points, exactly as they are published."""
+"""The volume dial, with which an office lowers or raises its threshold to get more alerts or fewer.
+
+Scores and thresholds are compared in whole points (ten-thousandths), exactly as they are published.
+"""
 
 import numpy as np
 

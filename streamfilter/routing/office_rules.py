@@ -17,7 +17,7 @@ from streamfilter.text.vocabulary import tag_key
 
 INTEREST_THRESHOLD = 0.2
 """The score of an interest of strength 1. It is near the default method's thresholds, so that the two rank together."""
-_FAINTEST = 0.99 / WIDEST
+_MIN_STRENGTH = 0.99 / WIDEST
 _TAG_SHARE = 2 / 3
 """A tag says less about a document than its title does."""
 _BETWEEN_TOPICS = re.compile(r"[,;\n，、；،]|\.\s")
@@ -79,7 +79,7 @@ class OfficeRules:
 
     def match(self, batch: Batch) -> Matches:
         """The rules that the documents meet, at the most generous volume."""
-        found = self._finder.find(batch.tokens.terms, batch.tokens.indptr, _FAINTEST)
+        found = self._finder.find(batch.tokens.terms, batch.tokens.indptr, _MIN_STRENGTH)
         if tagged := [
             (row, phrase, strength)
             for row, document in enumerate(batch.documents)
@@ -104,7 +104,7 @@ class OfficeRules:
         strengths = {rule: 1.0 for key in (tag_key(tag), tag_key(name)) for rule in self._tag_rules.get(key, ())}
         for language in range(len(self.lexicon.analysis.languages)):
             tokens = self.lexicon.read([name.encode(), b""], [language] * 2)
-            found = self._finder.find(tokens.terms, tokens.indptr, _FAINTEST)
+            found = self._finder.find(tokens.terms, tokens.indptr, _MIN_STRENGTH)
             for phrase, strength in zip(found.phrases.tolist(), found.strengths.tolist(), strict=True):
                 if self._phrase_kinds[phrase] == INTEREST:
                     strengths[phrase] = max(strengths.get(phrase, 0), strength * _TAG_SHARE)

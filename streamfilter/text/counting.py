@@ -1,4 +1,4 @@
-"""Streams of term ids to count matrices."""
+"""Counts term ids into sparse matrices, with one row for each text."""
 
 import numpy as np
 from scipy.sparse import csr_array

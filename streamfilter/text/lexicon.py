@@ -1,4 +1,4 @@
-"""Texts to streams of term ids, remembering what each distinct word became."""
+"""Turns texts into sequences of term ids. Each distinct word is analysed once, and then cached."""
 
 from array import array
 from collections.abc import Iterator, Sequence

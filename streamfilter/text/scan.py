@@ -1,4 +1,4 @@
-"""Compiled loops over UTF-8 bytes.
+"""Splits UTF-8 texts into word-sized chunks and hashes them, in compiled loops.
 
 A chunk is a run of ASCII letters, digits and non-ASCII bytes, or one Chinese character. No word crosses a chunk's edge,
 and nearly every chunk is one word, so the slow Unicode work is done once for each distinct chunk. Indices are unsigned

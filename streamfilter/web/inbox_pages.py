@@ -1,4 +1,4 @@
-"""The inbox, one item, and the page that tries a text."""
+"""An office's pages: its inbox, one notification, and the form that scores a pasted text."""
 
 import datetime as dt
 from typing import Annotated, Literal

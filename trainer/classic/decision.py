@@ -1,4 +1,4 @@
-"""From fitted classifiers to a model: the committee, the choice of balancing and the thresholds."""
+"""Makes a model of fitted classifiers: it combines their votes, and chooses the balancing and the thresholds."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""A corpus, or any labelled texts, as the examples that a classic method learns from."""
+"""Turns a corpus, or any labelled texts, into the examples that a classic method learns from."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass

@@ -45,11 +45,11 @@ def adjust(model: Model, feedback: Iterable[Feedback], directory: Directory | No
     documents = [Document.model_construct(id=m.document_id, title=m.title, text=m.text) for _, m in marks]
     members = np.array([column for column, _ in marks], np.int64)
     weights = np.array([_UP if mark.relevant else -_DOWN for _, mark in marks], np.float32)
-    rows = _sharpened(openings(model.vocabulary.read(documents)), 2 * members + (weights > 0))
+    rows = _stress_shared_words(openings(model.vocabulary.read(documents)), 2 * members + (weights > 0))
     return replace(model, scorer=Adjusted(base, rows, members, weights, _FLOOR, _MOST_DOWN, _MOST_UP))
 
 
-def _sharpened(rows: Sparse, groups: Ints) -> Sparse:
+def _stress_shared_words(rows: Sparse, groups: Ints) -> Sparse:
     """Stress the words that a mark shares with the nearest marks of its group: they are the topic that was meant."""
     links = []
     for group in np.unique(groups):

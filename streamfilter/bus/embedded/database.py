@@ -38,7 +38,7 @@ class Database:
         if not path.exists():  # closing any descriptor of the file would drop this process's SQLite locks
             path.touch(mode=0o600)  # SQLite gives its journal files the same mode
         self._read_lock, self._write_lock = threading.Lock(), threading.Lock()
-        with self._explained():
+        with self._as_bus_errors():
             self._reader, self._writer = self._connect(), self._connect()
         try:
             self._prepare()
@@ -48,19 +48,19 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._read_lock, self._explained():
+        with self._read_lock, self._as_bus_errors():
             yield self._reader
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction, on the disk when the block ends."""
-        with self._write_lock, self._explained(), self._writer:
+        with self._write_lock, self._as_bus_errors(), self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
 
     def empty_journal(self) -> None:
         """Truncate the write-ahead log, in which deleted messages would linger."""
-        with self._write_lock, self._explained():
+        with self._write_lock, self._as_bus_errors():
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
@@ -81,7 +81,7 @@ class Database:
         if found > FORMAT:
             raise BusError(f"{self.path} has format {found}, and this release reads up to {FORMAT}: upgrade it")
         if found == 0:
-            with self._explained():
+            with self._as_bus_errors():
                 self._use_write_ahead_log()
             with self.writing() as connection:
                 if _format(connection) == 0:  # another process may have been quicker
@@ -101,7 +101,7 @@ class Database:
                 time.sleep(0.01)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_bus_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:

@@ -1,4 +1,4 @@
-"""Topics as rows: append, read and look up."""
+"""Appends and reads the messages of the embedded bus, which are rows in SQLite."""
 
 import sqlite3
 import time

@@ -1,4 +1,4 @@
-"""The linear classifier, as which linear SVMs, naive Bayes, Rocchio and boosted stumps are all stored."""
+"""The linear classifier. Linear SVMs, naive Bayes, Rocchio and boosted stumps are all stored as one."""
 
 from dataclasses import dataclass, replace
 from typing import Self

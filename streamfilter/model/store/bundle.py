@@ -111,7 +111,7 @@ class Bundle:
     def __init__(self, file: IO[bytes], version: str) -> None:
         self._file, self.version = file, version
         self._arrays: dict[tuple[object, ...], Any] = {}
-        with self._checked():
+        with self._reporting_damage():
             header = json.loads(first := self._read_line(0, _MAX_HEADER_BYTES))
             if header["bundle"] != "streamfilter" or header["format"] < 1:
                 raise ValueError("it is not a bundle")
@@ -128,16 +128,16 @@ class Bundle:
 
     def info(self) -> dict[str, Any]:
         """How the model was made."""
-        with self._checked():
+        with self._reporting_damage():
             return dict(self._decode(self._tree["fields"]["info"]), published_at=self.published_at)
 
     def members(self) -> tuple[Member, ...]:
-        with self._checked():
+        with self._reporting_damage():
             return tuple(self._decode(self._tree["fields"]["members"]))
 
     def model(self) -> Model:
         """Read everything. Arrays are C-contiguous, aligned and writable."""
-        with self._checked():
+        with self._reporting_damage():
             model: Model = self._decode(self._tree)
         model.info["published_at"] = self.published_at
         return dataclasses.replace(model, version=self.version)
@@ -202,7 +202,7 @@ class Bundle:
         return ModelError(f"model {self.version} {what}: upgrade streamfilter to use it")
 
     @contextmanager
-    def _checked(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except (ValueError, KeyError, TypeError, RecursionError) as error:
