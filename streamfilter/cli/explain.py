@@ -73,7 +73,6 @@ def explain(
 
 
 def _look_up(bus: Bus, document_id: str) -> tuple[Document, Routing | None]:
-
     def latest(topic: str) -> bytes | None:
         with bus.reader(topic) as reader:
             values = [message.value for message in reader.drain() if message.key == document_id]

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
+import orjson
 import typer
 
 from streamfilter.cli.inputs import InputFiles, with_inputs
@@ -60,8 +61,6 @@ def score(
 
 def _table(results: Iterable["Routed"], names: dict[str, str]) -> Iterator[str]:
     """Laid out here, a document at a time: Rich would hold every row, and take far longer than scoring does."""
-    import orjson
-
     from streamfilter.routing.unreached import REASONS
 
     width = min(max(map(len, ["Member", *names.values()])), _NAME_WIDTH)

@@ -1,4 +1,4 @@
-"""The monitor: metrics that no filter can give, since filters keep no state and a dead one says nothing."""
+"""The `monitor` service: metrics on lag and alert volume. Filters keep no state, and a dead one reports nothing."""
 
 import logging
 from collections.abc import Iterator

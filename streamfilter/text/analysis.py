@@ -1,4 +1,4 @@
-"""The definition of a word and of its term. The lexicon applies it once to each distinct word."""
+"""Splits text into words, and folds and stems each into its term. The lexicon does this once for each distinct word."""
 
 import re
 import unicodedata
