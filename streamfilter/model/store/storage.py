@@ -5,14 +5,17 @@ import re
 import secrets
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Protocol
 
 from streamfilter.errors import ModelError, SettingsError, StreamfilterError
+from streamfilter.model.store.lease import Lease
 
 PARTIAL = ".partial"
 """Ends the name of a file that is being written, or whose writer was killed."""
+_OBJECT_STORES = {"s3", "gs", "gcs", "abfs", "az"}
+"""These have no folders to make. Asking for one would create the bucket, however it was spelt."""
 
 
 class Storage(Protocol):
@@ -27,7 +30,7 @@ class Storage(Protocol):
     def remove(self, name: str) -> None: ...
 
     def locked(self) -> AbstractContextManager[object]:
-        """Keep other writers out, where the storage can."""
+        """Keep other writers out. The storage is created if need be, but never a bucket."""
 
 
 def open_storage(location: str) -> Storage:
@@ -113,6 +116,9 @@ class RemoteStorage:
             hint = " (run pip install '.[s3]' in the checkout)" if url.startswith("s3") else ""
             raise SettingsError(f"cannot use the model store {self._shown}: {error}{hint}") from error
         self._root = root.rstrip("/")
+        protocols = self._fs.protocol
+        self._has_folders = _OBJECT_STORES.isdisjoint([protocols] if isinstance(protocols, str) else protocols)
+        self._lease: Lease | None = None
 
     def names(self) -> list[str]:
         with suppress(FileNotFoundError), self._reaching():
@@ -127,27 +133,42 @@ class RemoteStorage:
     def write(self, name: str, chunks: Iterable[bytes | memoryview]) -> None:
         partial = f"{self._root}/{_partial(name)}"
         with self._reaching():
-            with suppress(OSError):  # object stores have no folders, and may forbid the attempt
-                self._fs.makedirs(self._root, exist_ok=True)
             # Closing a remote file commits it even after an error, so it gets its name only once it is whole.
             with self._fs.open(partial, "wb") as file:
                 for chunk in chunks:
                     file.write(chunk)
+            if self._lease and not self._lease.held():
+                raise ModelError(f"another writer has taken over the model store {self._shown}: try again")
             self._fs.mv(partial, f"{self._root}/{name}")
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError), self._reaching():
             self._fs.rm_file(f"{self._root}/{name}")
 
-    def locked(self) -> AbstractContextManager[object]:
-        return nullcontext()
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            with self._reaching():
+                if self._has_folders:
+                    self._fs.makedirs(self._root, exist_ok=True)
+                self._lease = stack.enter_context(Lease(self._fs, f"{self._root}/lock"))
+            try:
+                yield
+            finally:
+                self._lease = None
+                with self._reaching():
+                    stack.close()
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         self._fs.invalidate_cache()  # other processes change the store
         try:
             yield
-        except (FileNotFoundError, StreamfilterError):
+        except FileNotFoundError as error:
+            if getattr(error.__cause__, "response", {}).get("Error", {}).get("Code") == "NoSuchBucket":
+                raise ModelError(f"the bucket of {self._shown} does not exist: check its name, or create it") from None
+            raise
+        except StreamfilterError:
             raise
         except Exception as error:  # each back end has exceptions of its own
             raise ModelError(f"cannot use the model store {self._shown}: {type(error).__name__}: {error}") from error

@@ -155,11 +155,37 @@ def test_files_and_new_folders_are_private(tmp_path, small_model):
     assert modes == {(True, 0o700), (False, 0o600)}
 
 
-def test_publishers_at_once_get_their_own_numbers(tmp_path, small_model):
+def test_publishers_at_once_get_their_own_numbers(location, small_model):
     with ThreadPoolExecutor(4) as pool:
-        versions = list(pool.map(lambda _: ModelStore(tmp_path).publish(small_model), range(11)))
-    assert [serial(version) for version in ModelStore(tmp_path).versions()] == list(range(1, 12))
-    assert ModelStore(tmp_path).latest() == max(versions, key=serial)
+        versions = list(pool.map(lambda _: ModelStore(location).publish(small_model), range(11)))
+    assert [serial(version) for version in ModelStore(location).versions()] == list(range(1, 12))
+    assert ModelStore(location).latest() == max(versions, key=serial)
+
+
+def test_a_mistyped_bucket_is_named_and_not_created(s3_bucket, small_model):
+    import s3fs
+
+    store = ModelStore(f"{s3_bucket}x/models")
+    for use in (store.current, store.versions, lambda: store.publish(small_model)):
+        with pytest.raises(ModelError, match=f"the bucket of {s3_bucket}x/models does not exist"):
+            use()
+    assert not s3fs.S3FileSystem(skip_instance_cache=True).exists(f"{s3_bucket}x")
+
+
+def test_a_killed_writers_lock_expires(s3_bucket, small_model, monkeypatch):
+    monkeypatch.setattr("streamfilter.model.store.lease.EXPIRY_SECONDS", 0.3)
+    open_storage(s3_bucket).write("lock", [b"a dead writer's token"])
+    version = ModelStore(s3_bucket).publish(small_model)
+    assert sorted(open_storage(s3_bucket).names()) == ["latest", f"{version}.bundle"]
+
+
+def test_a_writer_that_lost_its_lock_writes_nothing(s3_bucket):
+    stalled, other = open_storage(s3_bucket), open_storage(s3_bucket)
+    with stalled.locked():
+        other.write("lock", [b"the next writer's token"])
+        with pytest.raises(ModelError, match="another writer has taken over"):
+            stalled.write("latest", [b"v1"])
+    assert {"lock", "latest"} & set(other.names()) == {"lock"}
 
 
 def test_names_cannot_lead_out_of_the_store(tmp_path, small_model):
