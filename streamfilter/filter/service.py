@@ -61,6 +61,7 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
     """Run one filter until `service.stopping`. It joins the group once it has a model and all preferences."""
     store = ModelStore(settings.models_location)
     watcher = ModelWatcher(store, prepare=_prepare)
+    service.health_checks.append(watcher.why_lost)
     metrics = FilterMetrics(service.registry, watcher)
     with (
         open_bus(settings) as bus,

@@ -37,6 +37,8 @@ class Service:
         """Where `running` listens, if it does."""
         self.peers: ServiceRegistry | None = None
         """The other services of a `run`, if this one answers for them all."""
+        self.health_checks: list[Callable[[], str | None]] = []
+        """Each gives a reason for `/healthz` to fail, or None. The reason must name no member."""
         self._clock, self._stall_seconds = clock, stall_seconds
         self._last_beat, self._allowance = clock(), 0.0
         self._waiting: str | None = "starting"
@@ -79,7 +81,9 @@ class Service:
 
     def why_not_healthy(self) -> str | None:
         silence = self._clock() - self._last_beat
-        return f"no progress for {silence:.0f} s" if silence > self._stall_seconds + self._allowance else None
+        if silence > self._stall_seconds + self._allowance:
+            return f"no progress for {silence:.0f} s"
+        return next(filter(None, (check() for check in self.health_checks)), None)
 
     def answer(self, path: str) -> Answer:
         """The response to a GET. It may wait a moment for the other services of a `run`."""

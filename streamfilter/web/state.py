@@ -41,6 +41,7 @@ class SiteState:
         self.roster = RosterCache()
         self.store = ModelStore(settings.models_location)
         self.watcher = ModelWatcher(self.store)
+        service.health_checks.append(self.watcher.why_lost)
         self.failure: Exception | None = None
         """What stopped the service, if waiting could not mend it."""
         self._bus: Bus | None = None

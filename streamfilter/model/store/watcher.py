@@ -17,6 +17,8 @@ from streamfilter.model.store.store import ModelStore
 _log = logging.getLogger(__name__)
 _RETRY_POLLS = 10
 """A version that failed to load is tried again after this many polls: the fault may have been the network's."""
+LOST_AFTER_SECONDS = 15
+"""A running trainer refills an emptied store well within this."""
 
 
 def warm_up(model: Model) -> None:
@@ -48,6 +50,7 @@ class ModelWatcher:
         self._store, self._interval, self._prepare = store, interval, prepare
         self._failed: str | None = None
         self._retry_at = 0.0
+        self._empty_since: float | None = None
         self._loaded, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._watch, name="model-watcher", daemon=True)
 
@@ -64,11 +67,21 @@ class ModelWatcher:
         self._loaded.wait(timeout)
         return self.model
 
+    def why_lost(self) -> str | None:
+        """A health check. It fails once the store has lost the model in use, which a restart would then lose too."""
+        since = self._empty_since
+        if since is None or time.monotonic() - since < LOST_AFTER_SECONDS:
+            return None
+        return "the model store has been emptied or deleted: start the trainer, or train a model"
+
     def refresh(self) -> None:
         """Take up the current model if it is new. After any fault, the previous one stays."""
         version = None
         try:
             version = self._store.current()
+            self._empty_since = (self._empty_since or time.monotonic()) if version is None and self.model else None
+            if self._empty_since:
+                raise ModelError(f"there is no longer a model in {self._store.location}")
             if version == self._failed and time.monotonic() < self._retry_at and version is not None:
                 return
             if version is not None and (self.model is None or self.model.version != version):

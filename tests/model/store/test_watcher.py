@@ -1,3 +1,4 @@
+import shutil
 import threading
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import pytest
 from streamfilter.model.rules import MemberThresholds
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.watcher import ModelWatcher
+from tests.filter.harness import filtering, until
 from tests.model.store.test_store import damage
 
 
@@ -70,3 +72,18 @@ def test_a_start_beside_a_damaged_pin_goes_back_and_never_forward(store, tmp_pat
     (tmp_path / f"{second}.bundle").write_bytes(sound)
     watcher.refresh()
     assert (watcher.model.version, watcher.error) == (second, None)
+
+
+def test_an_emptied_store_fails_the_filters_health_check_until_it_is_refilled(
+    embedded_settings, small_model, monkeypatch
+):
+    monkeypatch.setattr("streamfilter.model.store.watcher.LOST_AFTER_SECONDS", 0)
+    store = ModelStore(embedded_settings.models_location)
+    store.publish(small_model)
+    with filtering(embedded_settings) as service:
+        until(lambda: not service.why_not_ready())
+        shutil.rmtree(store.location)
+        until(lambda: service.answer("/healthz").status == 503)
+        assert b"the model store has been emptied or deleted" in service.answer("/healthz").body
+        store.publish(small_model)
+        until(lambda: service.answer("/healthz").status == 200)
