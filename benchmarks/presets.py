@@ -29,7 +29,7 @@ def main() -> None:
     columns = ["Method", *(view.capitalize() for view in plan.views), "Training, s", *speeds]
     print("|", " | ".join(columns), "|\n|" + "---|" * len(columns))
     for method in arguments.method or METHODS:
-        views = [result.summary for result in try_method(method, plan, language=language)]
+        views = [result.summary for result in try_method(method, plan, language=language) if result.view in plan.views]
         quality = [" / ".join(f"{view[name]:.3f}" for name in ("macro_f", "micro_f", "backbench_f")) for view in views]
         speeds = [f"{round(view['documents_a_second'], -2):,.0f}" for view in views]
         print(

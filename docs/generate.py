@@ -25,6 +25,7 @@ _TOPICS: dict[str, tuple[str, tuple[type[BaseModel], ...]]] = {
     "interventions": ("the intervention's id", (events.Intervention,)),
     "members": ("`roster/ID` or `preferences/ID`", (events.RosterEntry, events.Preferences)),
     "feedback": ("the member's id, a tab, the document's id", (events.Feedback,)),
+    "authored": ("the document's id", (events.Document,)),
 }
 _RECORDS_INTRODUCTION = f"""\
 A record is UTF-8 JSON of at most {events.MAX_RECORD_BYTES // 2**20} MiB: one in each message, and one on each line of \

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from trainer.classic import ClassicFitter
     from trainer.corpus import Corpus
 
+Progress = Callable[[float, float], None]
+"""Called with the steps done, and their total."""
 AUTOMATIC = ("auto", "timeless")
 _PAPER = {
     "examples": "speeches",
@@ -43,7 +45,7 @@ METHODS = (*AUTOMATIC, *PRESETS)
 class Fitter(Protocol):
     """Trains models by one method."""
 
-    def fit(self, corpus: "Corpus", progress: Callable[[float, float], None] = ...) -> "Model":
+    def fit(self, corpus: "Corpus", progress: Progress = ...) -> "Model":
         """Train on the corpus, calling `progress(done, total)` along the way."""
 
 

@@ -12,6 +12,8 @@ MAX_COMPACTION_SECONDS = _DAY
 """A replaced or deleted message is due for removal after this long, however quiet the topic."""
 TOMBSTONE_SECONDS = 30 * _DAY
 """State saved from a compacted topic longer ago than this may have missed deletions."""
+RETRACTION_KEY = "retraction\tmarker"
+"""A tombstone with this key, which is no possible id, tells the trainer that speeches were deleted on purpose."""
 
 _SAFE_ID = re.compile(r"(?!.*--)[A-Za-z0-9_-]{1,100}")
 
@@ -39,6 +41,7 @@ class Topics:
     interventions: str
     members: str
     feedback: str
+    authored: str
     positions: str
     """A lasting copy of the groups' offsets, used on Kafka only."""
     member_template: str | None = None
@@ -58,6 +61,7 @@ class Topics:
             self.interventions: _STATE,
             self.members: _STATE,
             self.feedback: _STATE,
+            self.authored: _STATE,
             self.positions: _STATE,
         }
 

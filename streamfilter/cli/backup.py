@@ -16,7 +16,7 @@ from streamfilter.settings import Settings
 
 @with_settings(KAFKA)
 def backup(settings: Settings, file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
-    """Save the interventions, members and feedback topics to a file.
+    """Save the interventions, members, feedback and authored topics to a file.
 
     The services may be running. The inbox database is saved with its own tools.
     """

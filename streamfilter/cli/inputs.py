@@ -19,6 +19,7 @@ from streamfilter.cli.terminal import plain, progress
 from streamfilter.events import Document, Intervention, RosterEntry
 
 if TYPE_CHECKING:
+    from streamfilter.events.inputs import LabelledDocument
     from streamfilter.ingest import Problem, ReadOptions
 
 SOME_REFUSED = 3
@@ -63,7 +64,12 @@ class InputFiles:
     def documents(self, paths: Iterable[str | Path] | None = None) -> Iterator[Document]:
         from streamfilter.ingest import read_documents
 
-        return self._with_bar(read_documents(paths or self.files, self.report, self.options))
+        return self._with_bar(read_documents(paths or self.files, self.report, self._options_for(paths)))
+
+    def labelled(self, paths: Iterable[str | Path]) -> Iterator["LabelledDocument"]:
+        from streamfilter.ingest.reading import read_labelled
+
+        return self._with_bar(read_labelled(paths, self.report, self._options_for(paths)))
 
     def interventions(self, paths: Iterable[str | Path] | None = None) -> Iterator[Intervention]:
         from streamfilter.ingest import read_interventions
@@ -74,9 +80,7 @@ class InputFiles:
 
         from streamfilter.ingest import read_roster
 
-        # --column describes the command's own files, not a roster given beside them.
-        options = replace(self.options, columns={}) if paths else self.options
-        return self._with_bar(read_roster(paths or self.files, self.report, options))
+        return self._with_bar(read_roster(paths or self.files, self.report, self._options_for(paths)))
 
     def summarise(self) -> None:
         """Print what was skipped, by reason, and the counts. Refusals were printed as they arose."""
@@ -88,6 +92,10 @@ class InputFiles:
             shown = "; ".join(list(subjects)[:_PLACES_SHOWN]) + " and more" * (len(subjects) > _PLACES_SHOWN)
             print(plain(f"note: {decision}: {shown}"), file=sys.stderr)
         print(self.report.summary(), file=sys.stderr)
+
+    def _options_for(self, paths: object) -> "ReadOptions":
+        """--column describes the command's own files, not those given beside them."""
+        return replace(self.options, columns={}) if paths else self.options
 
     def _with_bar(self, records: Iterator[T]) -> Iterator[T]:
         if not sys.stderr.isatty():

@@ -18,6 +18,7 @@ _COMMANDS = {
     "score": "score:score",
     "explain": "explain:explain",
     "publish": "publish:publish",
+    "retract": "retract:retract",
     "convert": "convert:convert",
     "subscribe": "subscribe:subscribe",
     "status": "status:status",

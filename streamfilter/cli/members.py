@@ -208,7 +208,7 @@ def erase(
         typer.echo(plain(f"Barred: {', '.join(ids)}"))
         counts = scrub(bus, ids)
     typer.echo(f"Speeches deleted: {counts['interventions']:,}. Marks deleted: {counts['feedback']:,}.")
-    typer.echo(f"Routings rewritten: {counts['routings']:,}.")
+    typer.echo(f"Routings rewritten: {counts['routings']:,}. Authored documents rewritten: {counts['authored']:,}.")
     store = ModelStore(settings.models_location)
     counts["models"] = len(store.erase(*ids))
     typer.echo(f"Models rewritten in {store.location}: {counts['models']}.")

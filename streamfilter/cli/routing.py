@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,16 +24,18 @@ def _day(text: str) -> dt.date:
         raise typer.BadParameter(f"write the date as YYYY-MM-DD, not {text!r}") from None
 
 
+def day_option(name: str, help: str) -> Any:
+    """A flag that takes a date."""
+    return typer.Option(name, metavar="DATE", parser=_day, help=help)
+
+
 RosterFlag = Annotated[
     Path | None, typer.Option("--roster", metavar="FILE", help="Names, aliases, dates and declared interests.")
 ]
 VersionFlag = Annotated[
     str | None, typer.Option("--model", metavar="VERSION", help="A stored model. [default: the one that filters use]")
 ]
-TodayFlag = Annotated[
-    dt.date | None,
-    typer.Option("--today", metavar="DATE", parser=_day, help="The day for the roster's dates. [default: today]"),
-]
+TodayFlag = Annotated[dt.date | None, day_option("--today", "The day for the roster's dates. [default: today]")]
 
 
 def model_members(settings: Settings) -> Sequence["Member"]:

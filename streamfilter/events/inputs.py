@@ -39,6 +39,22 @@ class Document(Record):
         return self
 
 
+class ReplayedDocument(Document):
+    """A message of the documents topic, with the mark that `replay` puts on its copies."""
+
+    streamfilter_replay: bool = False
+    """A copy is no new version: a later replay goes back to what was published."""
+
+
+class LabelledDocument(Document):
+    """A document on which `evaluate --documents` tests a model."""
+
+    relevant: Ids
+    """The members who should get it. Empty for junk."""
+    kind: Annotated[str, StringConstraints(max_length=100)] | None = None
+    """Such as `bill` or `news`. Each kind gets its own figures."""
+
+
 class Intervention(Record):
     """One uninterrupted speech."""
 

@@ -8,11 +8,7 @@ from streamfilter.bus import Bus, Message, Outgoing, Reader
 from streamfilter.bus.messages import batches
 from streamfilter.errors import RecordError
 from streamfilter.events import DeadLetter, Document, Intervention
-
-
-class _ReplayedDocument(Document):
-    streamfilter_replay: bool = False
-    """Marks a replay's own copies. They are not versions: a later replay goes back to what was published."""
+from streamfilter.events.inputs import ReplayedDocument
 
 
 class _Position(NamedTuple):
@@ -41,7 +37,7 @@ class _Versions:
         if message.topic != self._documents_topic:
             return message.key
         try:
-            document = _ReplayedDocument.parse(message.value)
+            document = ReplayedDocument.parse(message.value)
         except RecordError:
             return None
         return None if document.streamfilter_replay else document.id
@@ -106,7 +102,7 @@ def replay_documents(
         return tuple(mp_id for mp_id in mp_ids if document.only_for is None or mp_id in document.only_for)
 
     def copy(message: Message) -> bytes:
-        document = _ReplayedDocument.parse(message.value)
+        document = ReplayedDocument.parse(message.value)
         return document.model_copy(update={"only_for": audience(document), "streamfilter_replay": True}).dump()
 
     topic, seen, queued, older = bus.topics.documents, 0, 0, 0
@@ -118,7 +114,7 @@ def replay_documents(
         for chunk in batches(message for message in reader.drain() if _Position.of(message) in wanted):
             chosen = {}
             for message in chunk:
-                if not in_period(document := _ReplayedDocument.parse(message.value), message):
+                if not in_period(document := ReplayedDocument.parse(message.value), message):
                     older += message.timestamp >= since
                 elif audience(document) != ():
                     chosen[document.id] = message

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document, Intervention, Record, RosterEntry
+from streamfilter.events.inputs import LabelledDocument
 from streamfilter.ingest.context import Context
 from streamfilter.ingest.strings import column_key
 
@@ -74,10 +75,12 @@ _NAMES: dict[type[Record], dict[str, str]] = {
         **AFFILIATIONS,
     },
 }
+_NAMES[LabelledDocument] = _NAMES[Document] | {"relevant": "relevant", "kind": "kind"}
 # A header needs one column from each group.
 _NEEDED: dict[type[Record], tuple[tuple[str, ...], ...]] = {
     Intervention: (("text",), ("mp_id", "mp_name", "last_name")),
     Document: (("title", "text"),),
+    LabelledDocument: (("title", "text"), ("relevant",)),
     RosterEntry: (("id", "name", "last_name"),),
 }
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from streamfilter.errors import describe
 from streamfilter.events import MAX_RECORD_BYTES, Document, Intervention, Record, RosterEntry
+from streamfilter.events.inputs import LabelledDocument
 from streamfilter.ingest.columns import check_mapping
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.debates import debates
@@ -36,6 +37,15 @@ def read_documents(paths: Iterable[Input], report: Report, options: ReadOptions 
             else:
                 rows = _rows(module, "documents", source, context)
             yield from _validated(Document, _unless_empty(rows, report), source.place, report)
+
+
+def read_labelled(paths: Iterable[Input], report: Report, options: ReadOptions) -> Iterator[LabelledDocument]:
+    """The documents in these tables and JSON files, each with the members to whom it is relevant."""
+    context = _context(LabelledDocument, report, options)
+    for source in sources(paths, report):
+        with reporting_errors(report, source.place, source.named):
+            rows = _rows(format_of(source, context), "documents", source, context)
+            yield from _validated(LabelledDocument, _unless_empty(rows, report), source.place, report)
 
 
 def read_interventions(

@@ -41,7 +41,7 @@ def table_records(rows: Iterable[Cells], source: Source, context: Context) -> It
     dated = with_dates(body, source, context)
     if context.record is Intervention:
         return _join_paragraphs(_speeches(dated, columns, source, context))
-    return map(_document, dated) if context.record is Document else _people(dated, source, context)
+    return map(_document, dated) if issubclass(context.record, Document) else _people(dated, source, context)
 
 
 def _filled(rows: Iterable[Cells], source: Source, context: Context) -> Iterator[Cells]:
@@ -76,6 +76,8 @@ def _fields(
                         continue
                     fields[name] = cell_text(value) if name in _PROSE else value
                     break
+        if "relevant" in columns:  # an empty cell is a label too
+            fields["relevant"] = split_list(fields.get("relevant", ""))
         for name in ("tags", "authors", "aliases", "interests"):
             if name in fields:
                 fields[name] = split_list(fields[name])

@@ -15,9 +15,10 @@ from pathlib import Path
 from streamfilter.bus import Bus, Outgoing
 from streamfilter.errors import StreamfilterError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 is the same without the authored topic."""
 _HEADER = "streamfilter-backup"
-_TOPICS = ("members", "interventions", "feedback")
+_TOPICS = ("members", "interventions", "feedback", "authored")
 """The roster goes first, so that nothing is learnt from someone whom it says was erased."""
 
 

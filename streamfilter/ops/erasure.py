@@ -25,10 +25,11 @@ def bar(bus: Bus, directory: Directory, mp_id: str) -> tuple[str, ...]:
 
 
 def scrub(bus: Bus, ids: tuple[str, ...]) -> dict[str, int]:
-    """Delete their speeches and feedback, and rewrite the routings that name them. Returns how many of each."""
+    """Delete their speeches and feedback, and take them out of routings and authored documents. Returns the counts."""
     return {
         "interventions": _rewrite(bus, bus.topics.interventions, partial(_unless_theirs, ids)),
         "feedback": _rewrite(bus, bus.topics.feedback, partial(_unless_theirs, ids)),
+        "authored": _rewrite(bus, bus.topics.authored, partial(_without_authors, ids)),
         "routings": _rewrite(bus, bus.topics.routings, partial(_without_them, ids)),
     }
 
@@ -76,6 +77,15 @@ def _fields(message: Message) -> dict[str, Any]:
 
 def _unless_theirs(ids: tuple[str, ...], message: Message) -> bytes | None:
     return None if str(_fields(message).get("mp_id", "")).strip() in ids else message.value
+
+
+def _without_authors(ids: tuple[str, ...], message: Message) -> bytes | None:
+    """An authored document stays for its other authors, if it has any."""
+    fields = _fields(message)
+    authors = fields.get("authors")
+    if not isinstance(authors, list) or (others := [mp_id for mp_id in authors if mp_id not in ids]) == authors:
+        return message.value
+    return orjson.dumps(fields | {"authors": others}) if others else None
 
 
 def _without_them(ids: tuple[str, ...], message: Message) -> bytes | None:

@@ -17,14 +17,23 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamfilter.errors import BusError, RecordError, StreamfilterError
 from streamfilter.inbox.database import DatabaseError
 from streamfilter.runtime import PATHS
-from streamfilter.web import inbox_pages, ingest_api, members_api, operator_api, secret_routes, settings_pages
+from streamfilter.web import (
+    inbox_pages,
+    ingest_api,
+    members_api,
+    operator_api,
+    retraction_api,
+    secret_routes,
+    settings_pages,
+)
 from streamfilter.web.pages import STATIC, render
 from streamfilter.web.state import SiteState, State
 
 log = logging.getLogger(__name__)
 
 ROUTERS = [
-    module.router for module in (inbox_pages, settings_pages, secret_routes, members_api, operator_api, ingest_api)
+    module.router
+    for module in (inbox_pages, settings_pages, secret_routes, members_api, operator_api, ingest_api, retraction_api)
 ]
 # Their own messages name the operator's hosts, and go to the log alone.
 _OUTAGES: dict[type, str] = {BusError: "the bus cannot be reached", DatabaseError: "the database cannot be reached"}

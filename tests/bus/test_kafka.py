@@ -209,7 +209,9 @@ def test_topics_are_created_to_keep_what_the_contract_says(kafka_bus, admin):
     }
     assert kept == {
         **dict.fromkeys([topics.documents, topics.notifications, topics.dead_letters], ("delete", 90 * day)),
-        **dict.fromkeys([topics.interventions, topics.members, topics.feedback, topics.positions], ("compact", -1)),
+        **dict.fromkeys(
+            [topics.interventions, topics.members, topics.feedback, topics.authored, topics.positions], ("compact", -1)
+        ),
         topics.routings: ("compact,delete", 365 * day),
     }
     assert int(configs[topics.feedback]["max.compaction.lag.ms"].value) == day

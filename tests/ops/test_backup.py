@@ -129,7 +129,7 @@ def test_a_backup_holds_only_live_records_and_a_restore_overwrites_nothing(bus, 
         (gzip.compress(b'{"streamfilter-backup": 1}\n' + b'["members", "k", "v"]\n' * 9000, mtime=0)[:-9], "damaged"),
         (gzip.compress(b'{"id": "a speech"}\n', mtime=0), "not written by"),
         (b"plain text", "not written by"),
-        (gzip.compress(b'{"streamfilter-backup": 2}\n', mtime=0), "format 2"),
+        (gzip.compress(b'{"streamfilter-backup": 99}\n', mtime=0), "format 99"),
     ],
     ids=["cut short", "other JSON", "not gzip", "newer"],
 )

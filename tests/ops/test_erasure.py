@@ -52,7 +52,7 @@ def test_speeches_marks_and_mentions_go_and_the_rest_stays(bus):
             untouched,
         ]
     )
-    assert scrub(bus, IDS) == {"interventions": 3, "feedback": 1, "routings": 1}
+    assert scrub(bus, IDS) == {"interventions": 3, "feedback": 1, "authored": 0, "routings": 1}
     assert set(state(bus, topics.interventions)) == {"s3", "corrected", "junk"}
     assert set(state(bus, topics.feedback)) == {marks[1].key}
     routings = state(bus, topics.routings)

@@ -1,6 +1,7 @@
 """`streamfilter train`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,11 +12,18 @@ from streamfilter.cli.options import LANGUAGE, METHOD, flag, with_settings
 from streamfilter.cli.terminal import plain, progress
 
 if TYPE_CHECKING:
+    from streamfilter.members import Directory
+    from streamfilter.model.model import Model
+    from streamfilter.model.store import ModelStore
     from streamfilter.settings import Settings
     from trainer.corpus import Corpus
+    from trainer.methods import Progress
 
 Roster = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A roster, whose aliases and roles correct the speakers.")
+]
+Authored = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Documents whose `authors` show what those members care about.")
 ]
 BETA = flag("beta", float, "Above 1 favours recall, and below 1 precision. [default: 1]", "B")
 _FINDINGS_SHOWN = 10
@@ -25,18 +33,21 @@ _AFTER_EDITS = (
 )
 
 
-def read_corpus(inputs: InputFiles, roster: Path | None) -> "Corpus":
-    """The command's files as debates, under the roster if there is one."""
+def read_corpus(inputs: InputFiles, roster: Path | None, authored: Path | None) -> tuple["Corpus", "Directory"]:
+    """The command's files as a corpus, and the roster under which they were read."""
     from streamfilter.cli.routing import read_directory, warn_of_lookalikes
-    from trainer.corpus import Corpus
-    from trainer.corpus.roster import apply_roster
+    from streamfilter.errors import SettingsError
+    from streamfilter.members import Directory
+    from trainer.corpus.roster import corpus_of
 
-    if roster is None:
-        return Corpus.of(inputs.interventions())
-    directory = read_directory(roster, inputs)
-    corpus = Corpus.of(apply_roster(inputs.interventions(), directory))
-    warn_of_lookalikes(directory, (member.id for member in corpus.members))
-    return corpus
+    directory = read_directory(roster, inputs) if roster else Directory()
+    documents = [document for document in inputs.documents([authored]) if document.authors] if authored else []
+    if authored and not documents:
+        raise SettingsError(f"no document in {authored} has `authors`, a list of member ids")
+    corpus = corpus_of(inputs.interventions(), directory, documents)
+    if roster:
+        warn_of_lookalikes(directory, (member.id for member in corpus.members))
+    return corpus, directory
 
 
 @with_settings(LANGUAGE, METHOD, BETA)
@@ -45,6 +56,8 @@ def train(
     inputs: InputFiles,
     settings: "Settings",
     roster: Roster = None,
+    authored: Authored = None,
+    force: Annotated[bool, typer.Option("--force", help="Skip the gate of a store that a trainer maintains.")] = False,
     all_findings: Annotated[
         bool, typer.Option("--all-findings", help=f"List every doubtful speaker, not the first {_FINDINGS_SHOWN}.")
     ] = False,
@@ -65,9 +78,10 @@ def train(
         raise SettingsError("--rules prints decision trees: add --method tree")
     store = ModelStore(settings.models_location)
     pinned = store.pinned()  # also finds an unusable store before the long work
-    corpus = read_corpus(inputs, roster)
+    gated = not force and store.last_training() is not None
+    corpus, _ = read_corpus(inputs, roster, authored)
     with progress("Training") as update:
-        model = fitter.fit(corpus, progress=update)
+        model = _through_gate(corpus, store, settings, update) if gated else fitter.fit(corpus, progress=update)
     version = store.publish(model)
 
     doubts = findings(corpus)
@@ -93,6 +107,22 @@ def train(
     )
     if pinned:
         print(f"{pinned} is pinned, and stays in use until `streamfilter models unpin`", file=sys.stderr)
+
+
+def _through_gate(corpus: "Corpus", store: "ModelStore", settings: "Settings", progress: "Progress") -> "Model":
+    from streamfilter.model.store.bundle import DamagedError
+    from trainer.gate import Gate, RefusedError
+
+    serving = None
+    with suppress(DamagedError):  # training is the cure for that
+        serving = store.load() if store.current() in store.versions() else None
+    try:
+        return Gate.configured(settings).build(corpus, serving, progress)
+    except RefusedError as error:
+        raise RefusedError(
+            f"a trainer maintains {store.location}, and its gate refuses this model: {error}. Nothing was published: "
+            "use --models for another store, or --force"
+        ) from None
 
 
 def _some(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from streamfilter.arrays import Bools
 from streamfilter.errors import TrainingError
-from streamfilter.events import Document, Intervention
+from streamfilter.events import Document, Intervention, RosterEntry
 from streamfilter.model.model import Member
 from streamfilter.text import detect_language, language_code
 
@@ -49,6 +49,10 @@ class Corpus:
     """Debates, oldest first. Undated ones come before the dated, in the order of their ids."""
 
     debates: Sequence[Debate]
+    roster: Sequence[RosterEntry] = ()
+    """One entry for each person, under the id that their speeches have."""
+    authored: Sequence[Document] = ()
+    """Documents whose `authors` show what those members care about, oldest first."""
 
     @classmethod
     def of(cls, interventions: Iterable[Intervention]) -> Self:

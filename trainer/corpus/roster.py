@@ -1,13 +1,15 @@
 """The roster's part in training: it corrects who spoke and as what, and the corpus shows what it should list."""
 
+import datetime as dt
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import SequenceMatcher
 from shlex import quote
 from typing import Literal, NamedTuple
 
-from streamfilter.events import Intervention, Role
+from streamfilter.events import Document, Intervention, Role
 from streamfilter.members import Directory
 from streamfilter.model.model import Member
 from streamfilter.text import fold
@@ -29,6 +31,21 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         return self.message
+
+
+def corpus_of(interventions: Iterable[Intervention], directory: Directory, authored: Iterable[Document] = ()) -> Corpus:
+    """Everything that a model learns from, under canonical ids and without the erased. An id's last record counts."""
+    documents = []
+    for document in {document.id: document for document in authored}.values():
+        if authors := tuple(
+            dict.fromkeys(directory.canonical(a) for a in document.authors if a not in directory.erased)
+        ):
+            documents.append(document.model_copy(update={"authors": authors}))
+    return replace(
+        Corpus.of(apply_roster(interventions, directory)),
+        roster=[directory.roster[mp_id] for mp_id in directory.people() if mp_id in directory.roster],
+        authored=sorted(documents, key=lambda document: (document.date or dt.date.min, document.id)),
+    )
 
 
 def apply_roster(interventions: Iterable[Intervention], directory: Directory) -> Iterator[Intervention]:

@@ -77,7 +77,7 @@ def rebuild(
                     for column in np.flatnonzero(truth.any(axis=0)):
                         ideal[balancing][model.members[column].id].append(round(float(cuts[column]), 6))
     members = [mp_id for mp_id in plan.judged if mp_id in ideal["none"]]
-    features = member_features(Corpus(plan.debates), members, fitter.choices, language)
+    features = member_features(plan.whole, members, fitter.choices, language)
     targets = {name: np.array([np.mean(own[mp_id]) for mp_id in members]) for name, own in ideal.items()}
     return PaperTables(
         [Result.of(name, "transcript", outcomes, plan, costs) for name, outcomes in runs.items()],

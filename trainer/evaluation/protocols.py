@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from random import Random
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from streamfilter.errors import SettingsError, TrainingError
 from streamfilter.events import Document
 from trainer.corpus import Corpus, Debate
+from trainer.evaluation.masking import NameMask
 
 VIEWS = {
     "live": ("title", "opening"),
@@ -32,14 +34,29 @@ class Plan:
     """What to train on and what to route. The splits of one run are pooled, and runs are averaged."""
 
     protocol: str
-    debates: Sequence[Debate]
+    whole: Corpus
+    """Cut down to the debates in which a judged member spoke."""
     judged: tuple[str, ...]
     runs: list[list[Split]]
     views: tuple[str, ...]
 
+    @property
+    def debates(self) -> Sequence[Debate]:
+        return self.whole.debates
+
+    @cached_property
+    def mask(self) -> NameMask:
+        return NameMask.of(self.whole)
+
     def corpus(self, split: Split) -> Corpus:
-        """The corpus of a split's training debates."""
-        return Corpus([self.debates[index] for index in split.train])
+        """The corpus of a split's training debates, with the authored documents that give no test debate away."""
+        tested = [self.debates[index] for index in split.test]
+        if self.protocol == "live" and (start := tested[0].date):
+            authored = [each for each in self.whole.authored if each.date and each.date < start]
+        else:
+            names = {name for debate in tested for name in (debate.id, debate.title) if name}
+            authored = [each for each in self.whole.authored if names.isdisjoint((each.id, each.title))]
+        return replace(self.whole, debates=[self.debates[index] for index in split.train], authored=authored)
 
     def weeks(self, tested: Sequence[int]) -> float | None:
         """How long the parliament takes to hold as many debates as these, at the pace of their period."""
@@ -88,7 +105,7 @@ def make_plan(
     titled = any(debate.title for debate in debates)
     responses = any(len(debate.speakers) > 1 for debate in debates)
     views = tuple(view for view in VIEWS[protocol] if {"title": titled, "opening": responses}.get(view, True))
-    return Plan(protocol, debates, tuple(sorted(judged)), runs, views or ("transcript",))
+    return Plan(protocol, replace(corpus, debates=debates), tuple(sorted(judged)), runs, views or ("transcript",))
 
 
 def document(debate: Debate, view: str) -> Document:

@@ -13,11 +13,16 @@ from trainer.evaluation.trials import Result
 
 
 def write_report(
-    path: Path, plan: Plan, costs: Costs, results: Sequence[Result], first: Sequence[ResultTable] = ()
+    path: Path,
+    heading: str,
+    first: Sequence[ResultTable],
+    plan: Plan | None = None,
+    costs: Costs = Costs(),  # noqa: B008
+    results: Sequence[Result] = (),
 ) -> None:
-    """Write the report: a section for each view, after the tables in `first`."""
+    """Write the tables in `first` and, for results on a plan's debates, a section for each view."""
     sections = []
-    for view in plan.views:
+    for view in plan.views if plan else ():
         own = [result for result in results if result.view == view]
         sections.append(
             {
@@ -26,9 +31,11 @@ def write_report(
                 "tables": list(view_tables(own, costs)),
                 "legend": [(result.method, colour(index)) for index, result in enumerate(own)],
                 "plots": plots(own),
-                "members": [member_table(result, plan.judged) for result in own],
+                "members": [member_table(result, plan.judged) for result in own if plan],
             }
         )
     pages = Environment(loader=PackageLoader("trainer.evaluation", "."), autoescape=True, undefined=StrictUndefined)
-    page = pages.get_template("report.html").render(plan=plan, costs=costs, first=first, sections=sections)
+    page = pages.get_template("report.html").render(
+        heading=heading, plan=plan, costs=costs, first=first, sections=sections
+    )
     path.write_text(page, encoding="utf-8")

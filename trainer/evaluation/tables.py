@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from trainer.evaluation.measures import TOP, Costs
-from trainer.evaluation.trials import Result
+from trainer.evaluation.outside import OutsideResult
+from trainer.evaluation.protocols import Plan
+from trainer.evaluation.trials import MASKED, Result
 
 if TYPE_CHECKING:
     from trainer.evaluation.paper import PaperTables
 
 _NAMES = {"f": "F", "break_even": "break-even", "roc_area": "ROC area", f"recall_at_{TOP}": f"recall at {TOP}"}
+_HEADLINE = ("macro_f", "micro_f", "backbench_f")
 _BOTH_WAYS = ("precision", "recall", "break_even", f"recall_at_{TOP}", "roc_area", "fallout", "accuracy", "utility")
 
 
@@ -26,20 +29,47 @@ def number(value: float, digits: int = 3) -> str:
     return "-" if math.isnan(value) else f"{value:,.{digits}f}"
 
 
+def debate_tables(plan: Plan, results: Sequence[Result], costs: Costs) -> Iterator[ResultTable]:
+    """An overview of every method and view, with and without names, and then each view's tables."""
+    cells = {(r.method, r.view): " / ".join(number(r.summary[name]) for name in _HEADLINE) for r in results}
+    yield ResultTable(
+        "macro / micro / backbench F. The baseline is tf-idf with a linear SVM",
+        ["view", "method", "as written", "names masked"],
+        [
+            [view, method, cell, cells[method, view + MASKED]]
+            for view in plan.views
+            for (method, own), cell in cells.items()
+            if own == view
+        ],
+    )
+    for view in plan.views:
+        for table in view_tables([result for result in results if result.view == view], costs):
+            yield table._replace(title=f"{view} view: {table.title}")
+
+
+def outside_tables(results: Sequence[OutsideResult]) -> Iterator[ResultTable]:
+    """A table for each kind of labelled document."""
+    for kind in dict.fromkeys(result.view.removesuffix(MASKED) for result in results):
+        own = [result for result in results if result.view in (kind, kind + MASKED)]
+        _, *shown = own[0].summary
+        rows = [[r.method + r.view.removeprefix(kind), *(number(r.summary[name]) for name in shown)] for r in own]
+        yield ResultTable(f"{kind}: {own[0].summary['documents']:,} documents", ["method", *map(_name, shown)], rows)
+
+
 def view_tables(results: Sequence[Result], costs: Costs) -> Iterator[ResultTable]:
     """For the results of one view: the headline figures, the other measures, and the lead over the first method."""
-    f, headline = "F" if costs.beta == 1 else f"F{costs.beta:g}", ("macro_f", "micro_f", "backbench_f")
+    f = "F" if costs.beta == 1 else f"F{costs.beta:g}"
     names = [f"macro {f}", f"micro {f}", f"backbench {f}"]
     yield ResultTable(
         "F, with 95% intervals",
         ["method", *names],
-        [[r.method, *(_within(r.summary[name], *r.intervals()[name]) for name in headline)] for r in results],
+        [[r.method, *(_within(r.summary[name], *r.intervals()[name]) for name in _HEADLINE)] for r in results],
     )
     if len(results) > 1:
         yield ResultTable(
             f"difference from {results[0].method}, with paired 95% intervals",
             ["method", *names],
-            [[r.method, *(_within(*r.lead(results[0], name), sign="+") for name in headline)] for r in results[1:]],
+            [[r.method, *(_within(*r.lead(results[0], name), sign="+") for name in _HEADLINE)] for r in results[1:]],
         )
     for measures in (_BOTH_WAYS[:4], _BOTH_WAYS[4:]):
         yield ResultTable(

@@ -16,6 +16,10 @@ from trainer.evaluation.protocols import Plan, document
 from trainer.measures import indicators
 from trainer.methods import make_fitter
 
+BASELINE, BASELINE_METHOD = "baseline", "svm"
+"""What every method is shown beside: tf-idf, a linear SVM for each member and one threshold."""
+MASKED = ", names masked"
+"""Ends the name of a view from which the members' names were taken out."""
 _BATCH = 500
 
 
@@ -53,7 +57,8 @@ class Result:
 def observe(model: Model, plan: Plan, tested: Sequence[int], view: str) -> tuple[Outcome, float]:
     """Route these debates. Returns what happened, and the CPU seconds of routing, explanations included."""
     debates = [plan.debates[index] for index in tested]
-    documents = [document(debate, view) for debate in debates]
+    documents = [document(debate, view.removesuffix(MASKED)) for debate in debates]
+    documents = list(map(plan.mask, documents)) if view.endswith(MASKED) else documents
     router = Router.for_judging(model)
     columns = np.array([model.columns.get(mp_id, -1) for mp_id in plan.judged])
     reachable = (columns >= 0) & (router.audience.owners[columns] >= 0)  # the others score zero
@@ -78,26 +83,27 @@ def try_method(
     costs: Costs = Costs(),  # noqa: B008
     progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> list[Result]:
-    """Train and route every split of the plan. Returns one result for each view."""
-    runs: dict[str, list[Outcome]] = {view: [] for view in plan.views}
-    routing, training = dict.fromkeys(plan.views, 0.0), []
+    """Train and route every split of the plan. Returns a result for each view, and then for each with names masked."""
+    views = [view + suffix for suffix in ("", MASKED) for view in plan.views]
+    runs: dict[str, list[Outcome]] = {view: [] for view in views}
+    routing, training = dict.fromkeys(views, 0.0), []
     steps, total = count(1), sum(map(len, plan.runs))
     progress(0, total)
     for splits in plan.runs:
-        parts: dict[str, list[Outcome]] = {view: [] for view in plan.views}
+        parts: dict[str, list[Outcome]] = {view: [] for view in views}
         for split in splits:
             # A fitter may remember its last corpus, which holds this split's test debates.
             fitter, started = make_fitter(method, language, beta=beta), process_time()
             model = fitter.fit(plan.corpus(split))
             training.append(process_time() - started)
-            for view in plan.views:
+            for view in views:
                 outcome, seconds = observe(model, plan, split.test, view)
                 parts[view].append(outcome)
                 routing[view] += seconds
             progress(next(steps), total)
-        for view in plan.views:
+        for view in views:
             runs[view].append(Outcome.pool(parts[view]))
-    results = [Result.of(method, view, runs[view], plan, costs) for view in plan.views]
+    results = [Result.of(method, view, runs[view], plan, costs) for view in views]
     for result in results:
         speed = len(result.outcome.debates) / max(routing[result.view], 1e-9)
         result.summary.update(training_seconds=float(np.median(training)), documents_a_second=speed)

@@ -1,16 +1,16 @@
 """The gate's checks on one corpus. docs/training.md has them as a table."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from streamfilter.errors import TrainingError
 from streamfilter.model.model import Model
-from streamfilter.routing import Router
 from trainer.corpus import Corpus
-from trainer.gate.record import GateRecord, unseen_by
-from trainer.gate.sample import Alerts, DebateSample, PairCounts
+from trainer.gate.outside import has_steady_volume
+from trainer.gate.record import GateRecord, RefusedError, unseen_by
+from trainer.gate.sample import Alerts, DebateSample, PairCounts, audience_size
 
 MAX_SLICE = 200
 """The slice is the newest fifth of the debates, up to this many."""
@@ -30,10 +30,6 @@ _REFERENCE_HALF_LIFE = 1000
 """In debates, so that a parliament may slowly become harder to predict."""
 
 
-class RefusedError(TrainingError):
-    """The new model must not be served. The message says why, and names no member."""
-
-
 class Review:
     """Checks of new fits on a corpus, against the model in service if there is one. A failure raises `RefusedError`."""
 
@@ -45,11 +41,17 @@ class Review:
         ordered = sorted(corpus.debates, key=lambda d: (bool(d.date and latest and d.date <= latest), unseen(d)))
         newest = ordered[-min(len(ordered) // 5, MAX_SLICE) :]
         held_out = set(map(id, newest))
-        self.earlier = Corpus([debate for debate in corpus.debates if id(debate) not in held_out])
+        self.earlier = replace(corpus, debates=[debate for debate in corpus.debates if id(debate) not in held_out])
+        self.slice = newest
         self.sample = DebateSample(newest)
         self._unseen = np.array([unseen(debate) for debate in newest])
         self._seen = [debate for debate in ordered if not unseen(debate)]
         self._served = self.sample.alerts(serving) if serving else None
+
+    def _rival(self, model: Model) -> Model | None:
+        """The model in service, unless `model` succeeds it as a new kind, whose alerts are meant to differ."""
+        upgrade = self._serving and has_steady_volume(model) and not has_steady_volume(self._serving)
+        return None if upgrade else self._serving
 
     def looks_routine(self) -> bool:
         """Whether few debates are new, and the model in service predicts them and the earlier ones as usual."""
@@ -65,6 +67,8 @@ class Review:
 
     def routine(self, model: Model) -> GateRecord | None:
         """Pass a model that treats the debates known to both much as the one in service does."""
+        if self._rival(model) is None:
+            return None
         assert self._learnt is not None
         past, served = self._learnt
         agreement = past.count(past.alerts(model), against=served).skill
@@ -84,20 +88,25 @@ class Review:
         found = (
             f"skill {counts.skill:.2f} (micro-F {counts.micro_f:.2f}) on the newest {counts.debates} debates, held out"
         )
-        if self._served is not None:
+        reference = self._past.reference or 0
+        if self._served is not None and self._rival(fit):
             self._check_against_served(alerts, self._served)
             self._check_past(counts)
             self._check_skill(counts, found)
+        elif self._served is not None:
+            self._check_past(counts)
+            self._check_new_debates(self._served)
+            reference = 0
         size = len(self._corpus.debates)
-        faded = (self._past.reference or 0) * 0.5 ** (max(size - self._past.trial_size, 0) / _REFERENCE_HALF_LIFE)
-        reason = found + ("; many of their speakers are new, as after an election" if self._new_parliament else "")
+        faded = reference * 0.5 ** (max(size - self._past.trial_size, 0) / _REFERENCE_HALF_LIFE)
+        reason = found + ("; many of their speakers are new, as after an election" if self.new_parliament else "")
         return GateRecord(
             check="trial", reason=reason, reference=max(counts.skill, faded), trial_size=size, recent=counts
         )
 
     def check_volume(self, model: Model, alerts: Alerts) -> None:
         """Refuse a flood: of the whole house, or, compared with the model in service, of any part of it."""
-        speakers, members = float(self.sample.spoke.sum(axis=1).mean()), int((Router(model).audience.owners >= 0).sum())
+        speakers, members = float(self.sample.spoke.sum(axis=1).mean()), audience_size(model)
 
         def flood(sent: float, kind: str, contrast: str) -> RefusedError:
             return RefusedError(f"it would flood members: {sent:.1f} of {members} alerted for each {kind}, {contrast}")
@@ -105,7 +114,7 @@ class Review:
         for kind, sent in [("document", alerts.per_debate), ("title", self.sample.alerts_per_title(model))]:
             if sent > max(4 * speakers, members / 4):
                 raise flood(sent, kind, f"where {speakers:.1f} speak in a debate")
-        if self._served is None or self._new_parliament:
+        if self._served is None or self.new_parliament or not self._rival(model):
             return
         if alerts.per_debate > 3 * max(self._served.per_debate, speakers):
             raise flood(alerts.per_debate, "document", f"up from {self._served.per_debate:.1f}")
@@ -127,7 +136,7 @@ class Review:
         """Refuse speaker ids that were swapped throughout. A trial cannot see that, but the model in service can."""
         assert self._serving is not None
         # After an election, a model rightly stops predicting those who spoke before it.
-        if self._new_parliament or self._learnt is None or self._usual_skill < trial.skill / 2:
+        if self.new_parliament or self._learnt is None or self._usual_skill < trial.skill / 2:
             return
         past, _ = self._learnt
         known = np.array([mp_id in self._serving.columns for mp_id in past.speakers])
@@ -138,12 +147,21 @@ class Review:
                 f"{self._on_learnt_debates.skill:.2f} on them. Check the speakers of what was imported"
             )
 
+    def _check_new_debates(self, served: Alerts) -> None:
+        """Refuse new debates that the model in service cannot predict. This judges the data, whatever the fit is."""
+        counts = self.sample.count(served, self._unseen)
+        if self._past.reference and not self.new_parliament and _falls_short(counts, COLLAPSED, self._usual_skill):
+            raise RefusedError(
+                f"the new debates are clearly worse predicted: skill {counts.skill:.2f}, against "
+                f"{self._usual_skill:.2f} before. Check the speakers of what was imported"
+            )
+
     def _check_skill(self, trial: PairCounts, found: str) -> None:
         """Refuse a fall in skill. The bar is higher when few debates are new, since they cannot then be its cause."""
         lately = self._recent_usual_skill if self._unseen.mean() < 0.25 and self._past.reference is not None else 0
         presumed = _PRESUMED_SKILL if self._past.reference is None else 0
         for share, usual in [(COLLAPSED, max(self._usual_skill, presumed)), (_CLEARLY_WORSE, lately)]:
-            if _falls_short(trial, share, usual) and not self._new_parliament:
+            if _falls_short(trial, share, usual) and not self.new_parliament:
                 raise RefusedError(
                     f"it is clearly worse: {found}, against {usual:.2f} before. Check the speakers of what was imported"
                 )
@@ -183,7 +201,7 @@ class Review:
         return self._past.recent.followed_by(self.sample.count(self._served, self._unseen), len(self._unseen) // 2)
 
     @cached_property
-    def _new_parliament(self) -> bool:
+    def new_parliament(self) -> bool:
         """Whether the slice looks like an election: several people speak in it far more than they ever had."""
         history = Counter(mp_id for debate in self.earlier.debates for mp_id in debate.speakers)
         turns = self.sample.spoke.sum(axis=0)

@@ -10,7 +10,18 @@ from streamfilter.routing import Router
 from trainer.corpus import Debate
 from trainer.measures import f_measure, indicators
 
-_OPENING_CHARACTERS = 5000
+OPENING_CHARACTERS = 5000
+"""The gate reads no more of a text, which keeps it quick."""
+
+
+def notified(model: Model, documents: Sequence[Document]) -> list[set[str]]:
+    """Whom the router would notify of each document for the model's score, rather than for being named in it."""
+    return [set(routed.notifications) for routed in Router.for_judging(model).stream(documents)]
+
+
+def audience_size(model: Model) -> int:
+    """How many members the model can notify."""
+    return int((Router(model).audience.owners >= 0).sum())
 
 
 class PairCounts(NamedTuple):
@@ -55,7 +66,7 @@ class DebateSample:
         self.speakers = sorted({mp_id for debate in debates for mp_id in debate.speakers})
         self.spoke = indicators((debate.speakers for debate in debates), self.speakers)
         whole = (debate.document() for debate in debates)
-        self._documents = [each.model_copy(update={"text": (each.text or "")[:_OPENING_CHARACTERS]}) for each in whole]
+        self._documents = [each.model_copy(update={"text": (each.text or "")[:OPENING_CHARACTERS]}) for each in whole]
 
     def alerts(self, model: Model) -> Alerts:
         return self._alerts(model, self._documents)
@@ -66,8 +77,8 @@ class DebateSample:
         return self._alerts(model, titles).per_debate if titles else 0.0
 
     def _alerts(self, model: Model, documents: Sequence[Document]) -> Alerts:
-        notified = [routed.notifications for routed in Router.for_judging(model).stream(documents)]
-        return Alerts(indicators(notified, self.speakers), sum(map(len, notified)) / len(notified))
+        sent = notified(model, documents)
+        return Alerts(indicators(sent, self.speakers), sum(map(len, sent)) / len(sent))
 
     def count(self, alerts: Alerts, rows: Bools | slice = slice(None), against: Alerts | None = None) -> PairCounts:
         """Compare alerts with who spoke, or with another model's alerts."""

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from streamfilter.bus import Message
 from streamfilter.errors import RecordError
-from streamfilter.events import Routing
+from streamfilter.events import Document, Routing
 from streamfilter.model.store.training import LiveFigures
 from trainer.corpus import Debate
 from trainer.service.linking import DebateIndex, Identifiers, identifiers
 
 MAX_ROUTINGS = 100_000
 """Only the latest are remembered, so that memory stays flat."""
+_RECENT_DOCUMENTS = 200
 
 
 class _Routed(NamedTuple):
@@ -31,13 +32,19 @@ class LiveMeasure:
 
     def __init__(self) -> None:
         self._routed: dict[str, _Routed] = {}
+        self._recent: dict[str, Document] = {}
 
     def __len__(self) -> int:
         return len(self._routed)
 
+    def recent_documents(self) -> list[Document]:
+        """The titles and the starts of the documents routed last."""
+        return list(self._recent.values())
+
     def apply(self, message: Message) -> None:
         if message.value is None:
             self._routed.pop(message.key or "", None)
+            self._recent.pop(message.key or "", None)
             return
         with suppress(RecordError):
             routing = Routing.parse(message.value)
@@ -53,6 +60,11 @@ class LiveMeasure:
                 tuple(map(sys.intern, routing.notified)),
                 routing.authors,
             )
+            self._recent[routing.document_id] = Document.model_construct(
+                id=routing.document_id, title=routing.title, text=routing.text, language=routing.language
+            )
+            if len(self._recent) > _RECENT_DOCUMENTS:
+                del self._recent[next(iter(self._recent))]
             if len(self._routed) > 1.1 * MAX_ROUTINGS:
                 self._routed = dict(list(self._routed.items())[-MAX_ROUTINGS:])
 

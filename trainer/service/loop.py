@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from typing import Self
 
 from streamfilter.bus import Bus, Message, open_bus
+from streamfilter.bus.topics import RETRACTION_KEY
 from streamfilter.errors import BusError, ModelError, RecordError
 from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
@@ -17,6 +18,7 @@ from streamfilter.settings import Settings
 from trainer.corpus import Corpus
 from trainer.gate import Gate
 from trainer.service.builder import Builder
+from trainer.service.copier import open_copier
 from trainer.service.live import LiveMeasure
 from trainer.service.metrics import Metrics
 from trainer.service.reporter import Reporter
@@ -29,6 +31,7 @@ _LONGEST_SILENT_FIT = 3600
 """Seconds without progress after which a fit counts as stuck, and `/healthz` fails."""
 _LIGHT_WORK_SECONDS = 30
 """Feedback and measuring need no fit, so they wait no longer than this."""
+_STORE_CHECK_SECONDS = 5
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 15, 3600
 
 
@@ -63,7 +66,7 @@ class Trainer:
         self._retraining = Schedule(wait=settings.retrain_interval, count=settings.retrain_after, quiet=quiet)
         self._adjusting, self._measuring = Schedule(wait=soon, quiet=0), Schedule(wait=soon, quiet=0)
         self._bad: list[tuple[Message, RecordError]] = []
-        self._caught_up = False
+        self._caught_up, self._store_checked_at = False, clock()
         self._retry_seconds = _FIRST_RETRY_SECONDS
         latest = self._builder.latest()
         self._has_model = latest is not None
@@ -72,9 +75,12 @@ class Trainer:
     def __enter__(self) -> Self:
         topics = self._bus.topics
         with ExitStack() as stack:
-            self._speeches, self._members, self._feedback, self._routed = (
+            self._speeches, self._members, self._feedback, self._routed, self._authored = (
                 stack.enter_context(self._bus.reader(topic))
-                for topic in (topics.interventions, topics.members, topics.feedback, topics.routings)
+                for topic in (topics.interventions, topics.members, topics.feedback, topics.routings, topics.authored)
+            )
+            self._copier = stack.enter_context(
+                open_copier(self._bus, self._settings.models_location, self._data, self._refresh_for_copier)
             )
             self._readers = stack.pop_all()
         self._service.waiting("reading the interventions")
@@ -94,7 +100,9 @@ class Trainer:
             for message in routings:
                 self._routings.apply(message)
             self._measuring.note(self._clock(), 1)
-        self._take_speeches(self._speeches.poll(0 if routings or marks else timeout))
+        copied = self._copier.step()
+        self._take_authored(self._authored.poll(0))
+        self._take_speeches(self._speeches.poll(0 if routings or marks or copied else timeout))
         self._reporter.reject(self._bus, self._bad)
         self._bad.clear()
 
@@ -105,7 +113,12 @@ class Trainer:
             if self._retraining.is_due(self._clock()):
                 self._retrain()
         if self._caught_up:
+            if self._clock() - self._store_checked_at >= _STORE_CHECK_SECONDS:
+                self._store_checked_at = self._clock()
+                if self._builder.check_store():
+                    self._adjusting.note(self._clock(), 1, urgent=True)
             if self._adjusting.is_due(self._clock()):
+                self._builder.erase()
                 self._builder.apply_feedback()
                 self._adjusting.clear()
             now = self._clock()
@@ -127,7 +140,9 @@ class Trainer:
     def _take_speeches(self, messages: list[Message]) -> int:
         changed = self._take(messages, self._data.take_intervention)
         if messages:
-            self._retraining.note(self._clock(), len(changed), urgent=not self._has_model)
+            retracted = any(message.key == RETRACTION_KEY for message in changed)
+            changed = [message for message in changed if message.key != RETRACTION_KEY]
+            self._retraining.note(self._clock(), len(changed) or retracted, urgent=retracted or not self._has_model)
             self._measuring.note(self._clock(), len(changed))
             self._metrics.corpus.set(len(self._data.interventions.records))
             self._metrics.untrained.inc(sum(message.offset >= self._trained_up_to for message in changed))
@@ -138,13 +153,24 @@ class Trainer:
             for schedule in (self._retraining, self._measuring):
                 schedule.note(self._clock(), 1, urgent=True)
 
+    def _take_authored(self, messages: Iterable[Message]) -> None:
+        """Documents keep coming, so they are no sign of an import that is worth waiting for."""
+        if changed := self._take(messages, self._data.take_authored):
+            retracted = any(message.value is None for message in changed)
+            self._retraining.count(self._clock(), len(changed), urgent=retracted)
+
+    def _refresh_for_copier(self) -> None:
+        self._take_members(self._members.drain())
+        self._take_authored(self._authored.drain())
+
     def _behind(self) -> bool:
         return any(any(reader.lag().values()) for reader in (self._speeches, self._members, self._feedback))
 
     def _retrain(self) -> None:
-        self._retraining.clear()  # first, so that what is read during the fit makes it due again
         position = max(self._speeches.positions().values(), default=0)
         with self._service.busy(_LONGEST_SILENT_FIT):
+            self._copier.catch_up(self._service.stopping)
+            self._retraining.clear()  # now, so that what is read during the fit makes it due again
             training = self._builder.retrain(position, self._fit)
         if training and training.outcome == "failed":
             self._retraining.retry(self._clock() + self._retry_seconds)
@@ -157,7 +183,8 @@ class Trainer:
             self._metrics.untrained.set(self._retraining.changes)
 
     def _fit(self, gate: Gate, corpus: Corpus, serving: Model | None) -> Model | None:
-        model = self._in_background(lambda: gate.build(corpus, serving, self._progress))
+        published = self._routings.recent_documents()
+        model = self._in_background(lambda: gate.build(corpus, serving, self._progress, published))
         self._take_members(self._members.drain())  # someone may have been erased meanwhile
         if not self._has_model:
             held = len(self._data.interventions.records)

@@ -29,8 +29,11 @@ class Reporter:
             return
         self.state = state
         self._metrics.show(state.training, state.live)
+        self.save()
+
+    def save(self) -> None:
         try:
-            self._store.save_trainer_state(state)
+            self._store.save_trainer_state(self.state)
         except (ModelError, OSError) as error:
             log.error("cannot save the trainer's state: %s", error)
 
@@ -51,7 +54,7 @@ class Reporter:
             return
         if self._dead_lettered is None:
             letters = read_dead_letters(bus, since=min(message.timestamp for message, _ in new))
-            own = (bus.topics.interventions, bus.topics.feedback)
+            own = (bus.topics.interventions, bus.topics.feedback, bus.topics.authored)
             self._dead_lettered = {
                 (each.topic, each.partition, each.offset) for _, each in letters if each.topic in own
             }

@@ -16,6 +16,10 @@ class Schedule:
     def note(self, now: float, changes: int, *, urgent: bool = False) -> None:
         """Record that messages arrived. Even those that changed nothing show that an import is under way."""
         self._heard_at = now
+        self.count(now, changes, urgent=urgent)
+
+    def count(self, now: float, changes: int, *, urgent: bool = False) -> None:
+        """Record changes, without waiting for them to stop."""
         if changes:
             self.changes += changes
             self._due_at = min(self._due_at, now if urgent or self.changes >= self._count else now + self._wait)

@@ -3,6 +3,7 @@ import json
 import re
 import sys
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -68,6 +69,47 @@ def test_it_counts_what_train_and_score_would_send(evaluate, run_command, write_
         assert result["members"]["saltmarsh"]["right"] == 0 < result["summary"]["micro_f"]
 
 
+def test_a_figure_that_rests_on_names_falls_when_they_are_masked(evaluate):
+    """Speakers are dealt at random, and each title names them."""
+    random, titled = Random(0), []
+    for debate in Corpus.of(SPEECHES).debates:
+        seat = random.choice(["Quillon", "Vantry", "Ostrel", "Brindlow"])
+        changes = {"mp_id": seat.lower(), "mp_name": f"North {seat}", "title": f"Question from {seat.upper()}"}
+        titled += [speech.model_copy(update=changes) for speech in debate.speeches]
+    result, saved = evaluate("--method", "knn,neighbours=5", speeches=titled)
+    f = {(one["method"], one["view"]): one["summary"]["micro_f"] for one in saved["results"] + saved["comparisons"]}
+    for method in ("knn,neighbours=5", "baseline"):
+        assert f[method, "title"] > 0.7 > 0.5 > f[method, "title, names masked"]
+        assert all(f"{f[method, view]:.3f}" in result.stdout for view in ("title", "title, names masked"))
+    assert len(rows("comparisons.csv")) == 3
+
+
+def test_labelled_documents_are_judged_by_what_score_would_send(evaluate, run_command):
+    documents = [
+        {"id": each.id, "kind": "bill", "title": each.title, "text": each.text}
+        | {"relevant": [*sorted(parliament.interested(each.id))[:1], "saltmarsh", "never-spoke"]}
+        for each in parliament.documents(30)
+    ] + [{"id": "menu", "kind": "junk", "title": "Zzyzx", "text": "", "relevant": []}]
+    Path("labelled.jsonl").write_text("\n".join(map(json.dumps, documents)))
+    result, saved = evaluate("--method", "rocchio", "--documents", "labelled.jsonl")
+    run_command("train", "speeches.jsonl", "--method", "rocchio", "--language", "en")
+    lines = run_command("score", "labelled.jsonl", "--format", "jsonl").stdout.splitlines()
+    sent = {(data["document_id"], data["mp_id"]) for data in (json.loads(line)["data"] for line in lines)}
+    wanted = {(each["id"], mp_id) for each in documents for mp_id in each["relevant"] if mp_id != "never-spoke"}
+    bills, junk = (one["summary"] for one in saved["results"])
+    assert (bills["alerts_a_document"], bills["recall"]) == (len(sent) / 30, len(sent & wanted) / len(wanted))
+    assert 0 < bills["recall"] < 1
+    assert (junk["reach_somebody"], junk["recall"]) == (0, None)
+    assert ("baseline", "bill") in {(one["method"], one["view"]) for one in saved["comparisons"]}
+    assert all(f"{bills['recall']:.3f}" in text for text in (result.stdout, Path("evaluation/report.html").read_text()))
+
+    with Path("labelled.csv").open("w", newline="") as file:
+        table = csv.DictWriter(file, list(documents[0]))
+        table.writeheader()
+        table.writerows(each | {"relevant": "; ".join(each["relevant"])} for each in documents)
+    assert evaluate("--method", "rocchio", "--documents", "labelled.csv")[1] == saved
+
+
 def test_the_papers_tables(evaluate):
     result, saved = evaluate("--paper-tables", "--repeats", "2")
     f = {one["method"]: one["summary"]["macro_f"] for one in saved["results"]}
@@ -86,7 +128,12 @@ def test_without_the_reports_extra_everything_else_is_written(evaluate, monkeypa
     monkeypatch.setitem(sys.modules, "jinja2", None)
     result, _ = evaluate("--method", "rocchio", "--protocol", "kfold", "--folds", "2")
     assert "needs the 'reports' extra" in result.stderr
-    assert {path.name for path in Path("evaluation").iterdir()} == {"results.json", "summary.csv", "members.csv"}
+    assert {path.name for path in Path("evaluation").iterdir()} == {
+        "results.json",
+        "summary.csv",
+        "members.csv",
+        "comparisons.csv",
+    }
 
 
 @pytest.mark.parametrize(
@@ -95,6 +142,9 @@ def test_without_the_reports_extra_everything_else_is_written(evaluate, monkeypa
         ("--method svm --method tre", SettingsError, "no method 'tre'"),
         ("--paper-tables --method svm", SettingsError, "one method: paper"),
         ("--paper-tables --method paper,balancing=none", SettingsError, "cannot be overridden"),
+        ("--documents speeches.jsonl --protocol kfold", SettingsError, "splits no debates"),
+        ("--documents speeches.jsonl", SettingsError, "no document with `relevant`"),
+        ("--authored speeches.jsonl", SettingsError, "has `authors`"),
         ("--repeats 3", SettingsError, "live protocol does not use"),
         ("--min-debates 500", TrainingError, "lower --min-debates"),
     ],

@@ -4,6 +4,8 @@ from streamfilter.demo import parliament
 from streamfilter.errors import SettingsError, TrainingError
 from streamfilter.events import RosterEntry
 from streamfilter.model.store import ModelStore
+from streamfilter.model.store.training import TrainerState, Training
+from tests.trainer.gate.test_gate import shuffled
 
 SPEECHES = parliament.speeches(40)
 
@@ -78,3 +80,22 @@ def test_chairs_alone_teach_nothing(train, method):
     with pytest.raises(TrainingError, match="no speech by a member"):
         train("--method", method, speeches=[speech for speech in SPEECHES if speech.role == "chair"])
     assert ModelStore("models").current() is None
+
+
+def test_a_store_that_a_trainer_maintains_is_gated_unless_forced(train):
+    good, store = parliament.speeches(120), ModelStore("models")
+    train(speeches=good)
+    store.save_trainer_state(TrainerState(training=Training(outcome="published", reason="", at=0)))
+    with pytest.raises(TrainingError, match=r"gate refuses this model: .*--force"):
+        train(speeches=shuffled(good))
+    assert len(store.versions()) == 1
+    train(speeches=good)
+    assert store.load().info["gate"]["check"] == "trial"
+    train("--force", speeches=shuffled(good))
+    assert len(store.versions()) == 3
+
+
+def test_any_other_store_has_no_gate(train):
+    train("--method", "rocchio", speeches=parliament.speeches(160))
+    assert train("--method", "rocchio").exit_code == 0
+    assert ModelStore("models").load().info["debates"] == 40

@@ -5,6 +5,7 @@ import pytest
 
 from streamfilter.demo import parliament
 from streamfilter.errors import TrainingError
+from streamfilter.events import Document
 from streamfilter.model.store.bundle import Packed
 from trainer.corpus import Corpus
 from trainer.evaluation import paper, trials
@@ -81,7 +82,7 @@ def tampered(plan, indices):
     debates, others = list(plan.debates), Corpus.of(parliament.new_speeches(len(indices))).debates
     for index, other in zip(indices, others, strict=True):
         debates[index] = replace(other, id=debates[index].id, date=debates[index].date)
-    return replace(plan, debates=debates)
+    return replace(plan, whole=Corpus(debates))
 
 
 @pytest.mark.parametrize("method", [*METHODS, "svm,terms=phrases,selection=chi-square,projection=svd,validation=kfold"])
@@ -90,7 +91,7 @@ def test_changing_test_texts_and_labels_changes_nothing_fitted(invented_corpus, 
     ((split,),) = plan.runs
 
     def fitted(plan):
-        return fitted_arrays(monkeypatch, trials, lambda p: trials.try_method(method, p, language="en"), plan)
+        return set(fitted_arrays(monkeypatch, trials, lambda p: trials.try_method(method, p, language="en"), plan))
 
     original = fitted(plan)
     assert fitted(tampered(plan, split.test)) == original
@@ -103,3 +104,13 @@ def test_of_the_papers_thresholds_only_the_ideal_ones_see_the_test_set(invented_
         fitted_arrays(monkeypatch, paper, paper.rebuild, one) for one in (plan, tampered(plan, plan.runs[0][0].test))
     )
     assert (before == after).tolist() == [True] * 8 + [False] * 3
+
+
+@pytest.mark.parametrize("protocol", ["live", "holdout"])
+def test_no_authored_document_gives_a_test_debate_away(invented_corpus, protocol):
+    authored = [
+        Document(id=d.id, text="A bill", date=d.date, authors=list(d.speakers)) for d in invented_corpus.debates
+    ]
+    plan = make_plan(replace(invented_corpus, authored=authored), protocol)
+    for split in plan.runs[0]:
+        assert [each.id for each in plan.corpus(split).authored] == [plan.debates[i].id for i in split.train]

@@ -179,6 +179,33 @@ def test_a_flood_of_one_member_is_refused(serving):
         build(SPEECHES, serving, fitter)
 
 
+def as_released(model):
+    """A model that was not calibrated for outside documents."""
+    return replace(model, info={key: value for key, value in model.info.items() if key != "outside"})
+
+
+class Successor(Watched):
+    """A new kind of model, which sends so little that it would lose to the old kind on debates."""
+
+    def fit(self, corpus, progress):
+        model = super().fit(corpus, progress)
+        rule = MemberThresholds(np.where(np.arange(len(model.members)) < 3, 0.3, 2).astype(np.float32))
+        return replace(model, rule=rule, info={"outside": {}} | model.info)
+
+
+def test_a_new_kind_of_model_replaces_the_old_kind_without_a_contest(serving):
+    with pytest.raises(RefusedError, match="clearly worse"):
+        build(SPEECHES, replace(serving, info={"outside": {}} | serving.info), Successor())
+    model = build(SPEECHES, as_released(serving), Successor())
+    assert build(SPEECHES + later(4), model, Successor()).info["debates"] == 204
+
+
+@pytest.mark.parametrize("corruption", ["new shuffled", "ids off by one"])
+def test_an_upgrade_is_no_way_in_for_bad_speeches(serving, corruption):
+    with pytest.raises(RefusedError, match="Check the speakers"):
+        build(CORRUPTIONS[corruption](), as_released(serving), Successor())
+
+
 def test_with_the_gate_off_anything_that_works_passes(serving):
     assert "the gate is off" in build(shuffled(SPEECHES), serving, strict=False).info["gate"]["reason"]
 

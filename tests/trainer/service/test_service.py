@@ -1,9 +1,8 @@
-"""The trainer, stepped by hand under a clock that the tests move."""
-
 import json
+import shutil
 import sys
 import threading
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
@@ -12,79 +11,17 @@ from streamfilter.bus import Message, Outgoing, open_bus
 from streamfilter.demo import parliament
 from streamfilter.events import Feedback, Intervention, Preferences, RosterEntry
 from streamfilter.filter.dead_letters import read_dead_letters
-from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
 from streamfilter.runtime import Service
 from tests.bus.helpers import until
 from tests.model.store.test_store import damage
-from trainer.methods import make_fitter
-from trainer.service import Trainer, serve
+from tests.trainer.service.rig import SPEECHES, Rig
+from trainer.service import serve
 from trainer.service.schedule import PATIENCE_SECONDS, Schedule
 from trainer.service.training_data import TrainingData
 
-SPEECHES = parliament.speeches(24)
 NEW = parliament.new_speeches()
-
-
-class Rig:
-    """N is 10, T is 300 s, and an import is over after 5 s."""
-
-    def __init__(self, settings, bus):
-        self.settings, self.bus = settings.model_copy(update={"retrain_after": 10, "language": "en"}), bus
-        self.store, self.now, self.stack = ModelStore(settings.models_location), 0.0, ExitStack()
-        self.fits, self.during_fit = 0, lambda: None
-
-    def make_fitter(self, *arguments, **choices):
-        rig, fitter = self, make_fitter(*arguments, **choices)
-
-        class Counted:
-            def fit(self, corpus, progress):
-                rig.fits += 1
-                rig.during_fit()
-                return fitter.fit(corpus, progress=progress)
-
-        return Counted()
-
-    def start(self, **changes):
-        self.stack.close()
-        self.service = Service("trainer", clock=lambda: self.now)
-        settings = self.settings.model_copy(update=changes)
-        self.trainer = self.stack.enter_context(Trainer(settings, self.bus, self.service, lambda: self.now))
-        return self.wait(5)
-
-    def wait(self, seconds):
-        """Read everything, let time pass, and return how many versions there are."""
-        self.trainer.step()
-        self.trainer.step()
-        self.now += seconds
-        self.trainer.step()
-        return len(self.store.versions())
-
-    def send(self, speeches):
-        self.bus.publish(Outgoing(self.bus.topics.interventions, speech.id, speech.dump()) for speech in speeches)
-
-    def send_member(self, record):
-        self.bus.publish([member_message(self.bus.topics.members, record)])
-
-    def metric(self, name, **labels):
-        return self.service.registry.get_sample_value(f"streamfilter_{name}", labels)
-
-
-@pytest.fixture
-def rig(embedded_settings, monkeypatch):
-    with open_bus(embedded_settings) as bus:
-        rig = Rig(embedded_settings, bus)
-        monkeypatch.setattr("trainer.service.builder.make_fitter", rig.make_fitter)
-        with rig.stack:
-            yield rig
-
-
-@pytest.fixture
-def trained(rig):
-    rig.send(SPEECHES)
-    assert rig.start() == 1
-    return rig
 
 
 def test_an_empty_topic_is_no_failure(rig):
@@ -241,6 +178,43 @@ def test_a_damaged_latest_model_is_replaced_at_the_next_start(trained):
     damage(trained.settings.models_location, trained.store.latest())
     assert trained.start() == 2
     assert trained.store.load().info["debates"] == 24
+
+
+def test_a_deleted_store_is_filled_again_and_a_refusal_still_stands(trained, monkeypatch):
+    monkeypatch.setattr(trained.bus, "bounds", lambda topic: {0: (7, 1000)})
+    trained.send(NEW)
+    trained.wait(5)
+    shutil.rmtree(trained.settings.models_location)
+    assert trained.wait(5) == 1
+    assert (trained.store.load().info["debates"], trained.store.last_training().outcome) == (24, "refused")
+
+
+def test_a_model_from_train_gets_the_feedback_and_loses_the_erased(trained, small_model):
+    trained.send_member(RosterEntry(id="saltmarsh", erased=True))
+    mark = Feedback(mp_id=parliament.CONVERT, document_id="d", relevant=True, title="Harbour dredging")
+    trained.bus.publish([Outgoing(trained.bus.topics.feedback, mark.key, mark.dump())])
+    trained.wait(30)
+    trained.store.publish(small_model)
+    trained.wait(5)
+    model = trained.store.load()
+    assert (model.info["debates"], bool(model.info["inputs"]["feedback"])) == (60, True)
+    assert not any("saltmarsh" in trained.store.load(version).columns for version in trained.store.versions())
+
+
+def test_a_new_release_rebuilds_once_with_no_new_input(rig, monkeypatch):
+    rig.send(SPEECHES)
+    with monkeypatch.context() as patch:
+        patch.setattr("trainer.service.builder.GENERATION", 1)
+        assert rig.start() == 1
+    assert rig.start() == rig.start() == 2
+
+
+@pytest.mark.parametrize("change", [{"party": "Blue"}, {"constituency": "Saltmarsh"}, {"committees": ["Fisheries"]}])
+def test_the_roster_reaches_the_corpus_and_its_facts_cause_a_rebuild(trained, change):
+    trained.send_member(entry := RosterEntry(id="saltmarsh", **change))
+    assert (trained.wait(5), list(trained.corpus.roster)) == (2, [entry])
+    trained.send_member(entry.model_copy(update={"emails": ("office@example.org",)}))
+    assert trained.wait(5) == 2
 
 
 def test_old_versions_are_pruned(trained):
