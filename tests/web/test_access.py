@@ -70,7 +70,7 @@ def test_no_route_shows_or_changes_anything_of_another_office(site, north):
     ("role", "mp_id", "allowed"),
     [
         ("ingest", None, ("/v1/documents", "/v1/interventions")),
-        ("operator", None, ("/v1/tokens", "/v1/deliveries", "/v1/score")),
+        ("operator", None, ("/v1/tokens", "/v1/deliveries", "/v1/score", "/v1/retractions")),
         ("feed", "north", ()),
     ],
 )
