@@ -24,6 +24,8 @@ SAMPLES = {
     "Akoma Ntoso": ("akoma-ntoso/AK-dail-2015-07-02.xml", rb"<debateSection .*</debateSection>"),
     "TheyWorkForYou debates": ("theyworkforyou/debates2023-03-28d.xml", rb"<major-heading .*</speech>"),
     "TheyWorkForYou answers": ("theyworkforyou/answers2009-10-28c.xml", rb"<major-heading .*</reply>"),
+    "Bundestag": ("bundestag/19084-data.xml", rb"<tagesordnungspunkt .*</tagesordnungspunkt>"),
+    "Canada": ("canada/44-1-303-en.xml", rb"<OrderOfBusiness .*</OrderOfBusiness>"),
     "CSV": ("tables/singapore-2015-03-05.csv", rb"(?<=\n).*"),
 }
 

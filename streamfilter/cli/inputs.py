@@ -21,6 +21,8 @@ from streamfilter.events import Document, Intervention, RosterEntry
 if TYPE_CHECKING:
     from streamfilter.events.inputs import LabelledDocument
     from streamfilter.ingest import Problem, ReadOptions
+    from streamfilter.ingest.document_index import DocumentIndex
+    from streamfilter.ingest.sitting_index import SittingIndex
 
 SOME_REFUSED = 3
 """The exit status when the command did its work, but without some of the input."""
@@ -61,20 +63,24 @@ class InputFiles:
         self._skipped: Counter[str] = Counter()
         self._places: defaultdict[str, list[str]] = defaultdict(list)
 
-    def documents(self, paths: Iterable[str | Path] | None = None) -> Iterator[Document]:
+    def documents(
+        self, paths: Iterable[str | Path] | None = None, published: "DocumentIndex | None" = None
+    ) -> Iterator[Document]:
         from streamfilter.ingest import read_documents
 
-        return self._with_bar(read_documents(paths or self.files, self.report, self._options_for(paths)))
+        return self._with_bar(read_documents(paths or self.files, self.report, self._options_for(paths), published))
 
     def labelled(self, paths: Iterable[str | Path]) -> Iterator["LabelledDocument"]:
         from streamfilter.ingest.reading import read_labelled
 
         return self._with_bar(read_labelled(paths, self.report, self._options_for(paths)))
 
-    def interventions(self, paths: Iterable[str | Path] | None = None) -> Iterator[Intervention]:
+    def interventions(
+        self, paths: Iterable[str | Path] | None = None, published: "SittingIndex | None" = None
+    ) -> Iterator[Intervention]:
         from streamfilter.ingest import read_interventions
 
-        return self._with_bar(read_interventions(paths or self.files, self.report, self.options))
+        return self._with_bar(read_interventions(paths or self.files, self.report, self.options, published))
 
     def roster(self, paths: Iterable[str | Path] | None = None) -> Iterator[RosterEntry]:
 

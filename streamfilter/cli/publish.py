@@ -20,10 +20,12 @@ def publish(
     from streamfilter.ingest.publisher import Publisher
 
     with open_bus(settings) as bus:
+        publisher = Publisher(bus)
         if kind is Kind.documents:
-            outcome = Publisher(bus).documents(inputs.documents())
+            outcome = publisher.documents(inputs.documents(published=publisher.documents_index))
         else:
-            outcome = Publisher(bus).interventions(inputs.interventions(), inputs.report, Directory.read(bus).erased)
+            speeches = inputs.interventions(published=publisher.sitting_index)
+            outcome = publisher.interventions(speeches, inputs.report, Directory.read(bus).erased)
     others = {"were there already": outcome.unchanged, "deleted by corrections": outcome.deleted}
     notes = "".join(f", {count:,} {what}" for what, count in others.items() if count)
     typer.echo(f"Published {outcome.published:,} {kind.removesuffix('s' if outcome.published == 1 else '')}{notes}.")

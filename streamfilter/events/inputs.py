@@ -31,6 +31,8 @@ class Document(Record):
     """An ISO 639 code, such as `es`."""
     only_for: Ids | None = None
     """Route to these members alone. `replay --mp` sets it."""
+    same_version_as: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")] | None = None
+    """The fingerprint of an earlier version, for a correction that should not alert those who have it."""
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
@@ -64,6 +66,8 @@ class Intervention(Record):
     text: str
     date: Day = None
     mp_name: str | None = None
+    constituency: str | None = None
+    """The speaker's, where the source gives it. It tells namesakes apart in sources without ids."""
     role: Annotated[Role, BeforeValidator(_role)] = "member"
     """Only `member` and `government` speech teaches interests."""
     debate_id: str | None = None

@@ -27,7 +27,9 @@ class NotificationData(Record):
     cause: Literal["model", "interest", "rule", "mention"] = "model"
     """The model, a declared interest, an always-send rule, or the member's name in the document."""
     fingerprint: str
-    """Identifies this version of the document: a hash of its title and text, ignoring white space."""
+    """Identifies this version of the document: a hash of its title and text, ignoring white space and typography."""
+    other_id: str | None = None
+    """A second id of the same alert, such as the one that release 0.1.0 gave it. Having had either is a repeat."""
 
 
 class Notification(Record):

@@ -102,14 +102,16 @@ def _merge(connection: sa.Connection, rows: list[Row]) -> int:
 def _amend(item: Row, row: Row, change: int) -> bool:
     """Update an item from a later notification, and say whether it changed. Only an unseen version alerts."""
     item["last_offset"], item["last_published"] = row["last_offset"], max(item["last_published"], row["last_published"])
-    version, seen = row["versions"], item["versions"].split("\n")
-    if (version, row["details"]) == (seen[-1], item["details"]):
+    ids, seen = set(row["versions"].split()), item["versions"].split("\n")
+    same = [version for version in seen if not ids.isdisjoint(version.split())]
+    merged = " ".join(sorted(ids.union(*map(str.split, same))))
+    item["versions"] = "\n".join([*(version for version in seen if version not in same), merged])
+    if seen[-1] in same and row["details"].startswith(item["details"]):  # release 0.1.0 kept no hash of the title
         return False
-    if version not in seen or row["details"].split()[0] != item["details"].split()[0]:
+    if not same or row["details"].split()[0] != item["details"].split()[0]:
         item.update(day=row["day"], backfill=row["backfill"])
     item.update({name: row[name] for name in _SHOWN if name in row}, change=change)
-    item["versions"] = "\n".join([*(other for other in seen if other != version), version])
-    if version not in seen:
+    if not same:
         item.update(alert=change, unread=True)
     return True
 
@@ -162,8 +164,8 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> 
         "arrived": message.timestamp,
         "last_offset": message.offset,
         "last_published": message.timestamp,
-        "versions": event.id,
-        "details": f"{data.date} {document_key(data.url or '')}",
+        "versions": f"{data.other_id} {event.id}" if _EVENT_ID.fullmatch(data.other_id or "") else event.id,
+        "details": f"{data.date} {document_key(data.url or '')} {document_key(''.join((data.title or '').split()))}",
         **search.columns(data.mp_id, text[:_SEARCHED_CHARACTERS], sqlite=sqlite),
         "event": message.value,
     }

@@ -48,8 +48,10 @@ items = Table(
     _required("arrived", Double),  # when the version on show was published
     _required("last_offset", BigInteger),
     _required("last_published", Double),
-    _required("versions", Text),  # the notification ids seen, one a line, the one on show last
-    _required("details", Text),  # the date and a hash of the link, which a correction changes within one version
+    _required("versions", Text),  # the notification ids seen, a line a version, the one on show last
+    _required(
+        "details", Text
+    ),  # the date and hashes of the link and title, which a correction changes within one version
     _required("words", Text().with_variant(TSVECTOR, "postgresql")),
     Column("starts", Text),  # on SQLite, what the full-text index holds
     _required("event", LargeBinary),

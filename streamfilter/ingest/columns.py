@@ -43,6 +43,7 @@ _NAMES: dict[type[Record], dict[str, str]] = {
         "date": _DATE,
         "role": "role speakerrole speakerposition speakeroffice office positionshort cargo rol",
         "chair": "chair ischair",
+        "constituency": "constituency speakerconstituency riding speakerriding electorate circunscripcion wahlkreis",
         "debate_id": "debateid topicid topiccid sectionid agendaid itemid",
         "position": "position sequence speechnumber speechorder order",
         "title": f"{_TITLE} debatesubject headingminor minorheading heading3 subtopic heading2 debatetitle topic "

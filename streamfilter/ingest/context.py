@@ -6,6 +6,7 @@ from typing import Any, TextIO
 
 from streamfilter.errors import RecordError
 from streamfilter.events import Record
+from streamfilter.ingest.namesakes import Namesakes
 from streamfilter.ingest.options import ReadOptions
 from streamfilter.ingest.people import People
 from streamfilter.ingest.report import Report, wrong_encoding
@@ -25,6 +26,7 @@ class Context:
     options: ReadOptions
     people: People = field(default_factory=People)
     """From the lists of persons seen so far."""
+    namesakes: Namesakes = field(default_factory=Namesakes)
     lists_seen: set[object] = field(default_factory=set)
 
     def text(self, source: Source, errors: str = "strict") -> TextIO:

@@ -14,4 +14,7 @@ def debates(speeches: Iterable[Row]) -> Iterator[Row]:
         if not first.get("title") and all(fields["role"] == "chair" for _, fields in rows):
             continue
         shared = {name: first.get(name) for name in ("title", "date", "tags", "language")}
-        yield location, {"id": debate_id, "text": "\n".join(fields["text"] for _, fields in rows), **shared}
+        yield (
+            location,
+            {"id": debate_id, "id_kind": "row", "text": "\n".join(fields["text"] for _, fields in rows), **shared},
+        )

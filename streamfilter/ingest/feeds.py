@@ -15,7 +15,7 @@ from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.reading import read_documents
 from streamfilter.ingest.report import Report
 from streamfilter.ingest.sources import Upload
-from streamfilter.text import fingerprint
+from streamfilter.text import exact_fingerprint
 
 FETCH_SECONDS = 30
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -41,7 +41,8 @@ class Feed:
         if not response.is_success:
             raise RecordError(f"the feed answered {response.status_code} {response.reason_phrase}")
         upload = Upload(self.name, io.BytesIO(content), "feed")
-        items = [_with_absolute_url(item, response.url) for item in read_documents([upload], report)]
+        found = read_documents([upload], report, published=self._publisher.documents_index)
+        items = [_with_absolute_url(item, response.url) for item in found]
         if report.refused and not items:
             raise RecordError("the answer is not a usable feed")
         # Feeds list the newest first, so the first item under an id is the one that counts.
@@ -70,4 +71,4 @@ def _with_absolute_url(item: Document, base: httpx.URL) -> Document:
 
 
 def _fingerprint(item: Document) -> str:
-    return fingerprint((item.title or "").encode(), (item.text or "").encode())
+    return exact_fingerprint((item.title or "").encode(), (item.text or "").encode())

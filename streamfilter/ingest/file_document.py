@@ -2,7 +2,7 @@
 
 A corrected bill must keep its id, and next week's agenda must not. So the id is made of what a correction leaves
 alone: the file's name without marks of version, the title, and the date printed at the top. The folder, the file's
-format and its timestamps play no part.
+format and its timestamps play no part. `document_ids` then checks the id against those of other documents.
 """
 
 import datetime as dt
@@ -14,13 +14,9 @@ from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.dates import NUMERIC, find_date
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.strings import digest, one_line, slug
+from streamfilter.ingest.strings import VERSION_MARK, digest, one_line, slug
 
 _OPENING_LINES, _OPENING_CHARACTERS = 12, 800
-_VERSION = re.compile(
-    r"(?:[\s_.-]+(?:v\d+(?:\.\d+)?|rev\d*|version[\s_-]?\d+|corrected|revised|amended|final|draft|copy)|\s*\(\d+\))+$",
-    re.IGNORECASE,
-)
 _RECURRING = re.compile(
     r"\b(agenda|order-paper|notice-paper|question-paper|questions|minutes|bulletin|orden-del-dia|boletin"
     r"|ordre-du-jour|tagesordnung|ordine-del-giorno"
@@ -33,6 +29,8 @@ _LETTERHEAD = re.compile(
 """A first line that many documents share."""
 _LEGISLATION = re.compile(r"\b(bill|act|ley|llei|lei|loi|legge|\w*gesetz\w*|wetsvoorstel)\b")
 _NAMED_BILL = re.compile(r"\w{3}-(bill|act)(-hl|-\d+)*$")
+_CORRECTION = re.compile(r"v\d|rev|version|corrected|amended|final|draft", re.IGNORECASE)
+"""The marks of version that mean it. `(1)` and `copy` only say that a file of this name was there already."""
 _NAMELESS = ("", "standard-input", "upload")
 
 
@@ -42,7 +40,7 @@ def file_document(
     """The document made of these lines. `title` and `day` are given where the format marks them."""
     if not lines and not title:
         raise RecordError("it holds no text")
-    stem = _VERSION.sub("", source.name.stem[:200])
+    stem = VERSION_MARK.sub("", source.name.stem[:200])
     name, text = slug(stem), "\n".join(lines)
     opening = "\n".join(lines[:_OPENING_LINES])[:_OPENING_CHARACTERS]
     title = one_line(title or "")[:1000] or _title(lines)
@@ -52,19 +50,23 @@ def file_document(
     unread_date = NUMERIC.search(headings)
     when = day or (unread_date and unread_date[0])
     top = list(takewhile(_is_heading, lines[:4]))
+    kind = "file"
     if _is_recurring(name, slug(title or "")) or (name in _NAMELESS and not title):
+        kind = "recurring"
         # Two committees may meet on one day. Without a date, only the text tells one week from the next.
         marks: tuple[object, ...] = (when, slug(" ".join(top))) if when else ("".join(text.split()),)
     elif title and _LETTERHEAD.match(slug(title)) and not _NAMED_BILL.search(slug(title)):
         # What names the document comes on the next lines, and may be a sentence, as in "A Bill / to provide for".
         marks = (when, slug(" ".join(lines[: max(len(top), 2)])))
     elif title and _LEGISLATION.search(f"{name}-{slug(title)}"):
-        marks = (slug(title),)
+        kind, marks = "bill", (slug(title),)
     else:
         marks = (when, slug(title or ""))
     fallback = None if name in _NAMELESS else one_line(stem.replace("_", " "))
     return "", {
         "id": f"{name[:80] or 'document'}-{digest(*marks)}",
+        "id_kind": kind,
+        "corrected": bool(_CORRECTION.search(source.name.stem[len(stem) : 200])),
         "title": title or fallback,
         "text": text,
         "date": day,

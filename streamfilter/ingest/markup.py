@@ -71,9 +71,9 @@ def discard(element: Element) -> None:
         element = parent
 
 
-def parse(stream: IO[bytes]) -> Element:
+def parse(stream: IO[bytes], limit: int = MAX_MARKUP_BYTES) -> Element:
     """The root of a whole file."""
-    content = read_whole(stream, MAX_MARKUP_BYTES)
+    content = read_whole(stream, limit)
     with _well_formed():
         return etree.fromstring(content.lstrip(), etree.XMLParser(**_SAFE))
 

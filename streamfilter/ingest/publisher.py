@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from streamfilter.bus import Bus, Outgoing
 from streamfilter.events import Document, Intervention
+from streamfilter.ingest.document_index import DocumentIndex
 from streamfilter.ingest.limits import MB
 from streamfilter.ingest.report import Report
 from streamfilter.ingest.revisions import order_of, superseded
@@ -29,7 +30,9 @@ class Publisher:
     """Sends records to their topics. A call returns only once the bus has every record. Thread-safe."""
 
     def __init__(self, bus: Bus) -> None:
-        self._bus, self._sittings, self._lock = bus, SittingIndex(bus), threading.Lock()
+        self._bus, self._lock = bus, threading.Lock()
+        self.sitting_index, self.documents_index = SittingIndex(bus), DocumentIndex(bus)
+        """What is published already. The readers take them, to keep new records off the ids of others."""
 
     def documents(self, documents: Iterable[Document]) -> PublishCounts:
         topic = self._bus.topics.documents
@@ -52,12 +55,12 @@ class Publisher:
             stored = None
             if (sitting := speech.sitting) and (revision := speech.revision) is not None:
                 if not accepted:
-                    self._sittings.catch_up()
+                    self.sitting_index.catch_up()
                 if (sitting, revision) not in accepted:
                     accepted[sitting, revision] = self._is_current(sitting, revision, report)
                 if not accepted[sitting, revision]:
                     continue
-                stored = self._sittings.speeches(sitting).get(speech.id)
+                stored = self.sitting_index.speeches(sitting).get(speech.id)
             if speech.mp_id in erased:
                 report.skip(f"speech {speech.id}", "its speaker was erased")
                 continue
@@ -70,13 +73,15 @@ class Publisher:
                 yield Outgoing(topic, speech.id, value)
         # Deletions come last, so stopping half way loses nothing, and publishing again finishes the job.
         for sitting, revision in filter(accepted.get, accepted):
-            for key, old in self._sittings.speeches(sitting).items():
+            for key, old in self.sitting_index.speeches(sitting).items():
                 if old.revision != revision and key not in given:
                     outcome.deleted += 1
                     yield Outgoing(topic, key, None)
 
     def _is_current(self, sitting: str, revision: str, report: Report) -> bool:
-        newest = max({old.revision for old in self._sittings.speeches(sitting).values()}, key=order_of, default=None)
+        newest = max(
+            {old.revision for old in self.sitting_index.speeches(sitting).values()}, key=order_of, default=None
+        )
         if older := order_of(revision) < order_of(newest):
             report.skip(f"sitting {sitting}", f"{superseded(sitting, revision, newest)}, which is already published")
         return not older

@@ -1,10 +1,12 @@
 """Reading documents, interventions and rosters from files. What is not a valid record goes into the report."""
 
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain
 from types import ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
@@ -12,31 +14,61 @@ from streamfilter.errors import describe
 from streamfilter.events import MAX_RECORD_BYTES, Document, Intervention, Record, RosterEntry
 from streamfilter.events.inputs import LabelledDocument
 from streamfilter.ingest.columns import check_mapping
-from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.debates import debates
+from streamfilter.ingest.document_ids import DocumentIds
 from streamfilter.ingest.formats import format_of
-from streamfilter.ingest.limits import MB
+from streamfilter.ingest.known_documents import KnownDocuments
+from streamfilter.ingest.limits import MAX_FILE_BYTES, MB, read_whole
+from streamfilter.ingest.namesakes import Namesakes
 from streamfilter.ingest.options import ReadOptions
 from streamfilter.ingest.report import ListOfPersons, Report, Skip, WrongKindOfFile
 from streamfilter.ingest.revisions import SittingVersions
 from streamfilter.ingest.sources import Input, Source, place_of, reporting_errors, sources
+from streamfilter.ingest.speech_ids import SerialSpeeches, SpeechIds
 from streamfilter.ingest.spool import Spool
+
+if TYPE_CHECKING:
+    from streamfilter.ingest.document_index import DocumentIndex
+    from streamfilter.ingest.sitting_index import SittingIndex
 
 R = TypeVar("R", bound=Record)
 _SURELY_SMALL = MAX_RECORD_BYTES // 8
 
 
-def read_documents(paths: Iterable[Input], report: Report, options: ReadOptions | None = None) -> Iterator[Document]:
-    """The documents in these files. A transcript gives one for each debate."""
+def read_documents(
+    paths: Iterable[Input], report: Report, options: ReadOptions | None = None, published: "DocumentIndex | None" = None
+) -> Iterator[Document]:
+    """The documents in these files. A transcript gives one for each debate.
+
+    Versions of one document get one id, and no other gets it, among these files and against what is `published`.
+    """
     context = _context(Document, report, options)
-    for source in sources(paths, report):
-        with reporting_errors(report, source.place, source.named):
-            module = format_of(source, context)
-            if hasattr(module, "transcript") and not hasattr(module, "documents"):
-                rows = debates(module.transcript(source, context))
-            else:
-                rows = _rows(module, "documents", source, context)
-            yield from _validated(Document, _unless_empty(rows, report), source.place, report)
+    with Spool() as spool:
+        ids = DocumentIds(report, spool, cache(published.catch_up if published else KnownDocuments))
+        for source in sources(paths, report):
+            with reporting_errors(report, source.place, source.named):
+                module = format_of(source, context)
+                released = _released_text(module, source, context) if published else lambda: None
+                if hasattr(module, "transcript") and not hasattr(module, "documents"):
+                    rows = debates(module.transcript(source, context))
+                else:
+                    rows = _rows(module, "documents", source, context)
+                settle = partial(ids.settle, place=source.place, released_text=released)
+                yield from _validated(Document, _unless_empty(rows, report), source.place, report, settle)
+
+
+def _released_text(module: ModuleType, source: Source, context: Context) -> Callable[[], str | None]:
+    """Keep the file's content, in case it has to be read again as release 0.1.0 read it."""
+    name = module.__name__.rpartition(".")[2]
+    if name not in ("pdf", "docx", "odt", "html", "akoma_ntoso") or (
+        name == "akoma_ntoso" and module.is_debate(source)
+    ):
+        return lambda: None
+    from streamfilter.ingest.released_text import released_text
+
+    source.stream = io.BytesIO(content := read_whole(source.stream, MAX_FILE_BYTES))
+    return partial(released_text, name, content, context.options.encoding)
 
 
 def read_labelled(paths: Iterable[Input], report: Report, options: ReadOptions) -> Iterator[LabelledDocument]:
@@ -49,10 +81,19 @@ def read_labelled(paths: Iterable[Input], report: Report, options: ReadOptions) 
 
 
 def read_interventions(
-    paths: Iterable[Input], report: Report, options: ReadOptions | None = None
+    paths: Iterable[Input], report: Report, options: ReadOptions | None = None, published: "SittingIndex | None" = None
 ) -> Iterator[Intervention]:
-    """The speeches in these files. Of several versions of a sitting, only the newest is given."""
+    """The speeches in these files. Of several versions of a sitting, only the newest is given.
+
+    Different speeches get different ids, among these files and against what is `published`.
+    """
     context = _context(Intervention, report, options)
+    ids = SpeechIds(report, SerialSpeeches)
+    if published:
+        current = cache(published.catch_up)  # the topic is read only if a file needs it
+        ids = SpeechIds(report, lambda: current().serials)
+        context.namesakes = Namesakes(lambda: [(*seat, day) for seat, day in current().seats.items()])
+
     with Spool() as spool:
         versions = SittingVersions(spool, context)
         for source in sources(paths, report):
@@ -62,9 +103,10 @@ def read_interventions(
                     versions.add_transcript(_unless_empty(module.transcript(source, context), report), source)
                 else:
                     rows = _unless_empty(_rows(module, "interventions", source, context), report)
-                    yield from _validated(Intervention, versions.add_records(rows, source), source.place, report)
+                    rows = versions.add_records(rows, source)
+                    yield from _validated(Intervention, rows, source.place, report, ids.settle)
         for place, rows in versions.newest():
-            yield from _validated(Intervention, rows, place, report)
+            yield from _validated(Intervention, rows, place, report, ids.settle)
 
 
 def read_roster(paths: Iterable[Input], report: Report, options: ReadOptions | None = None) -> Iterator[RosterEntry]:
@@ -102,7 +144,10 @@ def _unless_empty(rows: Iterator[Row], report: Report) -> Iterator[Row]:
     return rows
 
 
-def _validated(record: type[R], rows: Iterable[Row], place: str, report: Report) -> Iterator[R]:
+def _validated(
+    record: type[R], rows: Iterable[Row], place: str, report: Report, settle: Callable[[R, Fields], R] | None = None
+) -> Iterator[R]:
+    """The valid records. `settle` gives each its final id."""
     for location, fields in rows:
         try:
             valid = record.model_validate(fields)
@@ -113,4 +158,4 @@ def _validated(record: type[R], rows: Iterable[Row], place: str, report: Report)
             report.refuse(place_of(place, location), f"the record is over the limit of {MAX_RECORD_BYTES // MB} MB")
             continue
         report.read += 1
-        yield valid
+        yield settle(valid, fields) if settle else valid

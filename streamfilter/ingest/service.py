@@ -109,14 +109,16 @@ class _Loop:
     def _publish_file(self, kind: str, path: Path) -> None:
         report = self._report("folder")
         if kind == "documents":
-            documents = read_documents([path], report, self._options)
+            documents = read_documents([path], report, self._options, self._publisher.documents_index)
             count = self._ledger.publish_changed(documents, "folder", lambda d: digest(d.dump()), self._publisher)
         else:
-            speeches = read_interventions([path], report, self._options)
+            speeches = read_interventions([path], report, self._options, self._publisher.sitting_index)
             count = self._publisher.interventions(speeches, report, Directory.read(self._bus).erased).published
         if report.refused:
             self._folders[kind].retry_with_other_options()
         self._metrics.records.labels("folder", "published").inc(count)
+        for note, about in report.notes.items():
+            log.info("%s: %s: %s", path, note, "; ".join(list(about)[:5]))
         log.info("%s: %s, %d published", path, report.summary(), count)
 
     def _poll(self, feed: "Feed") -> None:

@@ -20,6 +20,7 @@ from typing import IO, Any, NamedTuple
 from streamfilter.errors import RecordError, StreamfilterError
 from streamfilter.ingest.limits import FREE_EXPANSION_BYTES, MAX_ARCHIVE_FILES, MAX_EXPANSION, MAX_LAYERS, MB
 from streamfilter.ingest.report import Report, Skip, WrongKindOfFile, wrong_encoding
+from streamfilter.ingest.strings import VERSION_MARK
 
 HEAD_BYTES = 16384
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -163,7 +164,7 @@ class _Unpacker:
         with tempfile.SpooledTemporaryFile(16 * MB) as copy:
             shutil.copyfileobj(source.stream, copy, MB)
             archive = zipfile.ZipFile(copy)
-            members = sorted(archive.infolist(), key=lambda member: member.filename)
+            members = sorted(archive.infolist(), key=lambda member: _oldest_version_first(member.filename))
             self._check_expansion(self._unpacked + sum(member.file_size for member in members))
             if locked := next((member for member in members if member.flag_bits & 1), None):
                 raise RecordError(f"{locked.filename} in it needs a password")
@@ -215,11 +216,18 @@ def is_hidden(name: str) -> bool:
     return name != ".." and (name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini"))
 
 
+def _oldest_version_first(name: str) -> tuple[object, ...]:
+    """The order of names, but with `bill-draft`, `bill`, `bill-v2`, `bill-v10` and `bill-final` in that order."""
+    stem = os.path.splitext(name)[0]  # noqa: PTH122 (the folder stays)
+    mark = stem[len(bare := stem[:-200] + VERSION_MARK.sub("", stem[-200:])) :].lower()
+    return bare, "draft" not in mark, "final" in mark, len(mark), name
+
+
 def files_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """Every visible file under a folder, in the order of their names. Links to folders are not followed."""
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(name for name in folders if not is_hidden(name))
-        paths = (Path(parent, name) for name in sorted(names) if not is_hidden(name))
+        paths = (Path(parent, name) for name in sorted(names, key=_oldest_version_first) if not is_hidden(name))
         yield from (path for path in paths if path.is_file() or not path.exists())
 
 

@@ -1,5 +1,6 @@
 """Rows put aside in a private temporary file, so that memory stays flat while they wait."""
 
+import os
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ _BATCH = 32
 
 
 class Spool(AbstractContextManager["Spool"]):
-    """A temporary file of rows, written first and then read. Nothing but this process ever touches the pickles."""
+    """A temporary file of rows. Nothing but this process ever touches the pickles."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(MB, buffering=MB // 4)  # noqa: SIM115
@@ -24,7 +25,7 @@ class Spool(AbstractContextManager["Spool"]):
 
     def write(self, rows: Iterable[Row]) -> range:
         """Append rows, and return the span of the file that holds them."""
-        start = self._file.tell()
+        start = self._file.seek(0, os.SEEK_END)
         remaining = iter(rows)
         while batch := list(islice(remaining, _BATCH)):
             self._file.write(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))

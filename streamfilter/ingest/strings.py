@@ -7,6 +7,11 @@ from functools import lru_cache
 
 _ACCENTS = re.compile(r"[\u0300-\u036f'’]")
 _BETWEEN_WORDS = re.compile(r"[\s!-/:-@\[-`{-\xbf\u2000-\u206f\ufeff\x00-\x1f]+")
+VERSION_MARK = re.compile(
+    r"(?:[\s_.-]+(?:v\d+(?:\.\d+)?|rev\d*|version[\s_-]?\d+|corrected|revised|amended|final|draft|copy)|\s*\(\d+\))+$",
+    re.IGNORECASE,
+)
+"""What the name of a file gains when it is corrected or saved again."""
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,14 @@ from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import parse_date, with_dates
 from streamfilter.ingest.people import Kind, Membership, People, Person, Term
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of, without_directions
+from streamfilter.ingest.speakers import (
+    MinisterTracker,
+    is_unknown,
+    parse_speaker,
+    role_of,
+    without_directions,
+    without_heckles,
+)
 from streamfilter.ingest.strings import digest, one_line
 
 Cells = tuple[int | str, Sequence[str]]
@@ -20,7 +27,7 @@ Cells = tuple[int | str, Sequence[str]]
 
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")  # how pandas writes a column of ids that has a gap
 _MARKDOWN = re.compile(rf"{FENCE.pattern}|(?:\s*:?-{{3,}}+:?)*\s*")  # a fence, the rule under a header, or nothing
-_PROSE = ("text", "title", "mp_name", "name", "first_name", "last_name", "role", "party", "constituency")
+_PROSE = ("text", "title", "name", "first_name", "last_name", "role", "party", "constituency")
 _YES = ("true", "1", "yes", "y", "x")
 
 
@@ -95,6 +102,7 @@ def _full_name(fields: Fields) -> str:
 
 def _document(row: Row) -> Row:
     fields = row[1]
+    fields["id_kind"] = "row" if "id" in fields else "content"
     fields.setdefault("id", digest(*map(fields.get, ("url", "title", "date")), "url" in fields or fields.get("text")))
     return row
 
@@ -103,20 +111,27 @@ def _speeches(rows: Iterable[Row], columns: Columns, source: Source, context: Co
     ministers, day = MinisterTracker(), None
     for location, fields in rows:
         line = fields.get("mp_name", "")
-        speaker = parse_speaker(_full_name(fields) if "last_name" in fields and " " not in line else line)
+        line = _full_name(fields) if "last_name" in fields and " " not in line else line
+        speaker, as_written = parse_speaker(cell_text(line)), parse_speaker(line)
+        # A speech's own id is made from the cells as they are, so that it stays when they are understood better.
+        fields["written_id"] = fields.get("mp_id") or (as_written and as_written.id)
+        if unknown := "mp_id" in fields and is_unknown(fields["mp_id"]):
+            del fields["mp_id"]
         fields["text"] = without_directions(fields.get("text", ""))
         if not fields["text"]:
             context.report.skip(source.at(location), "the row has no speech")
         elif "mp_id" not in fields and not speaker:
             # Where speakers are named, a row without one is the record's own remark. A missing id is a fault.
-            note = context.report.skip if "mp_name" in columns else context.report.refuse
+            note = context.report.skip if "mp_name" in columns or unknown else context.report.refuse
             note(source.at(location), "the row has no speaker")
         else:
             if day != (day := fields.get("date")):
                 ministers = MinisterTracker()
             stated = "chair" if fields.get("chair", "").lower() in _YES else role_of(fields.get("role", ""))
             if speaker:
-                fields.setdefault("mp_id", speaker.id)
+                if "mp_id" not in fields:
+                    seat = fields["constituency"] = fields.get("constituency") or speaker.constituency
+                    fields["mp_id"] = context.namesakes.id_of(speaker.id, seat, day)
                 fields["mp_name"] = speaker.name
             fields["role"] = ministers.role(fields["mp_id"], stated or (speaker.role if speaker else None))
             fields["position"] = _number(fields.get("position", ""))
@@ -145,7 +160,8 @@ def _join_paragraphs(rows: Iterable[Row]) -> Iterator[Row]:
             speech = held[1]
             position = position + 1 if debate == (debate := _debate(speech)) else 0
             speech["text"] = "\n".join(texts)
-            speech.setdefault("id", digest(*debate, speech["mp_id"], one_line(speech["text"])))
+            speech.setdefault("id", digest(*debate, speech["written_id"], one_line(speech["text"])))
+            speech["text"] = without_heckles(speech["text"], speech.get("mp_name")) or speech["text"]
             if speech["position"] is not None:
                 position = speech["position"]
             elif any(debate[1:]):
@@ -172,7 +188,12 @@ def _people(rows: Iterable[Row], source: Source, context: Context) -> Iterator[R
         name = fields.get("name") or _full_name(fields) or None
         speaker = parse_speaker(name or "")
         try:
-            if not (identifier := fields.get("id") or (speaker and speaker.id)):
+            identifier = "" if is_unknown(fields.get("id", "")) else fields["id"]
+            if speaker and not identifier:
+                seat = fields.get("constituency") or speaker.constituency
+                sitting = seat and not fields.get("end")  # someone who has left a seat may have moved to another
+                identifier = context.namesakes.id_of(speaker.id, seat, None) if sitting else speaker.id
+            if not identifier:
                 raise RecordError("the row has neither an id nor a name")
             start, end = (parse_date(fields.get(f, ""), context.options.dates) for f in ("role_start", "role_end"))
         except RecordError as error:

@@ -53,18 +53,21 @@ class RoutedBatch:
 class Routed:
     """What became of one document."""
 
-    __slots__ = ("_fingerprint", "_row", "_shared", "document", "notifications")
+    __slots__ = ("_fingerprint", "_other", "_row", "_shared", "document", "notifications")
 
     def __init__(self, document: Document, shared: RoutedBatch, row: int) -> None:
         self.document = document
         self.notifications: dict[str, bytes] = {}
         """Each notified member's `Notification` as JSON, highest score first."""
-        self._shared, self._row, self._fingerprint = shared, row, ""
+        self._shared, self._row, self._fingerprint, self._other = shared, row, "", ""
 
     @property
     def fingerprint(self) -> str:
         """Identifies this version of the document."""
-        self._fingerprint = self._fingerprint or self._shared.batch.fingerprint(self._row)
+        if not self._fingerprint:
+            own, exact = self._shared.batch.fingerprints(self._row)
+            stated = self.document.same_version_as
+            self._fingerprint, self._other = (stated, own) if stated else (own, exact)
         return self._fingerprint
 
     @property
@@ -123,6 +126,7 @@ class Routed:
                 "passage": reason.passage,
                 "cause": cause,
                 "fingerprint": fingerprint,
+                "other_id": None if self._other == fingerprint else notification_id(document.id, self._other, mp_id),
             },
         }
         self.notifications[mp_id] = orjson.dumps(event)

@@ -2,7 +2,7 @@
 
 from streamfilter.languages import language_code
 from streamfilter.text.analysis import Analysis, detect_language, fold
-from streamfilter.text.fingerprint import fingerprint
+from streamfilter.text.fingerprint import exact_fingerprint, fingerprint
 from streamfilter.text.lexicon import Lexicon, Tokens
 from streamfilter.text.vocabulary import Batch, Vocabulary
 
@@ -13,6 +13,7 @@ __all__ = [
     "Tokens",
     "Vocabulary",
     "detect_language",
+    "exact_fingerprint",
     "fingerprint",
     "fold",
     "language_code",

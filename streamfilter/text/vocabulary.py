@@ -13,7 +13,7 @@ from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.events import Document
 from streamfilter.text.analysis import Analysis, fold
 from streamfilter.text.counting import count, pair_keys
-from streamfilter.text.fingerprint import fingerprint
+from streamfilter.text.fingerprint import fingerprints
 from streamfilter.text.hash_table import HashTable
 from streamfilter.text.lexicon import Lexicon, Tokens
 
@@ -165,9 +165,9 @@ class Batch:
         title, text = np.diff(self.tokens.indptr).reshape(-1, 2).T
         return np.asarray(text <= np.where(title > 0, 0, HEADLINE_WORDS))
 
-    def fingerprint(self, document: int) -> str:
+    def fingerprints(self, document: int) -> tuple[str, str]:
         """Identifies this version of the document."""
-        return fingerprint(self.segments[2 * document], self.segments[2 * document + 1])
+        return fingerprints(self.segments[2 * document], self.segments[2 * document + 1])
 
 
 def inverse_frequency(found: Ints, documents: int) -> Floats:

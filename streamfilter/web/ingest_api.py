@@ -15,6 +15,7 @@ from starlette.types import Message
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document, Intervention
 from streamfilter.ingest import ReadOptions, Report, Upload, limits, read_documents, read_interventions
+from streamfilter.ingest.document_index import DocumentIndex
 from streamfilter.ingest.options import DateOrder, column_mapping
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.web.access import require
@@ -36,14 +37,15 @@ class _Body:
     options: ReadOptions
     report: Report
 
-    def documents(self) -> Iterator[Document]:
-        return read_documents(self.files, self.report, self.options)
+    def documents(self, published: DocumentIndex | None = None) -> Iterator[Document]:
+        return read_documents(self.files, self.report, self.options, published)
 
     def answer(self, **fields: Any) -> Response:
         """200 if nothing was refused, 207 if some of it was, and 422 if nothing could be used."""
         report = self.report
         counts = {"read": report.read, "skipped": report.skipped, "refused": report.refused}
         content = {**fields, **counts, "problems": [problem._asdict() for problem in report.problems]}
+        content["notes"] = [{"note": note, "about": list(about)} for note, about in report.notes.items()]
         status = 200 if not report.refused else 207 if report.read else 422
         return Response(orjson.dumps(content), status, media_type="application/json")
 
@@ -134,13 +136,15 @@ def post_documents(body: Body, publisher: Publishing) -> Response:
             ids.append(document.id)
         return document
 
-    return body.answer(published=publisher.documents(map(noted, body.documents())).published, ids=ids)
+    return body.answer(
+        published=publisher.documents(map(noted, body.documents(publisher.documents_index))).published, ids=ids
+    )
 
 
 @router.post("/v1/interventions", **_route("ingest", Intervention))
 def post_interventions(body: Body, publisher: Publishing, state: State) -> Response:
     """Publish one speech, a batch or transcripts. A corrected sitting replaces the old one."""
-    speeches = read_interventions(body.files, body.report, body.options)
+    speeches = read_interventions(body.files, body.report, body.options, publisher.sitting_index)
     return body.answer(**asdict(publisher.interventions(speeches, body.report, state.directory.erased)))
 
 

@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from streamfilter.bus import open_bus
 from streamfilter.errors import BusError, RecordError, SettingsError
 from streamfilter.ingest import Report, feeds
 from streamfilter.ingest.folder import WatchedFolder
@@ -42,12 +41,6 @@ def server():
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield http
         http.shutdown()
-
-
-@pytest.fixture
-def embedded(embedded_settings):
-    with open_bus(embedded_settings) as bus:
-        yield bus
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamfilter.bus import open_bus
 from streamfilter.errors import BusError
 from streamfilter.ingest import Report
 from streamfilter.ingest.publisher import PublishCounts, Publisher
@@ -53,12 +52,6 @@ def test_a_correction_replaces_the_sitting_on_the_bus_and_an_older_one_does_not(
     assert outcome == PublishCounts()
     assert "superseded by revision b" in reasons(report)
     assert texts_on(bus) == ["Cod", "Haddock", "Roads"]
-
-
-@pytest.fixture
-def embedded(embedded_settings):
-    with open_bus(embedded_settings) as bus:
-        yield bus
 
 
 def test_of_two_with_one_revision_the_later_wins_even_through_json_lines(embedded):

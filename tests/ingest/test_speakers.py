@@ -14,6 +14,12 @@ OFFICES = {
         "Presidenten",
     ],
     "government": [
+        "Lord Commissioner of the Treasury",
+        "Lord Privy Seal",
+        "Baroness in Waiting",
+        "Assistant Whip",
+        "Vice-Chamberlain of Her Majesty's Household",
+        "President of the Treasury Board",
         "The Parliamentary Under-Secretary of State for Wales",
         "The Tánaiste",
         "The PRESIDENT OF THE REPUBLIC",
@@ -21,7 +27,11 @@ OFFICES = {
         "PRESIDENTE DE LA JUNTA DE ANDALUCÍA",
         "Statsråd",
     ],
-    "member": ["Shadow Minister for Health", "Chairperson of the Committee for the Office of the First Minister"],
+    "member": [
+        "Opposition Whip",
+        "Shadow Minister for Health",
+        "Chairperson of the Committee for the Office of the First Minister",
+    ],
     "guest": ["CONSEJERO MAYOR DE LA CÁMARA DE CUENTAS"],
     None: ["PRESIDENTE DE LA CÁMARA DE CUENTAS", "Cities of London and Westminster", "Saltmarsh"],
 }

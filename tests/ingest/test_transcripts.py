@@ -187,3 +187,94 @@ def test_entities_that_multiply_and_deep_nesting_are_refused():
     laughs = f"<!DOCTYPE publicwhip [{entities}]>{commons_day('a', (1, '&e9;'))[1]}"
     found, report = speeches(("x", laughs), commons_day("a", (1, "<b>" * 300 + "deep" + "</b>" * 300)))
     assert (found, report.refused) == ([], 2)
+
+
+def spoke(who, marks=""):
+    return f'<u who="#{who}" ana="#regular {marks}"><seg>Words</seg></u>'
+
+
+def debates_in(content):
+    """Each speech's title, and the index of the first speech of its debate."""
+    found, _ = speeches(("x", content))
+    ids = [speech.debate_id for speech in found]
+    return [(speech.title, speech.debate_id and ids.index(speech.debate_id)) for speech in found]
+
+
+A, B = spoke("a"), spoke("b")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (spoke("a", "#case.7") + spoke("b", "#case.7") + spoke("a", "#case.8"), [(None, 0), (None, 0), (None, 2)]),
+        (spoke("a", "topic:fish #sea") + spoke("b", "topic:fish #sea"), [(None, None)] * 2),
+        (f"<head>2. dagsordenspunkt (10:15)</head><note>Om ferger</note>{A}{B}", [("Om ferger", 0)] * 2),
+        (f"<head>Ferries Bill</head><note>The sitting resumed</note>{A}", [("Ferries Bill", 0)]),
+        (
+            f"<note>1. New ferries</note><note>1. Nouveaux bacs</note>{A}<note>45 Members voted</note>{B}"
+            f"<note>2. Night trains</note>{A}",
+            [("New ferries", 0), ("New ferries", 0), ("Night trains", 2)],
+        ),
+        (f"<head>Istung 5. märtsil 2024</head>{A}{B}", [(None, None)] * 2),
+        (f"<head>Sitting of 5 March 2024</head><head>Ferries</head>{A}", [("Ferries", 0)]),
+    ],
+)
+def test_the_ways_in_which_corpora_mark_an_agenda_item(body, expected):
+    assert debates_in(parlamint(f"<div>{body}</div>")) == expected
+
+
+def test_a_file_that_is_one_agenda_item_is_one_debate_however_many_speak():
+    item = (
+        '<title type="sub">Assembly, 2024-03-05, 3. Ferries</title><meeting ana="#parla.agenda">9/3</meeting><edition>'
+    )
+    content = parlamint("".join(f"<div>{spoke(n)}</div>" for n in range(40))).replace("<edition>", item)
+    assert set(debates_in(content)) == {("Ferries", 0)}
+
+
+def test_the_speakers_note_shows_the_chair_and_its_number_is_no_name():
+    body = f'<note type="speaker">De voorzitter:</note>{A}<note type="speaker">03.12 Oost Moer:</note>{B}'
+    found, _ = speeches(("x", parlamint(f"<div>{body}</div>")))
+    assert [(speech.role, speech.mp_name) for speech in found] == [("chair", None), ("member", "Oost Moer")]
+
+
+def publicwhip(*parts):
+    """A string is XML as it stands, and a pair is a speaker and their paragraphs."""
+
+    def speech(number, who, *paragraphs):
+        text = "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs)
+        return f'<speech id="d/2024-03-05a.1.{number}" person_id="{who}" speakername="{who}">{text}</speech>'
+
+    body = (part if isinstance(part, str) else speech(number, *part) for number, part in enumerate(parts))
+    return speeches(("x", f"<publicwhip>{''.join(body)}</publicwhip>"))[0]
+
+
+def heading(text):
+    return f'<minor-heading id="d/2024-03-05a.{len(text)}.0">{text}</minor-heading>'
+
+
+def test_a_notice_of_who_is_in_the_chair_is_no_title():
+    found = publicwhip(
+        heading("Ferries — [Mr Old Quay in the Chair]"),
+        ("Old Quay", "Five minutes each."),
+        heading("(Dame East Heath <i>in the Chair</i>)"),
+        ("East Heath", "Three minutes now."),
+        ("North Fen", "Ours is late."),
+    )
+    assert [(s.title, s.role) for s in found] == [("Ferries", "chair"), ("Ferries", "chair"), ("Ferries", "member")]
+    assert len({speech.debate_id for speech in found}) == 1
+
+
+def test_a_bill_committee_has_the_bills_name_and_its_chairs():
+    members = '<committee><chairmen><mpname person_id="Quay"/></chairmen><mpname person_id="Fen"/></committee>'
+    found = publicwhip(f"<bill>Ferries Bill</bill>{members}", heading("Clause 2"), ("Quay", "Welcome."), ("Fen", "No."))
+    assert [(s.title, s.role) for s in found] == [
+        ("Ferries Bill: Clause 2", "chair"),
+        ("Ferries Bill: Clause 2", "member"),
+    ]
+
+
+def test_heckles_are_not_the_speakers_words():
+    own = ["Mr Speaker: thank you.", "My question: why?", "Prices rose", "Mr Quay said: no."]
+    others = ["Hon. Members: Shame!", "Mr Old Quay interjecting—", "The DEPUTY SPEAKER: Order.", "Dr Heath: Rubbish."]
+    (speech,) = publicwhip(("North Fen", *own, *others, "(Moor [Ebbe]: Unsinn!)", "Senator FEN: I go on."))
+    assert speech.text.split("\n") == [*own, "I go on."]

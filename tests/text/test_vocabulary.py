@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamfilter.events import Document
-from streamfilter.text import Analysis, Vocabulary, fingerprint
+from streamfilter.text import Analysis, Vocabulary, exact_fingerprint, fingerprint
 
 DOCUMENTS = [
     Document(id="1", title="School meals", text="Free school meals in schools", tags=("body:Education",)),
@@ -52,6 +52,17 @@ def test_a_bilingual_vocabulary_reads_each_document_in_its_language():
 
 
 @given(st.text(), st.text(st.characters(codec="utf-8") | st.sampled_from(" \t\r\n\u00a0\u2003\u3000\u200b\u0085")))
-def test_a_fingerprint_hashes_all_but_white_space(title, text):
+def test_an_exact_fingerprint_hashes_all_but_white_space(title, text):
     visible = ("".join(c for c in part if not c.isspace() and c not in "\u200b\ufeff") for part in (title, text))
-    assert fingerprint(title.encode(), text.encode()) == hashlib.sha256("\n".join(visible).encode()).hexdigest()[:32]
+    expected = hashlib.sha256("\n".join(visible).encode()).hexdigest()[:32]
+    assert exact_fingerprint(title.encode(), text.encode()) == expected
+
+
+def test_a_fingerprint_ignores_typography_and_nothing_else():
+    def of(text):
+        return fingerprint(b"Ports", text.encode())
+
+    plain = 'The port\'s "final" café - 1.5 m...'
+    assert of("The port\u2019s \u201c\ufb01\xadnal\u201d cafe\u0301 \u2013 1.5 m\u2026") == of(plain)
+    assert of(plain) == exact_fingerprint(b"Ports", plain.encode())
+    assert len({of(plain), of(plain.replace("1.5", "15")), of(plain.replace("é", "e")), of(plain.lower())}) == 4

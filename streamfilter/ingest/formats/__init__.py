@@ -18,8 +18,10 @@ from streamfilter.ingest.sources import Source
 
 _BY_ROOT = {
     "akomantoso": "akoma_ntoso",
+    "dbtplenarprotokoll": "bundestag",
     "debates": "theyworkforyou",
     "feed": "feed",
+    "hansard": "canada",
     "html": "html",
     "iniciativa_completa": "andalusia",
     "listorg": "persons",

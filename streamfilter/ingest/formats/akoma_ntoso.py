@@ -14,7 +14,14 @@ from streamfilter.ingest.file_document import file_document
 from streamfilter.ingest.markup import Element, Layout, any_namespace, discard, elements, line_of, name_of, parse
 from streamfilter.ingest.report import WrongKindOfFile
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of, without_directions
+from streamfilter.ingest.speakers import (
+    MinisterTracker,
+    is_unknown,
+    parse_speaker,
+    role_of,
+    without_directions,
+    without_heckles,
+)
 from streamfilter.ingest.strings import digest, slug
 
 DESCRIPTION = "Akoma Ntoso"
@@ -42,8 +49,12 @@ class _Metadata:
     """For each local id of a person or a role, the id that holds across files, and the name."""
 
 
+def is_debate(source: Source) -> bool:
+    return bool(_IS_DEBATE.search(source.head))
+
+
 def documents(source: Source, context: Context) -> Iterator[Row]:
-    if _IS_DEBATE.search(source.head):
+    if is_debate(source):
         yield from debates(transcript(source, context))
         return
     root = parse(source.stream)
@@ -53,11 +64,14 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
     lines = _LAYOUT.lines(root)
     location, fields = file_document(source, context, lines, title=title, day=record.day)
     # Every version of a bill is the same work.
-    yield location, fields | {"id": record.uri or fields["id"], "language": record.language}
+    yield (
+        location,
+        fields | {"language": record.language} | ({"id": record.uri, "id_kind": "work"} if record.uri else {}),
+    )
 
 
 def transcript(source: Source, context: Context) -> Iterator[Row]:
-    if not _IS_DEBATE.search(source.head):
+    if not is_debate(source):
         raise WrongKindOfFile("an Akoma Ntoso document that is not a debate gives no interventions")
     record, ministers = _Metadata(), MinisterTracker()
     # Holding an element keeps its identity, so open sections can be keys.
@@ -114,15 +128,18 @@ def _speech(element: Element, record: _Metadata, source: Source, context: Contex
     by, office = (element.get(name, "").strip().removeprefix("#") for name in ("by", "as"))
     known_id, known_name = record.references.get(by, (by.rpartition("/")[2], ""))
     line = line_of(next(element.iterchildren("{*}from"), None))
+    if known_id and is_unknown(known_id):
+        known_id = by = ""
     speaker = parse_speaker(line or known_name or by)
     role = role_of(record.references.get(office, ("", office))[1]) or (speaker and speaker.role)
-    text = without_directions("\n".join(_SPOKEN.lines(element)))
+    name = known_name or (speaker and speaker.name)
+    text = without_heckles(without_directions("\n".join(_SPOKEN.lines(element))), name)
     if not (who := known_id or (speaker and speaker.id)):
         context.report.skip(source.at(element.sourceline), "the speaker is not identified")
     if not who or not text:
         return None
     role = role or ("government" if name_of(element) == "answer" else None)
-    return {"mp_id": who, "mp_name": known_name or (speaker and speaker.name), "role": role, "text": text}
+    return {"mp_id": who, "mp_name": name, "role": role, "text": text}
 
 
 def _meta(root: Element) -> _Metadata:

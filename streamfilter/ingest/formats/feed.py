@@ -44,6 +44,7 @@ def _document(entry: Any, feed: Any) -> Fields:
         identifier = f"{digest(feed.get('link') or feed.get('title'), identifier)}/{identifier[:100]}"
     return {
         "id": identifier,
+        "id_kind": "feed",
         "title": title or None,
         "text": text or None,
         "date": day,

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from streamfilter.errors import RecordError
-from streamfilter.events import MAX_RECORD_BYTES, Record, RosterEntry
+from streamfilter.events import MAX_RECORD_BYTES, Intervention, Record, RosterEntry
 from streamfilter.ingest.cells import FENCE, split_committees, split_emails
 from streamfilter.ingest.columns import AFFILIATIONS
 from streamfilter.ingest.context import Context, Row
@@ -19,6 +19,7 @@ from streamfilter.ingest.limits import MAX_FILE_BYTES, MB
 from streamfilter.ingest.people import DATES_SWAPPED
 from streamfilter.ingest.report import wrong_encoding
 from streamfilter.ingest.sources import Source
+from streamfilter.ingest.speakers import is_unknown, parse_speaker
 from streamfilter.ingest.strings import column_key
 
 _BATCHES = ("documents", "interventions", "members", "records", "items")
@@ -52,8 +53,22 @@ def _objects(values: Iterable[tuple[int | str, Any]], source: Source, context: C
             read_popolo(value, source, context)
         elif "id" not in value and (batch := next((n for n in _BATCHES if isinstance(value.get(n), list)), None)):
             yield from _objects(_numbered(value[batch]), source, context)
+        elif context.record is RosterEntry:
+            yield location, _person(value, context)
+        elif context.record is Intervention and not _has_speaker(value):
+            context.report.skip(source.at(location), "the speaker is not identified")
         else:
-            yield location, _person(value, context) if context.record is RosterEntry else value
+            value["id_kind"] = "stated"
+            yield location, value
+
+
+def _has_speaker(speech: dict[str, Any]) -> bool:
+    """False if the id is a placeholder such as -1, and there is no name to make one from."""
+    if speech.get("mp_id") in (None, "") or not is_unknown(str(speech["mp_id"])):
+        return True
+    speaker = parse_speaker(str(speech.get("mp_name") or ""))
+    speech["mp_id"] = speaker and speaker.id
+    return speaker is not None
 
 
 def _person(person: dict[str, Any], context: Context) -> dict[str, Any]:

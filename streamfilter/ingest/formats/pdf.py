@@ -16,7 +16,7 @@ from streamfilter.ingest.sources import Source
 from streamfilter.ingest.strings import lines_of, slug
 
 DESCRIPTION = "a PDF file"
-_PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
+PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
 _HYPHENATION = re.compile(r"[\x02\ufffe\xad](?:\r\n)?")
 _STAMP_CHARACTERS = 20
 """A scanned page may still carry a page number or a stamp as text."""
@@ -25,7 +25,7 @@ _STAMP_CHARACTERS = 20
 def documents(source: Source, context: Context) -> Iterator[Row]:
     content = read_whole(source.stream, MAX_FILE_BYTES)
     try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
+        with PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
             stated = pdf.get_metadata_value("Title")
             pages, scanned = _pages(pdf)
     except pypdfium2.PdfiumError as error:

@@ -12,11 +12,21 @@ from streamfilter.ingest.formats.publicwhip_members import roster as roster
 from streamfilter.ingest.markup import Element, Layout, any_namespace, discard, drop, elements, line_of, name_of
 from streamfilter.ingest.report import ListOfPersons, Skip
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.speakers import MinisterTracker, parse_speaker, role_of, without_directions
+from streamfilter.ingest.speakers import (
+    MinisterTracker,
+    is_unknown,
+    parse_speaker,
+    role_of,
+    without_directions,
+    without_heckles,
+)
 from streamfilter.ingest.spool import Spool
 from streamfilter.ingest.strings import slug
 
-_WANTED = any_namespace("oral-heading major-heading minor-heading speech ques reply gidredirect division") + LISTED
+_WANTED = (
+    any_namespace("oral-heading major-heading minor-heading speech ques reply gidredirect division bill chairmen")
+    + LISTED
+)
 _LAYOUT = Layout(blocks="p tr li dt dd div", spaced="td th br")
 _ID = re.compile(r"(?P<day>.*(?P<date>\d{4}-\d\d-\d\d))(?P<letter>[a-z]*)(?P<rest>\..*)")
 _SUPERSEDED = re.compile(rb"<publicwhip[^>]*\slatest\s*=\s*[\"']no")
@@ -24,7 +34,8 @@ _STAGE = re.compile(
     r"\[|(New )?(Clause|Schedule|Amendment)s? \w|(\w+( \w+)? (Stage|Reading)|Report|Committee)( \(.*)?$", re.IGNORECASE
 )
 _PROCEDURE = re.compile(r"Motion made|Question (put|proposed|agreed)|Amendments? (proposed|made)|Ordered,|Resolved,")
-_IN_THE_CHAIR = re.compile(r"(\w{2,40})[\])]? in the Chair")
+_IN_THE_CHAIR = re.compile(r"(\w{2,40})[\])]?,? +in +the +[Cc]hair")
+_CHAIR_NOTICE = re.compile(r"(?:[\[(][^\[\]]{0,100}|^[^\[\]—:]{0,60}) in +the +(?:Chair|chair(?=[.\])]))[.\])]*")
 _CHAIRING = re.compile(
     r"Order[.!,]|(?:[^.]{0,60}\. )?I (?:now )?call (?!on|upon|for|it|th[ai]|them)|The [Qq]uestion is,? [Tt]hat"
     r"|.{0,120}\bI (?:cannot|shall be unable to) call [Aa]mendment"
@@ -43,11 +54,18 @@ class _ChairDetector:
     """Those with a speech marked as a question, an answer or the like, which the chair's never are."""
     announced: str | None = None
     """The surname of whoever the record last said was in the chair."""
+    listed: set[str] = field(default_factory=set)
+    """The ids of a bill committee's chairs."""
+
+    def announce(self, line: str) -> None:
+        """Take note of `[North Fen in the Chair]`, if the line holds such a notice."""
+        if "hair" in line[:300] and (match := _IN_THE_CHAIR.search(line[:300])):
+            self.announced = f"-{slug(match[1])}"
 
     def observe(self, speech: Fields) -> None:
         who = speech["mp_id"]
         self.speeches[who] += 1
-        speech["announced"] = bool(self.announced and slug(speech["mp_name"] or "").endswith(self.announced))
+        speech["announced"] = bool(self.announced and f"-{slug(speech['mp_name'] or '')}".endswith(self.announced))
         if speech["typed"]:
             self.typed.add(who)
         if _CHAIRING.match(speech["text"]):
@@ -56,6 +74,8 @@ class _ChairDetector:
 
     def is_chair(self, speech: Fields) -> bool:
         who = speech["mp_id"]
+        if who in self.listed:
+            return True
         never_typed = bool(self.typed) and who not in self.typed
         presides = self.rulings[who] >= self.speeches[who] / 4 or (never_typed and self.rulings[who] > 0)
         if not presides and not speech["announced"]:
@@ -79,25 +99,29 @@ def _speeches(source: Source, context: Context, chairs: _ChairDetector) -> Itera
     ministers = MinisterTracker()
     sitting: Fields = {}
     debate: Fields = {"debate_id": None}
-    major = subject = ""
+    major = subject = bill = ""
     position = people = 0
     for element in elements(source.stream, _WANTED):
         kind = name_of(element)
         if kind in ("person", "member", "lord", "moffice"):
             people += add_listed(element, source, context)
-        elif kind.endswith("heading"):
-            heading = line_of(element)[:1000]
+        elif kind == "bill":
+            bill = (element.get("title") or line_of(element))[:500]
+        elif kind == "chairmen":
+            chairs.listed.update(filter(None, (m.get(name) for m in element for name in ("person_id", "memberid"))))
+        elif kind.endswith("heading") and (heading := _heading(element, chairs)) is not None:
             if kind != "minor-heading":
                 major, title = heading, heading
             else:
                 title = f"{subject}: {heading}" if subject and _STAGE.match(heading) else heading
             subject = subject if title != heading else heading
             tags = [f"section:{major}"] if major and not title.startswith(major) else []
+            title = f"{bill}: {title}" if bill not in title else title
             debate, position = {"debate_id": _unversioned_id(element), "title": title or None, "tags": tags}, 0
         elif kind in ("speech", "ques", "reply"):
             sitting = sitting or _sitting(element, source)
             if speech := _speech(element, source, context, chairs):
-                speech |= {**sitting, **debate, "position": position}
+                speech |= {**sitting, "title": bill or None, **debate, "position": position}
                 speech["role"] = ministers.role(speech["mp_id"], speech["role"])
                 chairs.observe(speech)
                 position += 1
@@ -110,6 +134,15 @@ def _speeches(source: Source, context: Context, chairs: _ChairDetector) -> Itera
         raise ListOfPersons
 
 
+def _heading(element: Element, chairs: _ChairDetector) -> str | None:
+    """A heading without its notice of who is in the chair. None if it is only that, and so starts no debate."""
+    heading = line_of(element)[:1000]
+    if not (notice := _CHAIR_NOTICE.search(heading)):
+        return heading
+    chairs.announce(notice[0])
+    return heading.replace(notice[0], "").strip(" —–-:") or None
+
+
 def _unversioned_id(element: Element) -> str | None:
     """An id without the letter that changes whenever the day is corrected."""
     given: str | None = element.get("id")
@@ -119,8 +152,7 @@ def _unversioned_id(element: Element) -> str | None:
 def _sitting(element: Element, source: Source) -> Fields:
     match = _ID.fullmatch(element.get("id", ""))
     if match and (match["letter"] or not re.search(r"/(wrans|wms|london[\w-]*)/", match["day"])):
-        # Both Houses' written answers share a prefix, and differ in how they number their columns.
-        house = "/lords" if re.match(r"\.(W[AS]|HL)", match["rest"]) and re.search("/w(rans|ms)/", match[0]) else ""
+        house = "/lords" if re.search("/w(rans|ms)/", match[0]) and _is_lords(element, match["rest"], source) else ""
         root = element.getroottree().getroot()
         revision = match["letter"] or root.get("scrapeversion") or root.get("scraperversion")
         return {"sitting": match["day"] + house, "revision": revision, "date": find_date(match["date"])}
@@ -130,14 +162,19 @@ def _sitting(element: Element, source: Source) -> Fields:
     return {"sitting": named and named[1], "revision": named and named[2], "date": day}
 
 
+def _is_lords(element: Element, number: str, source: Source) -> bool:
+    """Both Houses' written answers and statements share a prefix. Columns, speakers and file names differ."""
+    column = re.match(r"W[AS]|HL", number[1:]) or re.match(r"W[AS]", element.get("colnum", ""))
+    return bool(column) or "/lord/" in element.get("speakerid", "") or source.name.name.startswith("lords")
+
+
 def _speech(element: Element, source: Source, context: Context, chairs: _ChairDetector) -> Fields | None:
     name = element.get("speakername", "")
     speaker = parse_speaker(name)
     notes = [inner for inner in element.iterchildren("p") if not name or (inner.get("class") and _is_note(inner))]
     for note in notes:
-        if "in the Chair" in (line := line_of(note)[:200]) and (match := _IN_THE_CHAIR.search(line)):
-            chairs.announced = f"-{slug(match[1])}"
-    who = next((i for i in map(element.get, ("person_id", "speakerid")) if i and not i.endswith("unknown")), None)
+        chairs.announce(line_of(note))
+    who = next((i for i in map(element.get, ("person_id", "speakerid")) if i and not is_unknown(i)), None)
     if not name and not who:
         return None
     role = role_of(element.get("speakeroffice", "")) or (speaker and speaker.role)
@@ -147,7 +184,7 @@ def _speech(element: Element, source: Source, context: Context, chairs: _ChairDe
         context.report.skip(source.at(element.sourceline), "the speaker is not identified")
         return None
     drop(filter(_is_note, notes))
-    if not (text := without_directions("\n".join(_LAYOUT.lines(element)))):
+    if not (text := without_heckles(without_directions("\n".join(_LAYOUT.lines(element))), name)):
         return None
     return {
         "id": _unversioned_id(element),

@@ -1,0 +1,81 @@
+"""Documents that already have an id, to be found by what a new version would share with them."""
+
+import datetime as dt
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from streamfilter.events import Document
+
+_OPENING_CHARACTERS = 500
+"""Few enough for a routing to hold them."""
+_MOST_COMPARED = 100
+"""For each key. Without a bound, a folder of files with one name would take quadratic time."""
+_HASH = re.compile(r"[0-9a-f]{16}$")
+
+
+class Version(NamedTuple):
+    """The content last seen under an id."""
+
+    document: Document
+    whole: bool = True
+    """False if only the start of the text is known."""
+    fingerprint: str | None = None
+    """The one under which it was routed, if it was."""
+
+
+class Known(NamedTuple):
+    """What is kept in memory of a document. Its text is loaded only if it must be compared."""
+
+    id: str
+    title: str | None
+    date: dt.date | None
+    checksum: int
+    """The hash of its text."""
+    load: Callable[[], Version | None]
+    place: str | None = None
+    """Its file, if it was read by this command."""
+
+
+def base_of(identifier: str) -> str:
+    """The id without the mark that was added to set it apart."""
+    base, _, mark = identifier.rpartition("~")
+    return base if base and _HASH.fullmatch(mark) else identifier
+
+
+def family_of(identifier: str) -> str:
+    """What stands before the hash in an id that was made from content: a file's name, or a feed item's link."""
+    return _HASH.sub("", base_of(identifier))
+
+
+class KnownDocuments:
+    """The last version of each id."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Known] = {}
+        self._ids: defaultdict[int, dict[str, None]] = defaultdict(dict)
+
+    def add(self, known: Known, text: str) -> None:
+        self.by_id[known.id] = known
+        for key in _keys(known.id, text, by_name=True):
+            ids = self._ids[hash(key)]
+            ids.pop(known.id, None)
+            ids[known.id] = None
+            if len(ids) > _MOST_COMPARED:
+                del ids[next(iter(ids))]
+
+    def candidates(self, identifier: str, text: str, *, by_name: bool) -> list[Known]:
+        """Those that a document might be a version of, likeliest first. `by_name` adds all files of its name."""
+        found = [list(self._ids.get(hash(key), ()))[::-1] for key in _keys(identifier, text, by_name=by_name)]
+        ids = dict.fromkeys([*found[0], identifier, *(known for ids in found[1:] for known in ids)])
+        return [self.by_id[known] for known in ids if known in self.by_id]
+
+
+def _keys(identifier: str, text: str, *, by_name: bool) -> list[Hashable]:
+    base = base_of(identifier)
+    family = _HASH.sub("", base)
+    keys: list[Hashable] = [("text", family, text), ("base", base)]
+    if family != base:
+        keys.append(("opening", family, "".join(re.findall(r"\w+", text[:_OPENING_CHARACTERS]))[:200]))
+    return [*keys, ("family", family)] if by_name and family.endswith("-") else keys
