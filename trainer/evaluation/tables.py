@@ -33,7 +33,7 @@ def debate_tables(plan: Plan, results: Sequence[Result], costs: Costs) -> Iterat
     """An overview of every method and view, with and without names, and then each view's tables."""
     cells = {(r.method, r.view): " / ".join(number(r.summary[name]) for name in _HEADLINE) for r in results}
     yield ResultTable(
-        "macro / micro / backbench F. The baseline is tf-idf with a linear SVM",
+        "macro / micro / backbench F, beside a plain linear SVM",
         ["view", "method", "as written", "names masked"],
         [
             [view, method, cell, cells[method, view + MASKED]]
