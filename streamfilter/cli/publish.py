@@ -1,11 +1,11 @@
 """`streamfilter publish`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from streamfilter.bus import open_bus
-from streamfilter.cli.inputs import InputFiles, Kind, with_inputs
+from streamfilter.cli.inputs import InputFiles, with_inputs
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.members import Directory
 from streamfilter.settings import Settings
@@ -14,18 +14,24 @@ from streamfilter.settings import Settings
 @with_settings(KAFKA)
 @with_inputs
 def publish(
-    kind: Annotated[Kind, typer.Argument(help="What to take from the files.")], inputs: InputFiles, settings: Settings
+    kind: Annotated[Literal["documents", "interventions", "authored"], typer.Argument(help="What the files give.")],
+    inputs: InputFiles,
+    settings: Settings,
 ) -> None:
-    """Send documents to be routed, or interventions to be learnt from."""
+    """Send documents to be routed, or interventions or authored documents to be learnt from."""
     from streamfilter.ingest.publisher import Publisher
 
     with open_bus(settings) as bus:
         publisher = Publisher(bus)
-        if kind is Kind.documents:
+        if kind == "documents":
             outcome = publisher.documents(inputs.documents(published=publisher.documents_index))
+        elif kind == "authored":
+            documents = inputs.documents(published=publisher.documents_index)
+            outcome = publisher.authored(documents, inputs.report, Directory.read(bus).erased)
         else:
             speeches = inputs.interventions(published=publisher.sitting_index)
             outcome = publisher.interventions(speeches, inputs.report, Directory.read(bus).erased)
     others = {"were there already": outcome.unchanged, "deleted by corrections": outcome.deleted}
     notes = "".join(f", {count:,} {what}" for what, count in others.items() if count)
-    typer.echo(f"Published {outcome.published:,} {kind.removesuffix('s' if outcome.published == 1 else '')}{notes}.")
+    noun = "authored documents" if kind == "authored" else kind
+    typer.echo(f"Published {outcome.published:,} {noun.removesuffix('s' if outcome.published == 1 else '')}{notes}.")

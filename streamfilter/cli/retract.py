@@ -36,12 +36,14 @@ def retract(
 
     It shows what it found, and asks. Away from a terminal, it only shows that, unless --yes is given.
     """
+    from streamfilter.ingest.publisher import Publisher
     from streamfilter.ingest.retraction import Selection, find_retraction
 
-    read = inputs.documents if kind == "authored" else inputs.interventions
-    selection = Selection(read() if inputs.files else None, mp or (), since, until)
     with open_bus(settings) as bus:
-        retraction = find_retraction(bus, kind, selection)
+        publisher = Publisher(bus)  # the files must get the ids that publishing them gave
+        documents = inputs.documents(published=publisher.documents_index)
+        records = documents if kind == "authored" else inputs.interventions(published=publisher.sitting_index)
+        retraction = find_retraction(bus, kind, Selection(records if inputs.files else None, mp or (), since, until))
         for line in _preview(retraction):
             typer.echo(plain(line))
         if not retraction.found:

@@ -1,6 +1,7 @@
 """Publishing documents and interventions to the bus."""
 
 import threading
+import time
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from streamfilter.ingest.limits import MB
 from streamfilter.ingest.report import Report
 from streamfilter.ingest.revisions import order_of, superseded
 from streamfilter.ingest.sitting_index import SittingIndex
+from streamfilter.members.authored import authored_copy
 
 _BATCH_BYTES, _BATCH_MESSAGES = 8 * MB, 10_000
 
@@ -37,6 +39,18 @@ class Publisher:
     def documents(self, documents: Iterable[Document]) -> PublishCounts:
         topic = self._bus.topics.documents
         return PublishCounts(self._send(Outgoing(topic, document.id, document.dump()) for document in documents))
+
+    def authored(self, documents: Iterable[Document], report: Report, erased: Collection[str]) -> PublishCounts:
+        """Publish documents for the trainer alone. They are not routed, so an archive alerts nobody."""
+
+        def copies() -> Iterator[Outgoing]:
+            for document in documents:
+                if copy := authored_copy(document, time.time(), erased):
+                    yield Outgoing(self._bus.topics.authored, copy.id, copy.dump())
+                else:
+                    report.skip(f"document {document.id}", "it has no `authors`, or it has `only_for`")
+
+        return PublishCounts(self._send(copies()))
 
     def interventions(self, speeches: Iterable[Intervention], report: Report, erased: Collection[str]) -> PublishCounts:
         """Publish speeches, except those of `erased` members and of a revision older than the topic's."""

@@ -102,8 +102,10 @@ def find_retraction(bus: Bus, kind: Retractable, selection: Selection) -> Retrac
 
 
 def _checksum(record: Intervention | Document) -> int:
-    """A speech must be the very one that a file holds. Only part of a document is kept, so its id has to do."""
-    return hash(record) if isinstance(record, Intervention) else 0
+    """Tells a speech from its corrections. Only part of a document is kept, so there its id has to do."""
+    if isinstance(record, Document):
+        return 0
+    return hash((record.mp_id, record.text, record.date, record.title, record.role, record.revision))
 
 
 def _describe(record: Intervention | Document, key: str | None) -> _Published:

@@ -34,7 +34,7 @@ def authored_copies(
         except RecordError:
             continue
         if not document.streamfilter_replay:
-            yield message, document.id, _copy(document, message.timestamp, erased)
+            yield message, document.id, authored_copy(document, message.timestamp, erased)
 
 
 def uncopied(bus: Bus) -> Iterator[Message]:
@@ -46,7 +46,8 @@ def uncopied(bus: Bus) -> Iterator[Message]:
         yield from reader.drain()
 
 
-def _copy(document: Document, published: float, erased: Collection[str]) -> Document | None:
+def authored_copy(document: Document, published: float, erased: Collection[str]) -> Document | None:
+    """What the authored topic keeps of a document that was published at this time, if anything."""
     authors = tuple(author for author in document.authors if author not in erased)
     if not authors or document.only_for is not None:  # a document for a few is no part of the public record
         return None

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from streamfilter.ingest import read_interventions
 from streamfilter.ingest.retraction import Retractable, Selection, find_retraction
 from streamfilter.web.access import require
-from streamfilter.web.ingest_api import Body
+from streamfilter.web.ingest_api import Body, Publishing
 from streamfilter.web.state import SiteState, State
 
 router = APIRouter(prefix="/v1/retractions", tags=["operators"], dependencies=[Depends(require("operator"))])
@@ -30,9 +30,12 @@ def retract_selected(
 
 
 @router.post("/{kind}/files")
-def retract_files(kind: Retractable, body: Body, state: State, confirm: _Confirm = False) -> Response:
+def retract_files(
+    kind: Retractable, body: Body, publisher: Publishing, state: State, confirm: _Confirm = False
+) -> Response:
     """Take back what these files published. Send them as they were sent to be published."""
-    records = body.documents() if kind == "authored" else read_interventions(body.files, body.report, body.options)
+    speeches = read_interventions(body.files, body.report, body.options, publisher.sitting_index)
+    records = body.documents(publisher.documents_index) if kind == "authored" else speeches
     return body.answer(**_retract(state, kind, Selection(records), confirm))
 
 

@@ -89,6 +89,14 @@ def test_a_transcript_can_be_retracted_and_published_again(bus, bus_settings, tm
     assert held(bus) == published
 
 
+def test_a_table_whose_row_numbers_clashed_with_anothers_takes_back_its_own(embedded_settings, tmp_path):
+    for name, day in (("right", "2025-03-01"), ("wrong", "2025-04-01")):
+        (tmp_path / f"{name}.csv").write_text(f"id,mp_id,date,text\n1,{name},{day},On {name} things\n")
+        command(embedded_settings, "publish", "interventions", tmp_path / f"{name}.csv")
+    printed = command(embedded_settings, "retract", "interventions", tmp_path / "wrong.csv", "--yes").stdout
+    assert printed.startswith("Found 1 of the 2 published interventions, dated 2025-04-01")
+
+
 def test_the_api_previews_and_retracts_for_operators_alone(site):
     def post(path, role="operator", **body):
         return site.client.post(f"/v1/retractions/interventions{path}", headers=site.bearer(role=role), **body)

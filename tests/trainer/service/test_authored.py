@@ -51,6 +51,12 @@ def test_they_outlast_the_documents_topic_in_a_backup(trained, tmp_path):
         assert learnt(trained) == {"bill": BILL.authors}
 
 
+def test_an_archive_is_learnt_without_being_routed(trained, write_records):
+    result = command(trained.settings, "publish", "authored", write_records([BILL, Document(id="news", title="News")]))
+    assert (result.stdout, "skipped document news" in result.stderr) == ("Published 1 authored document.\n", True)
+    assert (learnt(trained), read(trained.bus, trained.bus.topics.documents)) == ({"bill": BILL.authors}, [])
+
+
 def test_an_amendment_replaces_or_removes_one(trained):
     publish(trained.bus, [BILL, MOTION])
     assert list(learnt(trained)) == ["bill", "motion"]
