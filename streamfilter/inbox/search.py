@@ -14,6 +14,8 @@ SHORTEST_PREFIX = 3
 
 _INDEXED_LETTERS = 4
 """FTS5 holds only the starts of words. It can skip through one token's postings, but reads all those of a prefix."""
+_LONGEST_REMEMBERED = 32
+"""A longer run seldom recurs, and in scripts without spaces it is a whole passage."""
 _index = sa.table("items_search", sa.column("rowid"), sa.column("starts"))
 
 
@@ -62,9 +64,13 @@ def purge(connection: sa.Connection) -> None:
         connection.exec_driver_sql("INSERT INTO items_search (items_search) VALUES ('optimize')")
 
 
-@lru_cache(maxsize=200_000)
 def fold_chunk(chunk: str) -> str:
     """The folded words in a run of text that has no white space, joined by spaces."""
+    return _folded(chunk) if len(chunk) <= _LONGEST_REMEMBERED else _folded.__wrapped__(chunk)
+
+
+@lru_cache(maxsize=200_000)
+def _folded(chunk: str) -> str:
     from streamfilter.text.analysis import fold, words  # loads numba, which `token` should not wait for
 
     return " ".join(words(fold(" ".join(words(chunk)))))

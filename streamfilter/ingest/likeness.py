@@ -1,9 +1,10 @@
 """How alike two titles or texts are, for telling a corrected document from another one."""
 
 import re
-import unicodedata
 from difflib import SequenceMatcher
 from itertools import pairwise
+
+from streamfilter.normalisation import normalise
 
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff'’]")
 _WORD = re.compile(r"\w+")
@@ -14,7 +15,7 @@ def words_of(text: str) -> list[str]:
     """The words in lower case, whatever the quotes, hyphens and ligatures. Of a long text, its start and end."""
     if len(text) > _COMPARED_CHARACTERS:
         text = text[: _COMPARED_CHARACTERS // 2] + " " + text[-_COMPARED_CHARACTERS // 2 :]
-    return _WORD.findall(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold())
+    return _WORD.findall(normalise("NFKC", _INVISIBLE.sub("", text)).casefold())
 
 
 def phrases_of(words: list[str]) -> frozenset[int]:

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-import unicodedata
 from functools import lru_cache
+
+from streamfilter.normalisation import normalise
 
 _ACCENTS = re.compile(r"[\u0300-\u036f'’]")
 _BETWEEN_WORDS = re.compile(r"[\s!-/:-@\[-`{-\xbf\u2000-\u206f\ufeff\x00-\x1f]+")
@@ -17,7 +18,7 @@ VERSION_MARK = re.compile(
 @lru_cache(maxsize=4096)
 def slug(text: str) -> str:
     """The words in lower case, without accents, joined by hyphens."""
-    return _BETWEEN_WORDS.sub("-", _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))).strip("-")
+    return _BETWEEN_WORDS.sub("-", _ACCENTS.sub("", normalise("NFKD", text.casefold()))).strip("-")
 
 
 def column_key(name: str) -> str:

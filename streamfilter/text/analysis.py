@@ -2,21 +2,27 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
 from typing import Any
 
 import Stemmer
 
 from streamfilter.languages import language_code
+from streamfilter.normalisation import normalise
 from streamfilter.text.stop_words import STOP_WORDS
 
 MAX_WORD = 64
 """Longer runs of letters are encoded data, not words."""
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 """Kana and Chinese characters, as ranges for a regular expression."""
+_PIECE = 4096
+"""How many characters of a long text are normalised at a time."""
+_TOO_LONG = "x" * (MAX_WORD + 1)
+"""Stands for the start of a word that is already too long to keep."""
+_MOST_CHARACTERS = 2**16
+"""How many distinct characters are remembered."""
 _SAMPLE_CHARACTERS = 600
 """How much of a text is read to detect its language."""
 _CLEAR_MARGIN = 15.0
@@ -30,23 +36,55 @@ _IDEOGRAPH = re.compile(f"([{IDEOGRAPHS}])")
 _PLAIN = re.compile("[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131]+")
 
 
+class _Spacing(dict[int, str]):
+    """A table for `str.translate` that leaves words, with spaces between them. It fills itself as it is used."""
+
+    def __missing__(self, point: int) -> str:
+        if len(self) > _MOST_CHARACTERS:
+            self.clear()
+        character = chr(point)
+        if unicodedata.category(character)[0] not in "LMN":
+            character = " "
+        elif _IDEOGRAPH.match(character):
+            character = f" {character} "
+        self[point] = character
+        return character
+
+
+_SPACING = _Spacing()
+
+
 def words(text: str) -> list[str]:
-    """Runs of letters, digits and marks. In scripts written without spaces, each ideograph is a word."""
+    """The runs of letters, digits and marks in a text. In scripts written without spaces, each ideograph is a word."""
     if _PLAIN.fullmatch(text):
-        runs = [text]
-    else:
-        spaced = _IDEOGRAPH.sub(r" \1 ", unicodedata.normalize("NFKC", text.translate(_INVISIBLE)))
-        groups = groupby(spaced, lambda character: unicodedata.category(character)[0] in "LMN")
-        runs = ["".join(run) for is_word, run in groups if is_word]
-    return [run for run in runs if len(run) <= MAX_WORD and any(map(str.isalnum, run))]
+        return [text] if len(text) <= MAX_WORD else []
+    return _words_in(normalise("NFKC", text.translate(_INVISIBLE)))
+
+
+def words_by_piece(text: str) -> Iterator[list[str]]:
+    """The same words, a few at a time, so that a long text without a space needs little memory."""
+    unfinished = ""
+    for start in range(0, len(text) - _PIECE, _PIECE):
+        piece = normalise("NFKC", unfinished + text[start : start + _PIECE].translate(_INVISIBLE))
+        # What follows may extend the last word, or combine with the character before it.
+        last_word = len(piece.translate(_SPACING).rpartition(" ")[2])
+        cut = max(len(piece) - last_word - 1, 0)
+        yield _words_in(piece[:cut])
+        unfinished = piece[cut:] if last_word <= 2 * MAX_WORD else piece[cut] + _TOO_LONG
+    yield words(unfinished + text[max(len(text) - 1, 0) // _PIECE * _PIECE :])
+
+
+def _words_in(normalised: str) -> list[str]:
+    runs = normalised.translate(_SPACING).split()
+    return [run for run in runs if len(run) <= MAX_WORD and (run.isalnum() or any(map(str.isalnum, run)))]
 
 
 def fold(text: str) -> str:
-    """Without letter case and accents."""
+    """The text without letter case and accents."""
     if text.isascii():
         return text.lower()
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed.translate(_STROKES)))
+    decomposed = normalise("NFKD", normalise("NFKD", text).casefold())
+    return normalise("NFC", _ACCENTS.sub("", decomposed.translate(_STROKES)))
 
 
 @cache

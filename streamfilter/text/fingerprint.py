@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-import unicodedata
 
 import numpy as np
 
 from streamfilter.arrays import Ints, compiled_brief
+from streamfilter.normalisation import normalise
 
 # For each code point of the first plane, whether it is kept. The zero-width space counts as white space.
 _VISIBLE = np.ones(0x10000, np.uint8)
@@ -51,7 +51,7 @@ def _without_typography(data: bytes) -> bytes:
     for first, pattern in _PATTERNS.items():
         if first in data:
             data = pattern.sub(lambda found: _TYPOGRAPHY[found[0]], data)
-    return unicodedata.normalize("NFC", data.decode()).encode() if _COMBINING_ACCENT in data else data
+    return normalise("NFC", data.decode()).encode() if _COMBINING_ACCENT in data else data
 
 
 @compiled_brief

@@ -2,13 +2,14 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
 from streamfilter.arrays import Ints
-from streamfilter.text.analysis import Analysis, words
+from streamfilter.text.analysis import Analysis, words, words_by_piece
 from streamfilter.text.hash_table import MISSING, HashTable
 from streamfilter.text.scan import Chunks, expand, scan
 
@@ -16,6 +17,12 @@ UNKNOWN = -1
 MAX_REMEMBERED = 500_000
 """A closed lexicon forgets its words beyond this many, so a filter's memory stays flat."""
 _BLOCK_BYTES = 2**18
+"""About how much text is scanned at a time, so that it stays in the processor's cache."""
+_STEP_CHUNKS = 2**16
+"""How many chunks are looked up and learnt at a time, so that one long text needs little more memory than its words."""
+_SHORT_CHUNK_BYTES = 128
+"""A longer chunk is a passage without spaces, and is read in pieces."""
+_RECENT_WORDS = 2**12
 
 
 class Tokens(NamedTuple):
@@ -48,7 +55,7 @@ class Lexicon:
             if self._closed and len(self._spellings) + self._chunks.size > 2 * MAX_REMEMBERED:
                 self._forget()
             blocks = [self._read_block(texts[block], salts[block]) for block in _blocks(texts)]
-            forms, starts, sizes = (np.concatenate(part) for part in zip(*blocks, strict=True))
+            forms, starts, sizes = blocks[0] if len(blocks) == 1 else map(np.concatenate, zip(*blocks, strict=True))
             terms = np.frombuffer(self._form_terms, np.int32).take(forms)
             return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings)
 
@@ -72,10 +79,13 @@ class Lexicon:
 
     def _read_block(self, texts: Sequence[bytes], salts: Ints) -> tuple[Ints, Ints, Ints]:
         chunks = scan(texts, salts)
-        found = self._chunks.find(chunks.hashes)
-        if len(missing := np.flatnonzero(found == MISSING)):
-            self._learn(chunks, missing, salts)
-            found[missing] = self._chunks.find(chunks.hashes[missing])
+        found = np.empty(len(chunks.hashes), np.int32)
+        for first in range(0, len(found), _STEP_CHUNKS):
+            step = slice(first, first + _STEP_CHUNKS)
+            found[step] = self._chunks.find(chunks.hashes[step])
+            if len(missing := first + np.flatnonzero(found[step] == MISSING)):
+                self._learn(chunks, missing, salts)
+                found[missing] = self._chunks.find(chunks.hashes[missing])
         first_form = np.frombuffer(self._first_form, np.int32)
         forms, starts, indptr = expand(found, chunks.edges, chunks.indptr, chunks.offsets, first_form)
         return forms, starts, np.diff(indptr)
@@ -83,14 +93,23 @@ class Lexicon:
     def _learn(self, chunks: Chunks, missing: Ints, salts: Ints) -> None:
         new = missing[np.sort(np.unique(chunks.hashes[missing], return_index=True)[1])]
         languages = salts[np.searchsorted(chunks.indptr, new, side="right") - 1]
-        for (start, end), language in zip(chunks.edges[new].tolist(), languages.tolist(), strict=True):
-            for word in words(chunks.data[start:end].decode()):
-                if (term := self._term_makers[language](word)) is not None:
-                    known = self.ids.get(term, UNKNOWN) if self._closed else self.ids.setdefault(term, len(self.ids))
-                    self._form_terms.append(known)
-                    self._spellings.append(word)
+        recent = lru_cache(_RECENT_WORDS)(self._form)  # words that recur share one string
+        starts, ends = chunks.edges[new].T.copy()
+        for start, end, language in zip(starts.data, ends.data, languages.data, strict=True):  # lists would be large
+            text = chunks.data[start:end].decode()
+            for piece in (words(text),) if end - start <= _SHORT_CHUNK_BYTES else words_by_piece(text):
+                for word in piece:
+                    if form := recent(word, language):
+                        self._spellings.append(form[0])
+                        self._form_terms.append(form[1])
             self._first_form.append(len(self._spellings))
         self._chunks.add(chunks.hashes[new])
+
+    def _form(self, word: str, language: int) -> tuple[str, int] | None:
+        """The word and its term's id, or None for a stop word."""
+        if (term := self._term_makers[language](word)) is None:
+            return None
+        return word, self.ids.get(term, UNKNOWN) if self._closed else self.ids.setdefault(term, len(self.ids))
 
 
 def _blocks(texts: Sequence[bytes]) -> Iterator[slice]:

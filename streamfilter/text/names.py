@@ -28,10 +28,16 @@ _RICH_VOCABULARY = 5000
 """With fewer stems than this, a word that the vocabulary lacks may still be an everyday one."""
 _TRIES = 4
 """How many places with the same words are read in one text."""
+_MOST_PLACES = 5000
+"""How many places are looked at in one text. That many names make it a list."""
 _BYTES_BEFORE, _BYTES_AFTER = 48, 112
 """How much of the text is read around a place."""
 _WORDS_BEFORE = 3
 """How many words before a place its name may start, since stop words are not among a batch's words."""
+_HASHED_WORDS, _HASH_BASE = 8, 1_000_003
+"""Places are told apart by a polynomial hash of up to this many words."""
+_LONGEST_ABBREVIATION = 4
+"""After a longer form of address, a full stop ends the sentence."""
 _JOINS = re.compile(r"[^\S\n]*(?:[-‐‑'’·・]|\n)?[^\S\n]*")
 """What may stand between two words of a name."""
 
@@ -79,11 +85,12 @@ class NameFinder:
 
     def find(self, batch: Batch) -> Mentions:
         """The members whom the documents name, their own authors included."""
-        found: dict[tuple[int, int], list[int]] = {}
+        found: dict[tuple[int, int], list[int]] = {}  # by document and member, the first token in the title and text
         if len(self._anchors):
             tokens = batch.tokens
             codes = self._codes_of(tokens.spellings)
             places = _places(tokens.forms, tokens.indptr, codes, self._anchors, self._size)
+            namesakes: set[tuple[int, int]] = set()
             tries: Counter[tuple[int, int]] = Counter()
             for segment, token, start, words in np.column_stack(
                 (places[:, :2], tokens.starts[places[:, 1]], places[:, 2])
@@ -95,10 +102,13 @@ class NameFinder:
                 if form is None:
                     continue
                 tries[segment, words] = _TRIES
-                if form.member != NOBODY and not self._is_namesake(form, batch, segment // 2, token, codes):
-                    where = found.setdefault((segment // 2, form.member), [-1, -1])
-                    if where[segment % 2] < 0:
-                        where[segment % 2] = token
+                pair = segment // 2, form.member
+                if form.member == NOBODY or (form.kind == Kind.SURNAME and pair in namesakes):
+                    continue
+                if pair not in found and self._is_namesake(form, batch, pair[0], token, codes):
+                    namesakes.add(pair)
+                elif (where := found.setdefault(pair, [-1, -1]))[segment % 2] < 0:
+                    where[segment % 2] = token
         rows = np.array([(*pair, *where) for pair, where in sorted(found.items())], np.int64).reshape(-1, 4)
         return Mentions(rows[:, 0], rows[:, 1], rows[:, 3], rows[:, 2] >= 0)
 
@@ -132,9 +142,9 @@ class NameFinder:
         with self._lock:
             known, codes = self._coded
             codes = codes if known is spellings else codes[:0]
-            if new := list(map(fold, spellings[len(codes) :])):
-                more = [self._codes.get(word, _INITIAL if is_initial(word) else _OTHER) for word in new]
-                codes = np.concatenate([codes, np.array(more, np.int32)])
+            if new := spellings[len(codes) :]:
+                more = (self._codes.get(word, _INITIAL if is_initial(word) else _OTHER) for word in map(key, new))
+                codes = np.concatenate([codes, np.fromiter(more, np.int32, len(new))])
             self._coded = spellings, codes
             return codes
 
@@ -234,7 +244,7 @@ class _Passage:
         """Whether a form of address stands before the word. A short one may have a full stop."""
         if index < 1 or (address := self.keys[index - 1]) not in addresses:
             return False
-        return self.is_joined(index) or (len(address) <= 4 and self.gaps[index].rstrip() == ".")
+        return self.is_joined(index) or (len(address) <= _LONGEST_ABBREVIATION and self.gaps[index].rstrip() == ".")
 
     def before_initials(self, index: int, addresses: frozenset[str]) -> int:
         """The word before this one, or -1. Initials are passed over, unless they are forms of address, as `M.` is."""
@@ -255,7 +265,7 @@ def _places(forms: Ints, indptr: Ints, codes: Ints, anchors: Ints, size: int) ->
     """Where a name may start, as rows of segment, token, and a hash of the names' words from there on."""
     places, count = np.empty((64, 3), np.int64), 0
     for segment in range(len(indptr) - 1):
-        start, end = indptr[segment], indptr[segment + 1]
+        start, end, most = indptr[segment], indptr[segment + 1], count + _MOST_PLACES
         for i in range(start, end):
             code = codes[np.uint32(forms[np.uint64(i)])]
             if code < _ADDRESS:
@@ -275,10 +285,12 @@ def _places(forms: Ints, indptr: Ints, codes: Ints, anchors: Ints, size: int) ->
                 if count == len(places):
                     places = np.concatenate((places, places))
                 words, j = 0, i
-                while j < min(end, i + 8) and codes[forms[j]] != _OTHER:
-                    words, j = words * 1_000_003 + codes[forms[j]], j + 1
+                while j < min(end, i + _HASHED_WORDS) and codes[forms[j]] != _OTHER:
+                    words, j = words * _HASH_BASE + codes[forms[j]], j + 1
                 places[count, 0], places[count, 1], places[count, 2] = segment, i, words
                 count += 1
+                if count == most:
+                    break
     return places[:count]
 
 

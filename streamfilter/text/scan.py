@@ -46,7 +46,7 @@ def scan(texts: Sequence[bytes], salts: Ints) -> Chunks:
     octets = np.frombuffer(data, np.uint8)
     edges = _edges(octets)
     if octets.max() >= _FIRST_HAN:
-        edges = _cut_at_han(octets, edges)
+        edges = _cut_at_han(edges, np.flatnonzero((octets >= _FIRST_HAN) & (octets <= _LAST_HAN)))
     indptr = np.searchsorted(edges, offsets.astype(np.uint32)) // 2
     eight_at_a_time = np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
     return Chunks(data, offsets, edges.reshape(-1, 2), indptr, _hashes(eight_at_a_time, edges, indptr, salts))
@@ -65,24 +65,19 @@ def _edges(data: Ints) -> Ints:
 
 
 @compiled
-def _cut_at_han(data: Ints, edges: Ints) -> Ints:
+def _cut_at_han(edges: Ints, characters: Ints) -> Ints:
     """Make each Chinese character a chunk. Otherwise every paragraph would be a new one, to be read and remembered."""
-    characters = 0
-    for byte in data:
-        characters += _FIRST_HAN <= byte <= _LAST_HAN
-    if not characters:
-        return edges
-    cut, count = np.empty(len(edges) + 4 * characters, np.uint32), 0
+    cut, count, character = np.empty(len(edges) + 4 * len(characters), np.uint32), 0, 0
     for chunk in range(0, len(edges), 2):
         start, end = int(edges[chunk]), int(edges[chunk + 1])
-        for i in range(start, end):
-            if _FIRST_HAN <= data[i] <= _LAST_HAN:
-                if start < i:
-                    cut[count], cut[count + 1] = start, i
-                    count += 2
-                start = i + _HAN_BYTES
-                cut[count], cut[count + 1] = i, start
+        while character < len(characters) and characters[character] < end:
+            at = characters[character]
+            if start < at:
+                cut[count], cut[count + 1] = start, at
                 count += 2
+            start, character = at + _HAN_BYTES, character + 1
+            cut[count], cut[count + 1] = at, start
+            count += 2
         if start < end:
             cut[count], cut[count + 1] = start, end
             count += 2

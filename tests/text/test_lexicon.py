@@ -1,5 +1,6 @@
 import unicodedata
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamfilter.text import Analysis, Lexicon, Vocabulary, fold, language_code
+from streamfilter.text import Analysis, Lexicon, Vocabulary, analysis, fold, language_code
 from streamfilter.text import lexicon as lexicon_module
 from streamfilter.text.analysis import MAX_WORD
 from streamfilter.text.counting import count
@@ -137,3 +138,12 @@ def test_a_table_keeps_its_keys_as_it_grows():
     for part in np.split(keys[:9000], 9):
         table.add(part)
     assert table.find(keys).tolist() == [*range(9000), *[-1] * 1000]
+
+
+@given(
+    st.lists(st.sampled_from([*PIECES, "e\u0301", "か\u3099", "=\u0338", "\u00ad", "é" * 60, "я" * 140])).map("".join),
+    st.integers(1, 90),
+)
+def test_a_text_read_in_pieces_has_the_same_words(text, size):
+    with mock.patch.object(analysis, "_PIECE", size):
+        assert [word for piece in analysis.words_by_piece(text) for word in piece] == analysis.words(text)
