@@ -9,7 +9,7 @@ import typer
 from streamfilter.bus import Bus, open_bus
 from streamfilter.cli.inputs import InputFiles, with_optional_inputs
 from streamfilter.cli.options import KAFKA, Format, FormatFlag, with_settings
-from streamfilter.cli.routing import RosterFlag, TodayFlag, VersionFlag, read_directory, warn_of_lookalikes
+from streamfilter.cli.routing import RosterFlag, TodayFlag, VersionFlag, load_model, read_directory, warn_of_lookalikes
 from streamfilter.cli.terminal import plain, print_table
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document, Routing
@@ -39,17 +39,17 @@ def explain(
 
     The roster and the office's preferences come from the bus, unless --roster names a file.
     """
-    from streamfilter.model.store import ModelStore
     from streamfilter.routing import Router
     from streamfilter.routing.standing import standings
 
-    model = ModelStore(settings.models_location).load(version)
     directory, past = Directory(), None
     if published or (not roster and (settings.kafka or any(settings.data_dir.glob("bus.*")))):
         with open_bus(settings) as bus:
             directory, past = Directory.read(bus), _look_up(bus, published) if published else None
     if roster:
         directory = read_directory(roster, inputs)
+    model = load_model(settings, version, directory)
+    if roster:
         warn_of_lookalikes(directory, model.columns)
     router = Router(model, directory, today)
     main_id = directory.known(mp, model.columns)

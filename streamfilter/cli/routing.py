@@ -14,7 +14,7 @@ from streamfilter.members import Directory
 from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
-    from streamfilter.model.model import Member
+    from streamfilter.model.model import Member, Model
 
 
 def _day(text: str) -> dt.date:
@@ -36,6 +36,17 @@ VersionFlag = Annotated[
     str | None, typer.Option("--model", metavar="VERSION", help="A stored model. [default: the one that filters use]")
 ]
 TodayFlag = Annotated[dt.date | None, day_option("--today", "The day for the roster's dates. [default: today]")]
+
+
+def load_model(settings: Settings, version: str | None, directory: Directory) -> "Model":
+    """The stored model. Before the first, a stand-in if the directory can do without, with a warning."""
+    from streamfilter.model.store import ModelStore
+    from streamfilter.routing.untrained import NO_MODEL, WITHOUT_A_MODEL, model_for
+
+    store = ModelStore(settings.models_location)
+    if (model := model_for(directory, store, version, settings.language)).version == NO_MODEL:
+        typer.echo(plain(f"warning: {WITHOUT_A_MODEL.format(store.location)}"), err=True)
+    return model
 
 
 def model_members(settings: Settings) -> Sequence["Member"]:

@@ -10,7 +10,7 @@ import typer
 
 from streamfilter.cli.inputs import InputFiles, with_inputs
 from streamfilter.cli.options import Format, FormatFlag, with_settings
-from streamfilter.cli.routing import RosterFlag, TodayFlag, VersionFlag, read_directory, warn_of_lookalikes
+from streamfilter.cli.routing import RosterFlag, TodayFlag, VersionFlag, load_model, read_directory, warn_of_lookalikes
 from streamfilter.cli.terminal import plain
 from streamfilter.members import Directory
 from streamfilter.settings import Settings
@@ -34,12 +34,11 @@ def score(
     version: VersionFlag = None,
 ) -> None:
     """Print the notifications that documents would give, without sending them."""
-    from streamfilter.model.store import ModelStore
     from streamfilter.routing import Router
     from streamfilter.routing.standing import standings
 
-    model = ModelStore(settings.models_location).load(version)
     directory = read_directory(roster, inputs) if roster else Directory()
+    model = load_model(settings, version, directory)
     warn_of_lookalikes(directory, model.columns)
     router = Router(model, directory, today)
     people = standings(directory, model.members, router.today)

@@ -19,6 +19,7 @@ from streamfilter.members.cache import RosterCache
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.watcher import ModelWatcher
 from streamfilter.routing import Preview, Router
+from streamfilter.routing.untrained import needs_no_model, untrained
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
@@ -89,7 +90,9 @@ class SiteState:
         """The current router, for this thread alone."""
         model = self.watcher.model or (self.model_is_loading() and self.watcher.wait(_START_SECONDS))
         if not model:
-            raise ModelError("the model cannot be loaded" if self.watcher.error else "there is no model yet")
+            if self.watcher.error or self.model_is_loading() or not needs_no_model(self.directory):
+                raise ModelError("the model cannot be loaded" if self.watcher.error else "there is no model yet")
+            model = self.watcher.model or untrained(self.settings.language)
         arguments = model, self.directory, dt.date.today()
         with self._scoring:
             self._router = self._router.refreshed(*arguments) if self._router else Router(*arguments)
