@@ -33,6 +33,7 @@ x-service: &service
   volumes:
     - ./deploy/streamfilter.toml:/etc/streamfilter.toml:ro
     - models:/data/models
+    - problems:/data/problems # what the services tell `status`
   depends_on:
     kafka: {condition: service_healthy}
   healthcheck:
@@ -76,6 +77,7 @@ services:
     volumes:
       - ./deploy/streamfilter.toml:/etc/streamfilter.toml:ro
       - ingest:/data
+      - problems:/data/problems
 
   kafka:
     <<: *common
@@ -172,4 +174,5 @@ volumes:
   kafka:
   models:
   postgres:
+  problems:
   prometheus:
