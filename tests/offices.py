@@ -1,5 +1,6 @@
 """What the tests of delivery and of the site share: events, a running site, and real receivers on loopback."""
 
+import asyncio
 import email
 import email.policy
 import hashlib
@@ -14,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import MISSING
 
 from streamfilter.bus import Message, Outgoing
 from streamfilter.events import Notification, NotificationData
@@ -49,8 +51,8 @@ def messages(*events, at=None):
     return [Message("notifications", 0, next(_offsets), e.subject, e.dump(), at or time.time()) for e in events]
 
 
-def store(database, settings, *events, at=None):
-    return intake.store_notifications(database, settings, messages(*events, at=at))
+def store(database, settings, *events, at=None, **more):
+    return intake.store_notifications(database, settings, messages(*events, at=at), **more)
 
 
 def publish(bus, *events):
@@ -136,23 +138,36 @@ def certificate(folder, name):
 
 
 class MailServer(Controller):
-    """aiosmtpd. It keeps what it accepts in `mail`, and answers `reply`."""
+    """aiosmtpd. It keeps what it accepts in `mail`. `reply` answers a message, unless `replies` has a word of it.
+
+    `refusals` has answers to MAIL or RCPT, by address.
+    """
 
     def __init__(self, **options):
         [port] = free_ports(1)
         super().__init__(self, hostname="127.0.0.1", port=port, ready_timeout=60, server_hostname="test", **options)
         self.mail, self.reply = [], "250 OK"
+        self.replies, self.refusals, self.attempts, self.delay = {}, {}, 0, 0
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        self.attempts += 1
+        return self.refusals.get(address, MISSING)
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        return self.refusals.get(address, MISSING)
 
     async def handle_DATA(self, server, session, envelope):
-        if self.reply.startswith("250"):
+        reply = next((text for word, text in self.replies.items() if word.encode() in envelope.content), self.reply)
+        if reply.startswith("250"):
             message = parse_mail(envelope.content)
-            message.recipients, message.raw = envelope.rcpt_tos, envelope.content
+            message.sender, message.recipients, message.raw = envelope.mail_from, envelope.rcpt_tos, envelope.content
             self.mail.append(message)
-        return self.reply
+        await asyncio.sleep(self.delay)
+        return reply
 
 
 class Endpoint(ThreadingHTTPServer):
-    """A webhook receiver. It keeps (headers, body) in `requests`, and answers what `answer(body)` returns."""
+    """A webhook receiver. It keeps (headers, body) in `requests`, and answers (status, headers[, body]) by `answer`."""
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Receiver)
@@ -177,11 +192,12 @@ class _Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.requests.append((dict(self.headers), body))
-        status, headers = self.server.answer(body)
+        status, headers, *content = self.server.answer(body)
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
+        self.wfile.write(b"".join(content))
 
     def log_message(self, *_):
         pass

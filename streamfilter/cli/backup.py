@@ -10,7 +10,9 @@ from streamfilter.bus import open_bus
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.cli.terminal import progress
 from streamfilter.errors import BusError
+from streamfilter.members import Directory
 from streamfilter.ops import backup as backups
+from streamfilter.ops.erasure import bar_again, scrub
 from streamfilter.settings import Settings
 
 
@@ -32,7 +34,9 @@ def backup(settings: Settings, file: Annotated[Path, typer.Argument(dir_okay=Fal
 def restore(settings: Settings, file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Publish what a backup holds and the bus lacks."""
     with open_bus(settings) as bus, progress("Restoring"):
-        counts = backups.restore(bus, file)
+        counts = backups.restore(bus, file, lambda: bar_again(settings, bus))
+        if erased := Directory.read(bus).erased:
+            scrub(bus, tuple(erased))  # from the records that they share with others
     typer.echo(f"Restored {_listed(counts)}")
 
 

@@ -18,9 +18,9 @@ from streamfilter.errors import RecordError, SettingsError
 from streamfilter.events import Preferences, RosterEntry
 from streamfilter.events.members import DatedRole
 from streamfilter.members import Directory, member_message
-from streamfilter.members.directory import advice
-from streamfilter.ops.erasure import bar, erase_inbox, scrub
-from streamfilter.ops.system import has_web
+from streamfilter.members.ids import distinct
+from streamfilter.ops.erasure import bar, erase_inbox, find, scrub
+from streamfilter.ops.system import has_inbox
 from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
@@ -194,33 +194,31 @@ def export(settings: Settings) -> None:
 def erase(
     settings: Settings,
     mp_id: _Id,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask, even on a terminal.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask. Needed without a terminal.")] = False,
 ) -> None:
     """Remove a person from the database, the compacted topics and the stored models, and bar their ids for good."""
     from streamfilter.model.store import ModelStore
 
     mp_id = _checked(mp_id)
     with open_bus(settings) as bus:
-        directory = Directory.read(bus)
-        if not yes and sys.stdin.isatty():
-            typer.confirm(plain(f"Erase {', '.join(directory.ids_of(mp_id))}? This cannot be undone."), abort=True)
-        ids = bar(bus, directory, mp_id)
-        typer.echo(plain(f"Barred: {', '.join(ids)}"))
+        ids = find(settings, bus, Directory.read(bus), mp_id)
+        shown = plain(", ".join(distinct(ids)))
+        if not yes and not sys.stdin.isatty():
+            raise SettingsError(f"erasing {shown} cannot be undone, and there is no terminal to ask on: give --yes")
+        if not yes:
+            typer.confirm(f"Erase {shown}? This cannot be undone.", abort=True)
+        bar(bus, ids)
+        typer.echo(f"Barred: {shown}")
         counts = scrub(bus, ids)
     typer.echo(f"Speeches deleted: {counts['interventions']:,}. Marks deleted: {counts['feedback']:,}.")
     typer.echo(f"Routings rewritten: {counts['routings']:,}. Authored documents rewritten: {counts['authored']:,}.")
     store = ModelStore(settings.models_location)
-    counts["models"] = len(store.erase(*ids))
-    typer.echo(f"Models rewritten in {store.location}: {counts['models']}.")
-    if settings.database_url or has_web():
-        counts["notifications"] = erase_inbox(settings, ids)
-        typer.echo(f"Office removed from the database. Notifications deleted: {counts['notifications']:,}.")
+    typer.echo(f"Models rewritten in {store.location}: {len(store.erase(*ids))}.")
+    if settings.database_url or has_inbox(settings):
+        typer.echo(f"Office removed from the database. Notifications deleted: {erase_inbox(settings, ids):,}.")
     else:
-        typer.echo("There is no inbox here: the 'web' extra is not installed.")
+        typer.echo("There is no inbox database here.")
     typer.echo("Replaced records go when the topics are next compacted, and notifications when they expire.")
-    if not any(counts.values()) and ids[0] not in (*directory.erased, *directory.people()):
-        hint = advice(mp_id, directory.people(member.id for member in model_members(settings)))
-        typer.echo(plain(f"warning: nothing was found under {mp_id}, so the id was only barred: {hint}"), err=True)
 
 
 def _checked(mp_id: str) -> str:

@@ -31,7 +31,7 @@ def status(
     from streamfilter.ops.overview import Observer
 
     with open_bus(settings) as bus, Observer(settings, bus) as observer:
-        overview, inbox = observer.look(), inbox_state(settings, bus)
+        overview, inbox = observer.look(), inbox_state(settings, bus, time.time())
     problems = list(findings(overview, inbox, settings, time.time()))
     if format == "json":
         model, training = overview.model, overview.trainer.training

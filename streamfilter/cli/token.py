@@ -1,16 +1,18 @@
 """`streamfilter token`."""
 
 import datetime as dt
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import typer
 
 from streamfilter.bus import open_bus
 from streamfilter.cli.options import KAFKA, PORT, with_settings
+from streamfilter.cli.routing import model_members
 from streamfilter.cli.terminal import print_table
 from streamfilter.errors import SettingsError, needs_extra
 from streamfilter.members import Directory
-from streamfilter.members.cache import admit
+from streamfilter.members.admission import admit
 from streamfilter.settings import Settings
 
 
@@ -29,7 +31,7 @@ def token(
 ) -> None:
     """Print a new bearer token, or list or revoke tokens. A member's token also signs in to the inbox."""
     with needs_extra("web"):
-        from streamfilter.inbox import tokens
+        from streamfilter.inbox import offices, tokens
         from streamfilter.inbox.database import Database
 
     wanted = {name: value for name, value in [("mp_id", mp), ("role", role)] if value}
@@ -41,23 +43,35 @@ def token(
         if show:
             rows = [
                 (grant.id, grant.role, grant.mp_id, grant.label, _day(grant.created), _day(grant.expires))
-                for grant in tokens.grants(database, **wanted)
+                for one in _under_each_id(settings, wanted)
+                for grant in tokens.grants(database, **one)
             ]
             print_table(["id", "role", "member", "label", "created", "expires"], rows)
         elif revoke is not None:
             named = {} if revoke == "all" else {"id": revoke.removeprefix("sf_").partition("_")[0]}
-            if not (count := tokens.revoke(database, **wanted, **named)):
+            if not (count := sum(tokens.revoke(database, **one, **named) for one in _under_each_id(settings, wanted))):
                 raise SettingsError("there is no such token: see --list")
             typer.echo(f"Revoked {count} token{'s' * (count != 1)}.", err=True)
         else:
-            issued = tokens.issue(database, role or "member", mp and _sitting(settings, mp), label=label, days=days)
+            mp_id = mp and _admitted(settings, mp, offices.notified_ids(database))
+            issued = tokens.issue(database, role or "member", mp_id, label=label, days=days)
             typer.echo(tokens.sign_in_link(settings, issued) if link else issued)
 
 
-def _sitting(settings: Settings, mp_id: str) -> str:
-
+def _admitted(settings: Settings, mp_id: str, notified: set[str]) -> str:
     with open_bus(settings) as bus:
-        return admit(Directory.read(bus), mp_id)
+        return admit(
+            bus, Directory.read(bus), mp_id, lambda: [member.id for member in model_members(settings)], notified
+        )
+
+
+def _under_each_id(settings: Settings, wanted: dict[str, str]) -> Iterator[dict[str, str]]:
+    """The search, and then the same for each alias of its member. The first needs no bus, which may be down."""
+    yield wanted
+    if mp_id := wanted.get("mp_id"):
+        with open_bus(settings) as bus:
+            ids = Directory.read(bus).ids_of(mp_id)
+        yield from (wanted | {"mp_id": other} for other in ids if other != mp_id)
 
 
 def _day(instant: float | None) -> dt.date | None:

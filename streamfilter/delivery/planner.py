@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import CHANNELS, Message, Recipient
-from streamfilter.delivery.subscriptions import Subscription
+from streamfilter.delivery.subscriptions import QUEUED, Subscription
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices
 from streamfilter.inbox import tables as t
@@ -16,7 +16,7 @@ from streamfilter.inbox.database import Database
 from streamfilter.inbox.notifications import ITEMS
 from streamfilter.inbox.offices import Ids
 from streamfilter.members import Directory
-from streamfilter.members.cache import barred
+from streamfilter.members.admission import barred
 from streamfilter.settings import Settings
 
 MAX_QUEUED = 100
@@ -44,18 +44,25 @@ class Planner:
     def due(self, directory: Directory, now: float) -> list[int]:
         """The subscriptions for which `plan` has something to do."""
         queue = t.outbox.c.subscription_id
-        full = sa.select(queue).group_by(queue).having(sa.func.count() >= MAX_QUEUED)
-        columns = t.subscriptions.c["id", "mp_id", "channel", "cursor", "next_digest"]
         with self._database.reading() as connection:
-            rows = connection.execute(sa.select(*columns).where(self.active(now), columns[0].not_in(full))).all()
+            queued = {
+                row[0]: row[1]
+                for row in connection.execute(sa.select(queue, sa.func.count()).where(QUEUED).group_by(queue))
+            }
+            rows = connection.execute(t.subscriptions.select().where(self.active(now))).all()
             latest = {row.mp_id: row.change for row in connection.execute(t.inboxes.select())} if rows else {}
         return [
-            number
-            for number, mp_id, channel, cursor, digest in rows
-            if (self.channels[channel].digests and (digest or 0) <= now)
-            or any(latest.get(i, 0) > cursor for i in directory.ids_of(mp_id))
-            if not barred(directory, mp_id)
+            one.id
+            for one in map(Subscription._make, rows)
+            if (self.channels[one.channel].digests and (one.next_digest or 0) <= now)
+            or any(latest.get(i, 0) > one.cursor for i in directory.ids_of(one.mp_id))
+            if not self._backed_up(one, queued.get(one.id, 0)) and not barred(directory, one.mp_id)
         ]
+
+    def _backed_up(self, one: Subscription, queued: int) -> bool:
+        """Whether its messages are not getting out. New items then stay behind its cursor, and do not pile up."""
+        channel = self.channels[one.channel]
+        return queued >= (min(channel.rate.limit, MAX_QUEUED) if channel.digests and one.failures else MAX_QUEUED)
 
     def plan(self, directory: Directory, number: int, now: float) -> None:
         """Record what one subscription is due. It is read under the write lock, so no two processes plan it twice."""
@@ -92,6 +99,10 @@ class Planner:
         news, held = _news(connection, one, ids), t.waiting.c.subscription_id == one.id
         unlisted = ~sa.exists().where(held, t.waiting.c.item_id == t.items.c.id)
         arrivals = sa.select(sa.literal(one.id), t.items.c.id).where(news, unlisted)
+        if ids[1:]:  # an arrival under one of the member's ids replaces the same document waiting under another
+            arrived, same = sa.select(t.items.c.document_key).where(news), t.items.alias()
+            replaced = sa.select(same.c.id).where(same.c.document_key.in_(arrived), same.c.mp_id.in_(ids))
+            connection.execute(t.waiting.delete().where(held, t.waiting.c.item_id.in_(replaced)))
         connection.execute(t.waiting.insert().from_select(["subscription_id", "item_id"], arrivals))
 
         def take(query: sa.Executable) -> list[inbox.Item]:
@@ -99,21 +110,15 @@ class Planner:
             connection.execute(t.waiting.delete().where(held, t.waiting.c.item_id.in_([item.id for item in taken])))
             return taken
 
-        # While nothing is getting out, notifications wait as they are, and so do not pile up as messages.
-        stuck = _queued(connection, one) if one.failures else 0
         ranked = ITEMS.order_by(t.items.c.backfill, t.items.c.score.desc(), t.items.c.id)
-        if one.schedule == "immediate" and not stuck:
+        if one.schedule == "immediate":
             fresh = t.items.c.backfill.is_(False), t.items.c.arrived > now - _FRESH_SECONDS
             urgent = take(ranked.where(news, *fresh).limit(channel.rate.allowance(one.spent_until, now)))
             _record(connection, one, [channel.alert(to, item) for item in urgent], now)
             changes["spent_until"] = channel.rate.spend(one.spent_until, now, len(urgent))
         if one.next_digest is None or one.next_digest <= now:
             listed = ranked.join(t.waiting, t.waiting.c.item_id == t.items.c.id).where(held)
-            if (
-                one.next_digest
-                and stuck <= channel.rate.limit
-                and (best := take(listed.limit(self._settings.digest_size)))
-            ):
+            if one.next_digest and (best := take(listed.limit(self._settings.digest_size))):
                 more = connection.execute(sa.select(sa.func.count()).where(held)).scalar_one()
                 _record(connection, one, [channel.digest(to, best, more, one.next_digest)], now)
             changes["next_digest"] = one.digest_after(now, to.now.tzinfo)
@@ -131,7 +136,7 @@ def _news(connection: sa.Connection, subscription: Subscription, ids: Ids) -> sa
 
 def _queued(connection: sa.Connection, subscription: Subscription) -> int:
     return connection.execute(
-        sa.select(sa.func.count()).where(t.outbox.c.subscription_id == subscription.id)
+        sa.select(sa.func.count()).where(t.outbox.c.subscription_id == subscription.id, QUEUED)
     ).scalar_one()
 
 

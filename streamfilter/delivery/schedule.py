@@ -34,6 +34,6 @@ class RateLimit(NamedTuple):
         return max(full, now) + count * self.period / self.limit
 
 
-def retry_delay(failures: int, longest: float = _RETRY_SECONDS[-1]) -> float:
+def retry_delay(failures: int, longest: float) -> float:
     """Seconds to wait after this many failures. The jitter keeps many senders from coming back at once."""
     return min(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS)) - 1], longest) * random.uniform(0.8, 1)

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,10 +14,11 @@ from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import CHANNELS, Message, SendError
 from streamfilter.delivery.planner import Planner
 from streamfilter.delivery.schedule import retry_delay
-from streamfilter.delivery.subscriptions import Subscription
+from streamfilter.delivery.subscriptions import QUEUED, Subscription
 from streamfilter.inbox import tables as t
 from streamfilter.inbox.database import Database, DatabaseError
-from streamfilter.members.cache import RosterCache, barred
+from streamfilter.members.admission import barred
+from streamfilter.members.cache import RosterCache
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
@@ -26,6 +28,8 @@ LEASE_SECONDS = 30
 """A subscription whose sender died is taken over after this long. A live process keeps renewing its leases."""
 _LONGEST_BACKOFF = 300
 """For a whole subscription. One message that is always refused backs off further, and so holds up no other."""
+_MOST_REFUSALS = 10
+"""After this many refused messages in a row, the fault is taken to be the target's, and the subscription stops."""
 _BATCH = 20
 """Messages sent to one subscription before its thread is offered to another."""
 
@@ -82,12 +86,14 @@ class Sender:
     def close(self) -> None:
         """Let the attempts that are under way end, so that what they sent is marked."""
         for pool in self._pools.values():
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
+        # A slow server can outlast a lease, and a spare process would then send the message again.
+        while wait([sender for sender in self._busy.values() if not sender.cancelled()], 0.5).not_done:
+            with suppress(DatabaseError):
+                self._renew()
 
     def _ready(self, now: float) -> sa.ColumnElement[bool]:
-        has_message = t.subscriptions.c.id.in_(
-            sa.select(t.outbox.c.subscription_id).where(t.outbox.c.not_before <= now)
-        )
+        has_message = t.subscriptions.c.id.in_(sa.select(t.outbox.c.subscription_id).where(*_sendable(now)))
         return sa.and_(self._planner.active(now), t.subscriptions.c.not_before <= now, has_message)
 
     def _drain(self, number: int) -> None:
@@ -110,14 +116,14 @@ class Sender:
             if row is None:
                 return False
             subscription, self._leases[number] = Subscription._make(row), now
-            queue = t.outbox.select().filter_by(subscription_id=number).where(t.outbox.c.not_before <= now)
+            queue = t.outbox.select().filter_by(subscription_id=number).where(*_sendable(now))
             message = connection.execute(queue.order_by(t.outbox.c.attempts, t.outbox.c.id).limit(1)).one()
         failure = self._attempt(subscription, Message(message.message_id, message.body))
         self._attempts.labels(subscription.channel, "failed" if failure else "sent").inc()
         while True:
             try:
                 self._mark(subscription, message, failure)
-                return failure is None
+                return failure is None or failure.refused
             except DatabaseError:  # giving up here would send the message again
                 if self._service.stopping.wait(1):
                     raise
@@ -142,12 +148,17 @@ class Sender:
                 subscriptions.change(connection, subscription, not_before=0, failures=0, last_error=None, last_sent=now)
                 return
             attempts, failures = message.attempts + 1, subscription.failures + 1
-            retry = {"attempts": attempts, "not_before": now + retry_delay(attempts)}
+            longest = self._planner.channels[subscription.channel].longest_retry
+            refusal = str(failure) if failure.refused else None
+            retry = {"attempts": attempts, "not_before": now + retry_delay(attempts, longest), "refusal": refusal}
             connection.execute(t.outbox.update().filter_by(id=message.id).values(retry))
-            back = now + max(retry_delay(failures, _LONGEST_BACKOFF), failure.retry_after)
+            backoff = max(retry_delay(failures, min(longest, _LONGEST_BACKOFF)), failure.retry_after)
+            back = now if refusal else now + backoff
             subscriptions.change(connection, subscription, not_before=back, failures=failures, last_error=str(failure))
-            if failure.final:
-                subscriptions.change(connection, subscription, stopped="gone")
+            refusals = sa.select(sa.func.count()).where(t.outbox.c.subscription_id == subscription.id, ~QUEUED)
+            if failure.final or min(failures, connection.execute(refusals).scalar_one()) >= _MOST_REFUSALS:
+                stop = t.subscriptions.update().filter_by(id=subscription.id, stopped=None)
+                connection.execute(stop.values(stopped="gone"))
 
     def _renew(self) -> None:
         now = self._clock()
@@ -160,8 +171,12 @@ class Sender:
     def _measure(self, connection: sa.Connection) -> None:
         now, channel = self._clock(), t.subscriptions.c.channel
         totals = sa.select(channel, sa.func.count(), sa.func.min(t.outbox.c.created)).join(t.outbox).group_by(channel)
-        found = {row[0]: row[1:] for row in connection.execute(totals.where(self._planner.active(now)))}
+        found = {row[0]: row[1:] for row in connection.execute(totals.where(self._planner.active(now), QUEUED))}
         for name in CHANNELS:
             count, oldest = found.get(name, (0, now))
             self._pending.labels(name).set(count)
             self._oldest.labels(name).set(now - oldest)
+
+
+def _sendable(now: float) -> tuple[sa.ColumnElement[bool], ...]:
+    return QUEUED, t.outbox.c.not_before <= now

@@ -11,9 +11,9 @@ from streamfilter.bus import Bus, Reader, open_bus
 from streamfilter.delivery.channels import CHANNELS
 from streamfilter.delivery.sender import Sender
 from streamfilter.errors import BusError
-from streamfilter.inbox import intake, offices, positions
+from streamfilter.inbox import health, intake, offices, positions
 from streamfilter.inbox.database import Database, DatabaseError
-from streamfilter.members.cache import RosterCache, barred
+from streamfilter.members.cache import RosterCache
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
@@ -40,7 +40,8 @@ class Deliverer:
         self._database, self._settings, self._service = database, settings, service
         self._roster = RosterCache()
         self._caught_up = threading.Event()
-        self._bus_trouble: str | None = None
+        self._latest_change = 0
+        self._bus_trouble: BusError | None = None
         registry = service.registry
         self._stored = Counter("streamfilter_inbox_stored_total", "New and amended inbox items.", registry=registry)
         self._skipped = Counter(
@@ -69,7 +70,7 @@ class Deliverer:
                         self._follow(bus)
                 except (BusError, DatabaseError) as error:
                     self._outages.inc()
-                    service.waiting(str(error))
+                    health.report(service, self._settings, error)
                     service.stopping.wait(1)
         finally:
             service.stopping.set()
@@ -78,6 +79,7 @@ class Deliverer:
     def _follow(self, bus: Bus) -> None:
         """Store what the topics bring, from the positions in the database. After any fault, it starts there again."""
         database, settings, service = self._database, self._settings, self._service
+        self._latest_change = database.ping()
         with ExitStack() as stack:
 
             def resume(topic: str) -> Reader:
@@ -99,22 +101,27 @@ class Deliverer:
                 if self._roster.apply(members.poll(0)):
                     self._erase()
                 for start in range(0, len(messages), BATCH):
+                    self._check_database()
                     counts = intake.store_notifications(
-                        database, settings, messages[start : start + BATCH], self._barred
+                        database, settings, messages[start : start + BATCH], self._roster.directory
                     )
+                    self._check_database()
                     self._stored.inc(counts.pop("stored"))
                     for reason, count in counts.items():
                         self._skipped.labels(reason).inc(count)
                 if not self._caught_up.is_set() or time.monotonic() - measured > _LAG_SECONDS:
                     measured, lag = time.monotonic(), sum(notifications.lag().values())
                     self._lag.set(lag)
-                    database.ping()  # so that /readyz shows an outage on a quiet day too
-                    if trouble := self._bus_trouble:
-                        service.waiting(trouble)
-                    else:
-                        service.ready()
+                    self._check_database()  # so that /readyz shows an outage on a quiet day too
+                    health.report(service, settings, self._bus_trouble)
                     if not lag or measured - started > _CATCH_UP_SECONDS:
                         self._caught_up.set()
+
+    def _check_database(self) -> None:
+        """After a restore under a running service, reading must go back to the restored positions."""
+        before, self._latest_change = self._latest_change, self._database.ping()
+        if self._latest_change < before:
+            raise DatabaseError("the inbox database went back to an earlier state: catching up")
 
     def _probe(self) -> None:
         """Check that the broker answers: to a reader, its outage looks like a quiet day."""
@@ -128,10 +135,7 @@ class Deliverer:
                         stopping.wait(_PROBE_SECONDS)
             except BusError as error:
                 self._outages.inc()
-                self._bus_trouble = str(error)
-
-    def _barred(self, mp_id: str) -> bool:
-        return barred(self._roster.directory, mp_id)
+                self._bus_trouble = error
 
     def _erase(self) -> None:
         """Erase those whom the roster marks, in case `members erase` missed this database or it was restored."""

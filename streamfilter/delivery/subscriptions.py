@@ -17,6 +17,9 @@ from streamfilter.inbox.tables import outbox, subscriptions, waiting
 
 Schedule = Literal["immediate", "daily", "weekly"]
 
+QUEUED = outbox.c.refusal.is_(None)
+"""The messages of the outbox that are still being tried."""
+
 
 class Subscription(NamedTuple):
     """A row of the `subscriptions` table."""
@@ -45,21 +48,40 @@ class Subscription(NamedTuple):
         return next_digest(now, zone, self.hour, self.weekday if self.schedule == "weekly" else None)
 
 
+class Listed(NamedTuple):
+    """A subscription, with what it has yet to be sent."""
+
+    subscription: Subscription
+    waiting: int
+    """Notifications and messages."""
+    refused: int
+    """Messages that were set aside."""
+    refusal: str | None
+    """The reason for one of those."""
+
+
 def get(connection: sa.Connection, **wanted: object) -> Subscription | None:
     """The subscription with this `id` or `secret`."""
     row = connection.execute(subscriptions.select().filter_by(**wanted)).first()
     return Subscription(*row) if row else None
 
 
-def of(database: Database, ids: Ids) -> list[tuple[Subscription, int]]:
-    """The office's subscriptions, each with the number of notifications or messages that wait for it."""
-    held, queued = (
-        sa.select(sa.func.count()).where(table.c.subscription_id == subscriptions.c.id).scalar_subquery()
-        for table in (waiting, outbox)
+def of(database: Database, ids: Ids) -> list[Listed]:
+    """The office's subscriptions, oldest first."""
+
+    def per_subscription(value: sa.ColumnElement[Any], table: sa.Table, *where: sa.ColumnElement[bool]) -> Any:
+        return sa.select(value).where(table.c.subscription_id == subscriptions.c.id, *where).scalar_subquery()
+
+    count = sa.func.count()
+    query = sa.select(
+        subscriptions,
+        per_subscription(count, waiting) + per_subscription(count, outbox, QUEUED),
+        per_subscription(count, outbox, ~QUEUED),
+        per_subscription(sa.func.max(outbox.c.refusal), outbox),
     )
-    query = sa.select(subscriptions, held + queued).where(subscriptions.c.mp_id.in_(ids)).order_by(subscriptions.c.id)
     with database.reading() as connection:
-        return [(Subscription(*row[:-1]), row[-1]) for row in connection.execute(query)]
+        rows = connection.execute(query.where(subscriptions.c.mp_id.in_(ids)).order_by(subscriptions.c.id))
+        return [Listed(Subscription(*row[:-3]), *row[-3:]) for row in rows]
 
 
 def add(
@@ -105,6 +127,7 @@ def clear(connection: sa.Connection, subscription: Subscription, ids: Ids) -> No
     for table in (waiting, outbox):
         connection.execute(table.delete().filter_by(subscription_id=subscription.id))
     change(connection, subscription, cursor=max(inbox.latest_change(connection, ids), subscription.cursor))
+    _forget_failures(connection, subscription)
 
 
 def unsubscribe(connection: sa.Connection, subscription: Subscription) -> None:
@@ -114,12 +137,36 @@ def unsubscribe(connection: sa.Connection, subscription: Subscription) -> None:
 
 
 def resume(connection: sa.Connection, subscription: Subscription, ids: Ids) -> None:
-    """Restart a stopped subscription. An endpoint gets what it missed; an address that had left starts from now."""
+    """Restart a subscription and its refused messages. It gets what it missed, unless the recipient had left."""
     if subscription.stopped == "unsubscribed":
         clear(connection, subscription, ids)
     if subscription.stopped:
         change(connection, subscription, stopped=None, failures=0, last_error=None, not_before=0, next_digest=None)
+    connection.execute(outbox.update().filter_by(subscription_id=subscription.id).values(refusal=None, not_before=0))
+
+
+def discard_refused(connection: sa.Connection, subscription: Subscription) -> None:
+    """Forget the messages that were refused. Their notifications stay in the inbox."""
+    connection.execute(outbox.delete().filter_by(subscription_id=subscription.id).where(~QUEUED))
+    _forget_failures(connection, subscription)
+
+
+def retry_all(database: Database) -> int:
+    """Resume whatever an error stopped or refused, as after mending the mail server. Returns how many subscriptions."""
+    refused = subscriptions.c.id.in_(sa.select(outbox.c.subscription_id).where(~QUEUED))
+    with database.writing() as connection:
+        rows = connection.execute(subscriptions.select().where((subscriptions.c.stopped == "gone") | refused)).all()
+        for row in rows:
+            resume(connection, Subscription(*row), (row.mp_id,))
+    return len(rows)
 
 
 def remove(connection: sa.Connection, subscription: Subscription) -> None:
     connection.execute(subscriptions.delete().filter_by(id=subscription.id))
+
+
+def _forget_failures(connection: sa.Connection, subscription: Subscription) -> None:
+    """With nothing left to send, nothing is failing."""
+    left = connection.scalar(sa.select(sa.func.count()).where(outbox.c.subscription_id == subscription.id))
+    if not left and not subscription.stopped:
+        change(connection, subscription, failures=0, last_error=None)

@@ -1,10 +1,16 @@
 """What the filter writes: notifications, routings and dead letters."""
 
+import hashlib
 from typing import Literal
 
 from streamfilter.events.base import Day, Record
 
 Unreached = Literal["no-model", "unknown-language", "no-known-term", "not-policy", "only-authors", "no-member-close"]
+
+
+def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
+    """A notification's id. It is the same for every publication of one version of a document, whatever the model."""
+    return hashlib.sha256(f"{document_id}\n{fingerprint}\n{mp_id}".encode()).hexdigest()[:32]
 
 
 class NotificationData(Record):

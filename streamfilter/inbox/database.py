@@ -15,14 +15,19 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, Operationa
 from streamfilter.errors import SettingsError, StreamfilterError, needs_extra
 from streamfilter.settings.offices import OfficeSettings
 
-REVISION = "1"
+REVISION = "2"
 """The newest migration. A database that has it opens without loading Alembic."""
 _LOCK_SECONDS = 60
+_UNDEFINED_TABLE = "42P01"
 _WRITE_LOCK = int.from_bytes(b"sf-inbox")
 
 
 class DatabaseError(StreamfilterError):
-    """The database cannot be reached or written for now."""
+    """The database cannot be reached or written for now. If it is `lost`, waiting will not bring it back."""
+
+    def __init__(self, message: str, *, lost: bool = False) -> None:
+        super().__init__(message)
+        self.lost = lost
 
 
 class Database:
@@ -37,6 +42,7 @@ class Database:
         self.sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.sqlite else _postgresql_engine(url)
         self._location = url.database if self.sqlite else f"{url.host or 'localhost'}/{url.database}"
+        self._file = self._identity()
         self._migrated = False
         # Threads queue here, where the next one is woken at once, and not in SQLite's sleeping busy handler.
         self._write_lock = threading.Lock()
@@ -61,19 +67,35 @@ class Database:
         with self._locked() as connection:
             yield connection
 
-    def ping(self) -> None:
-        """Raise `DatabaseError` unless the database answers."""
+    def ping(self) -> int:
+        """The number of the latest change, which falls only in a restore. Raises `DatabaseError` without an answer."""
         with self.reading() as connection:
-            connection.exec_driver_sql("SELECT 1")
+            return int(connection.exec_driver_sql("SELECT change FROM counter").scalar() or 0)
+
+    def _identity(self) -> tuple[int, int] | None:
+        """Which file the SQLite path leads to now."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if self.sqlite:
+                status = Path(str(self._location)).stat()
+                return status.st_dev, status.st_ino
+        return None
+
+    def _lost(self, how: str) -> DatabaseError:
+        advice = "stop `deliver` and `serve`, restore its backup, and start them. Without one, they start afresh"
+        return DatabaseError(f"the inbox database {self._location} {how}: {advice}", lost=True)
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
+        if self._identity() != self._file:  # open connections would go on writing to a file that nobody can find
+            raise self._lost("was deleted or replaced while in use")
         try:
             with self.engine.connect() as connection:
                 yield connection
         except sa.exc.TimeoutError:
             raise DatabaseError(f"every connection to the inbox database {self._location} is busy") from None
         except DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) == _UNDEFINED_TABLE or "no such table" in str(error.orig):
+                raise self._lost("has lost its tables") from None
             damaged = type(error.orig) is sqlite3.DatabaseError
             if not (isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated or damaged):
                 raise

@@ -5,8 +5,10 @@ import hashlib
 import logging
 import math
 import re
+import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,9 +18,12 @@ import sqlalchemy as sa
 from streamfilter.bus.interface import Message
 from streamfilter.errors import RecordError
 from streamfilter.events import Document, Notification, Routing
+from streamfilter.events.outputs import notification_id
 from streamfilter.inbox import offices, positions, search
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.tables import counter, documents, inboxes, items
+from streamfilter.members import Directory
+from streamfilter.members.admission import barred
 from streamfilter.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -37,17 +42,20 @@ def document_key(document_id: str) -> str:
 
 
 def store_notifications(
-    database: Database, settings: Settings, messages: Sequence[Message], barred: Callable[[str], bool] = lambda _: False
+    database: Database, settings: Settings, messages: Sequence[Message], directory: Directory | None = None
 ) -> Counter[str]:
     """Store a batch of one topic, with its positions. Counts what was `stored`, `repeat`, `barred` or `invalid`."""
+    directory = directory or Directory()
     zone = ZoneInfo(settings.time_zone)
     rows = [_row(message, zone, settings.backfill_days, database.sqlite) for message in messages]
     with database.writing() as connection:
         new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
         valid = [row for row in compress(rows, new) if row]
-        refused = offices.erased_ids(connection).union(filter(barred, {row["mp_id"] for row in valid}))
+        refused = offices.erased_ids(connection).union(
+            filter(partial(barred, directory), {row["mp_id"] for row in valid})
+        )
         allowed = [row for row in valid if row["mp_id"] not in refused]
-        stored = _merge(connection, allowed) if allowed else 0
+        stored = _merge(connection, allowed, directory) if allowed else 0
     return Counter(
         stored=stored, repeat=len(allowed) - stored, barred=len(valid) - len(allowed), invalid=sum(new) - len(valid)
     )
@@ -68,27 +76,34 @@ def store_routings(database: Database, settings: Settings, messages: Sequence[Me
             connection.execute(documents.update().where(documents.c.document_key == sa.bindparam("key")), unsent)
 
 
-def _merge(connection: sa.Connection, rows: list[Row]) -> int:
+def _merge(connection: sa.Connection, rows: list[Row], directory: Directory) -> int:
     """Apply notifications in order to the items that they belong to. Returns how many changed an item."""
     keys = {row["document_key"] for row in rows}
     found = connection.execute(sa.select(*items.c[_HISTORY]).where(items.c.document_key.in_(keys))).mappings()
     known = {(item["document_key"], item["mp_id"]): dict(item) for item in found}
-    change = before = connection.execute(sa.select(counter.c.change)).scalar_one()
+    # Changes count on from the clock, so that after a restore they still follow every cursor given out before it.
+    change = first = max(connection.execute(sa.select(counter.c.change)).scalar_one(), time.time_ns() // 1000)
+    number = last_id = connection.scalar(sa.select(sa.func.max(items.c.id))) or 0
     touched: dict[int, Row] = {}
     for row in rows:
-        key = row["document_key"], row["mp_id"]
+        key, ids = (row["document_key"], row["mp_id"]), directory.ids_of(row["mp_id"])
+        aliased = (
+            [other for mp_id in ids if mp_id != key[1] and (other := known.get((key[0], mp_id)))] if ids[1:] else []
+        )
         if (item := known.get(key)) is None:
-            change += 1
-            item = known[key] = row | {"id": change, "change": change, "alert": change}
+            change, number = change + 1, number + 1
+            item = known[key] = row | {"id": number, "change": change, "alert": change}
+            if aliased:
+                _take_over(connection, item, max(aliased, key=lambda other: other["alert"]))
         elif row["last_offset"] > item["last_offset"] or row["last_published"] > item["last_published"]:
-            change += _amend(item, row, change + 1)
+            change += _amend(item, row, change + 1, seen_elsewhere=any(_has_seen(other, row) for other in aliased))
         else:  # the topic is being read again, and the item is already past this message
             continue
         touched[item["id"]] = item
-    if added := [item for item in touched.values() if item["id"] > before]:
+    if added := [item for item in touched.values() if item["id"] > last_id]:
         _insert(connection, added)
-        search.index(connection, after=before)
-    older = [item for item in touched.values() if item["id"] <= before]
+        search.index(connection, after=last_id)
+    older = [item for item in touched.values() if item["id"] <= last_id]
     for size in {len(item) for item in older}:  # a statement needs the same columns in all its rows
         changes = [_changes(item) for item in older if len(item) == size]
         connection.execute(items.update().where(items.c.id == sa.bindparam("item")), changes)
@@ -96,10 +111,10 @@ def _merge(connection: sa.Connection, rows: list[Row]) -> int:
         connection.execute(inboxes.delete().where(inboxes.c.mp_id.in_(latest)))
         connection.execute(inboxes.insert(), [{"mp_id": mp_id, "change": last} for mp_id, last in latest.items()])
     connection.execute(counter.update().values(change=change))
-    return int(change - before)
+    return int(change - first)
 
 
-def _amend(item: Row, row: Row, change: int) -> bool:
+def _amend(item: Row, row: Row, change: int, seen_elsewhere: bool) -> bool:
     """Update an item from a later notification, and say whether it changed. Only an unseen version alerts."""
     item["last_offset"], item["last_published"] = row["last_offset"], max(item["last_published"], row["last_published"])
     ids, seen = set(row["versions"].split()), item["versions"].split("\n")
@@ -111,9 +126,28 @@ def _amend(item: Row, row: Row, change: int) -> bool:
     if not same or row["details"].split()[0] != item["details"].split()[0]:
         item.update(day=row["day"], backfill=row["backfill"])
     item.update({name: row[name] for name in _SHOWN if name in row}, change=change)
-    if not same:
+    if not same and not seen_elsewhere:
         item.update(alert=change, unread=True)
     return True
+
+
+def _has_seen(item: Row, row: Row) -> bool:
+    """Whether an item under another of the member's ids has had the version of this notification."""
+    data = Notification.parse(row["event"]).data
+    return notification_id(data.document_id, data.fingerprint, item["mp_id"]) in item["versions"].split()
+
+
+def _take_over(connection: sa.Connection, item: Row, earlier: Row) -> None:
+    """Make a new item continue one under another of the member's ids, which it hides but leaves as it is.
+
+    So a wrong alias can be taken back, and a version that the office has had alerts nobody.
+    """
+    stored = connection.execute(sa.select(*items.c["relevant", "day", "backfill"]).filter_by(id=earlier["id"])).first()
+    state, seen = (stored._asdict() if stored else {}) | earlier, _has_seen(earlier, item)
+    versions = earlier["versions"].split("\n")
+    item.update(relevant=state["relevant"], versions="\n".join([*versions[: len(versions) - seen], item["versions"]]))
+    if seen:
+        item.update({name: state[name] for name in ("alert", "unread", "day", "backfill")})
 
 
 def _changes(item: Row) -> Row:
@@ -160,6 +194,7 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> 
         "day": day,
         "score": data.score,
         "unread": True,
+        "relevant": None,
         "backfill": backfill,
         "arrived": message.timestamp,
         "last_offset": message.offset,

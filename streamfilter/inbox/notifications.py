@@ -95,10 +95,14 @@ def fetch(connection: sa.Connection, query: sa.Executable) -> list[Item]:
 
 
 def owned(connection: sa.Connection, ids: Ids) -> sa.ColumnElement[bool]:
-    """The member's items. Aliases that have none are left out, since only a single id is read in index order."""
-    if len(ids) > 1:
-        ids = tuple(connection.scalars(sa.select(inboxes.c.mp_id).where(inboxes.c.mp_id.in_(ids)))) or ids
-    return items.c.mp_id == ids[0] if len(ids) == 1 else items.c.mp_id.in_(ids)
+    """The member's items. Of a document that came under several of their ids, only the item that changed last."""
+    if len(ids) > 1:  # aliases that have no items are left out, since only a single id is read in index order
+        ids = tuple(connection.scalars(sa.select(inboxes.c.mp_id).where(inboxes.c.mp_id.in_(ids)))) or ids[:1]
+    if len(ids) == 1:
+        return items.c.mp_id == ids[0]
+    other = items.alias()
+    later = other.c.document_key == items.c.document_key, other.c.mp_id.in_(ids), other.c.change > items.c.change
+    return items.c.mp_id.in_(ids) & ~sa.exists().where(*later)
 
 
 def page(
@@ -147,7 +151,7 @@ def outdated(database: Database, shown: Sequence[Item]) -> set[int]:
 def unread(database: Database, ids: Ids) -> int:
     """How many items are unread, counting no further than `UNREAD_CAP`."""
     with database.reading() as connection:
-        some = sa.select(items.c.id).where(items.c.mp_id.in_(ids), _SHOWN["unread"]).limit(UNREAD_CAP).subquery()
+        some = sa.select(items.c.id).where(owned(connection, ids), _SHOWN["unread"]).limit(UNREAD_CAP).subquery()
         return connection.execute(sa.select(sa.func.count()).select_from(some)).scalar_one()
 
 
@@ -164,10 +168,12 @@ def mark_read(database: Database, ids: Ids, *, through: int, item_id: int | None
 
 
 def find(database: Database, ids: Ids, which: int | str) -> Item | None:
-    """The member's item with this number, or for this document id."""
-    wanted = {"id": which} if isinstance(which, int) else {"document_key": document_key(which)}
+    """The member's item for this document id, or for the document of their item with this number."""
+    other = items.alias()
+    of_number = sa.select(other.c.document_key).where(other.c.id == which, other.c.mp_id.in_(ids)).scalar_subquery()
+    wanted = ITEMS.where(items.c.document_key == (of_number if isinstance(which, int) else document_key(which)))
     with database.reading() as connection:
-        return next(iter(fetch(connection, ITEMS.filter_by(**wanted).where(items.c.mp_id.in_(ids)))), None)
+        return next(iter(fetch(connection, wanted.where(owned(connection, ids)))), None)
 
 
 def feedback_on(database: Database, item: Item, relevant: bool) -> Feedback:
@@ -179,9 +185,11 @@ def feedback_on(database: Database, item: Item, relevant: bool) -> Feedback:
     return Feedback(mp_id=data.mp_id, document_id=data.document_id, relevant=relevant, **document)
 
 
-def set_verdict(database: Database, item: Item, relevant: bool | None) -> None:
+def set_verdict(database: Database, ids: Ids, item: Item, relevant: bool | None) -> None:
+    """Show a mark on the item's document, under all the member's ids."""
+    marked = items.update().filter_by(document_key=document_key(item.data.document_id)).where(items.c.mp_id.in_(ids))
     with database.writing() as connection:
-        connection.execute(items.update().filter_by(id=item.id).values(relevant=relevant, unread=False))
+        connection.execute(marked.values(relevant=relevant, unread=False))
 
 
 def _write_cursor(values: Sequence[object]) -> str:

@@ -49,6 +49,19 @@ def save(database: Database, ids: Ids, **changes: str | float | None) -> None:
             connection.execute(subscriptions.update().where(subscriptions.c.mp_id.in_(ids)).values(next_digest=None))
 
 
+def notified_ids(database: Database) -> set[str]:
+    """The members whose inbox holds something."""
+    with database.reading() as connection:
+        return set(connection.scalars(sa.select(inboxes.c.mp_id)))
+
+
+def stored_ids(connection: sa.Connection) -> set[str]:
+    """Every member id that the database holds anything under."""
+    return set(
+        connection.scalars(sa.union(*(sa.select(table.c.mp_id) for table in (inboxes, offices, tokens, erased))))
+    ) - {None}
+
+
 def erased_ids(connection: sa.Connection) -> set[str]:
     return set(connection.scalars(sa.select(erased.c.mp_id)))
 

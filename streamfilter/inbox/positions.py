@@ -20,15 +20,22 @@ def source(settings: Settings, topic: str) -> str:
 
 def inbox_lag(settings: Settings, bus: Bus) -> int:
     """How far the inbox is behind the notifications topic, in offsets."""
+    with Database(settings) as database:
+        return backlog(database, settings, bus)[0]
+
+
+def backlog(database: Database, settings: Settings, bus: Bus) -> tuple[int, float | None]:
+    """The inbox's lag in offsets, and when the first notification that it lacks was published."""
     topic = bus.topics.notifications
-    with Database(settings) as database, database.reading() as connection:
+    with database.reading() as connection:
         rows = connection.execute(positions.select().filter_by(source=source(settings, topic)))
         done = {row.partition: row.next_offset for row in rows}
     lag = sum(max(end - max(start, done.get(partition, 0)), 0) for partition, (start, end) in bus.bounds(topic).items())
     if not lag:
-        return 0
+        return 0, None
     with bus.reader(topic, start=done) as reader:  # Kafka's transaction markers take offsets too
-        return lag if reader.poll(1) else sum(reader.lag().values())
+        first = reader.poll(1)
+        return (lag, min(message.timestamp for message in first)) if first else (sum(reader.lag().values()), None)
 
 
 def resume(database: Database, bus: Bus, name: str, topic: str) -> dict[int, int]:

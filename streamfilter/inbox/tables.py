@@ -20,6 +20,7 @@ def _parent(name: str, target: str, **options: Any) -> Column[Any]:
 
 
 # One row: the number of the latest change to any item. Writers take turns, so changes commit in this order.
+# Numbers start from the time in microseconds.
 counter = Table("counter", metadata, _required("change", BigInteger))
 
 positions = Table(
@@ -126,6 +127,7 @@ outbox = Table(
     _required("attempts", Integer),
     _required("not_before", Double),
     _required("body", LargeBinary),
+    Column("refusal", Text),  # why it was refused for good. It is not tried again unless somebody asks
     sqlite_autoincrement=True,
 )
 

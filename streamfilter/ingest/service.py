@@ -18,7 +18,7 @@ from streamfilter.ingest.reading import read_documents, read_interventions
 from streamfilter.ingest.report import Problem, Report
 from streamfilter.ingest.strings import digest
 from streamfilter.members import Directory
-from streamfilter.runtime import Service
+from streamfilter.runtime import Service, problems
 from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
@@ -83,7 +83,8 @@ class _Loop:
                 path.mkdir(parents=True, exist_ok=True)
                 self._folders[kind] = WatchedFolder(path, ledger, settings.watch_settle, options=digest(self._options))
         self._due = dict.fromkeys((_feed(url, ledger, self._publisher) for url in settings.feeds), 0.0)
-        self._failing: set[Feed] = set()
+        self._failing: dict[Feed, str] = {}
+        problems.record(settings, "feeds", [])
 
     def run(self) -> None:
         service = self._service
@@ -95,6 +96,7 @@ class _Loop:
                         return
                     with service.busy(_LONGEST_FILE_SECONDS):
                         self._publish_file(kind, path)
+            problems.record(self._settings, "folders", [f"A watched folder cannot be listed: {e}." for e in errors[:1]])
             if errors:
                 service.waiting(f"a watched folder cannot be listed: {errors[0].strerror}")
             else:
@@ -126,15 +128,16 @@ class _Loop:
             count = feed.poll(self._report("feed"))
         except RecordError as error:
             log.warning("%s: %s", feed.name, error)
-            self._failing.add(feed)
+            self._failing[feed] = f"The feed {feed.name} is failing: {error}."
             self._metrics.polls.labels("failed").inc()
         else:
-            self._failing.discard(feed)
+            self._failing.pop(feed, None)
             self._metrics.polls.labels("changed" if count else "unchanged").inc()
             self._metrics.records.labels("feed", "published").inc(count or 0)
             if count:
                 log.info("%s: %d published", feed.name, count)
         self._metrics.failing.set(len(self._failing))
+        problems.record(self._settings, "feeds", list(self._failing.values()))
         self._due[feed] = time.monotonic() + self._settings.feed_interval
 
     def _report(self, source: str) -> Report:

@@ -1,27 +1,10 @@
-"""A thread-safe copy of the members topic, and who on it may use an inbox."""
+"""A thread-safe copy of the members topic."""
 
-import datetime as dt
 import threading
 from collections.abc import Callable, Iterable
 
 from streamfilter.bus.interface import Message
-from streamfilter.errors import RecordError
-from streamfilter.members import Directory
-
-
-def barred(directory: Directory, mp_id: str) -> bool:
-    """Whether the member was erased or has left. One who has yet to take their seat may already set up their office."""
-    entry = directory.entry(mp_id)
-    return mp_id in directory.erased or bool(entry and entry.end and entry.end < dt.date.today())
-
-
-def admit(directory: Directory, mp_id: str) -> str:
-    """The id under which to issue a member's token."""
-    if not 0 < len(mp_id := mp_id.strip()) <= 512 or min(mp_id) < " ":
-        raise RecordError("a member's id is one line of 1 to 512 characters")
-    if barred(directory, mp_id):
-        raise RecordError(f"the roster says that {mp_id} has left or was erased")
-    return directory.canonical(mp_id)
+from streamfilter.members.directory import Directory
 
 
 class RosterCache:

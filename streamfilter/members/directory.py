@@ -3,13 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Self
 
 from streamfilter.bus.interface import Bus, Message, Outgoing
 from streamfilter.errors import RecordError
 from streamfilter.events import Preferences, RosterEntry
+from streamfilter.members.ids import IdSet, advice, composed, forms
 
 logger = logging.getLogger(__name__)
 
@@ -27,12 +27,6 @@ def preferences_key(mp_id: str) -> str:
 def member_message(topic: str, record: RosterEntry | Preferences) -> Outgoing:
     """The message that stores a record on the members topic."""
     return Outgoing(topic, _key(record), record.dump())
-
-
-def advice(mp_id: str, known: Iterable[str]) -> str:
-    """What to try in place of an id that nobody has."""
-    close = get_close_matches(mp_id, list(known), 3)
-    return f"did you mean {' or '.join(close)}?" if close else "see `streamfilter members list`"
 
 
 def _key(record: RosterEntry | Preferences) -> str:
@@ -115,20 +109,24 @@ class Directory:
 
     def people(self, others: Iterable[str] = ()) -> list[str]:
         """The sorted canonical ids of everyone here and in `others`, except the erased."""
-        return sorted(set(map(self.canonical, (*self.roster, *self.preferences, *others))) - self.erased)
+        found = set(map(self.canonical, (*self.roster, *self.preferences, *others)))
+        return sorted(mp_id for mp_id in found if mp_id not in self.erased)
 
     def known(self, mp_id: str, others: Iterable[str] = ()) -> str:
         """The canonical id of someone here or in `others`. For any other id, `RecordError` names the nearest."""
         if (person := self.canonical(mp_id)) in (people := self.people(others)):
             return person
+        if written_otherwise := [known for known in people if composed(known) == composed(mp_id)]:
+            return written_otherwise[0]
         if mp_id in self.erased:
             raise RecordError(f"member {mp_id} was erased")
         raise RecordError(f"there is no member {mp_id!r}: {advice(mp_id, people)}")
 
     @cached_property
     def erased(self) -> frozenset[str]:
-        """Every id, aliases included, of everyone who was erased."""
-        return frozenset(known for entry in self.roster.values() if entry.erased for known in self.ids_of(entry.id))
+        """Every id, aliases included, of everyone who was erased, in any Unicode form."""
+        ids = (known for entry in self.roster.values() if entry.erased for known in self.ids_of(entry.id))
+        return IdSet(form for known in ids for form in forms(known))
 
     def _changed(self) -> None:
         self.revision += 1
@@ -140,6 +138,9 @@ class Directory:
         # Sorted, so that filters agree on a contested alias in whatever order they read the entries. An erasure wins.
         entries = sorted(self.roster.values(), key=lambda entry: (entry.erased, entry.id))
         owners = {alias: entry.id for entry in entries for alias in entry.aliases if alias != entry.id}
+        # Another Unicode form of an id is the same person's, unless the roster lists it apart.
+        listed = {*self.roster, *owners}
+        owners |= {form: known for known in sorted(listed) for form in forms(known) - listed}
         canonical = {}
         for alias in owners:
             chain = [alias]

@@ -66,7 +66,7 @@ def refusal(entry: RosterEntry, directory: Directory, canonical: Callable[[str],
     canonical = canonical or directory.canonical
     if entry.erased:
         return "it is marked as erased, and only `streamfilter members erase` erases"
-    if barred := directory.erased.intersection((entry.id, *entry.aliases)):
+    if barred := [known for known in (entry.id, *entry.aliases) if known in directory.erased]:
         return f"{min(barred)} was erased, and cannot be listed again"
     person = canonical(entry.id)
     for alias in entry.aliases:

@@ -9,11 +9,12 @@ import os
 import tempfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 from streamfilter.bus import Bus, Outgoing
 from streamfilter.errors import StreamfilterError
+from streamfilter.ops.erasure import is_about
 
 FORMAT = 2
 """Format 1 is the same without the authored topic."""
@@ -41,19 +42,21 @@ def save(bus: Bus, path: Path) -> Counter[str]:
     return saved
 
 
-def restore(bus: Bus, path: Path) -> Counter[str]:
+def restore(bus: Bus, path: Path, erased: Callable[[], Container[str]] = frozenset) -> Counter[str]:
     """Publish the records whose keys the bus does not know, and return their number for each topic.
 
-    So a restore that was cut short can be run again, and none undoes a later correction or erasure.
+    So a restore that was cut short can be run again, and none undoes a later correction. It leaves out those who
+    were `erased`, which is called once the file has been found sound.
     """
     for _ in _read(path):
         pass  # a damaged file must be found out before any of it is published
+    gone = erased()
     known = {name: _latest(bus, getattr(bus.topics, name)) for name in _TOPICS}
     restored = Counter(dict.fromkeys(_TOPICS, 0))
 
     def missing() -> Iterator[Outgoing]:
         for name, key, value in _read(path):
-            if key not in known[name]:
+            if key not in known[name] and not (gone and is_about(gone, key, value)):
                 restored[name] += 1
                 yield Outgoing(getattr(bus.topics, name), key, value)
 

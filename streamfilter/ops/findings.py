@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from streamfilter.bus import Bus
 from streamfilter.errors import StreamfilterError
+from streamfilter.members import Directory
 from streamfilter.ops.overview import DAY, WINDOW_DAYS, Overview
-from streamfilter.ops.system import has_web
+from streamfilter.ops.system import has_inbox
+from streamfilter.runtime import problems
 from streamfilter.settings import Settings
 
 _QUIET_DAYS, _STALE_DAYS = 4, 14
@@ -15,23 +17,29 @@ _LAG = 1000
 
 
 class InboxState(NamedTuple):
-    """How far `deliver` is behind, where there is an inbox to ask."""
+    """How far `deliver` is behind, where there is an inbox to ask, and what is wrong with it."""
 
     lag: int | None = None
-    error: str | None = None
+    problems: tuple[str, ...] = ()
 
 
-def inbox_state(settings: Settings, bus: Bus) -> InboxState:
-    if not has_web() or not (settings.database_url or (settings.data_dir / "inbox.db").exists()):
+def inbox_state(settings: Settings, bus: Bus, now: float) -> InboxState:
+    if not has_inbox(settings):
         return InboxState()
     from sqlalchemy.exc import SQLAlchemyError
 
-    from streamfilter.inbox import inbox_lag
+    from streamfilter.inbox.database import Database
+    from streamfilter.inbox.positions import backlog
+    from streamfilter.ops.deliveries import delivery_problems
 
     try:
-        return InboxState(inbox_lag(settings, bus))
+        with Database(settings) as database:
+            lag, oldest = backlog(database, settings, bus)
+            found = tuple(delivery_problems(database, settings, Directory.read(bus), now))
     except (SQLAlchemyError, StreamfilterError) as error:
-        return InboxState(error=str(error).partition("\n")[0])
+        return InboxState(problems=(f"The inbox database cannot be read: {str(error).splitlines()[0]}",))
+    behind = lag > _LAG or (oldest or now) < now - _STALLED_SECONDS
+    return InboxState(lag, (f"The inbox is {lag:,} behind: check that `deliver` is running.",) * behind + found)
 
 
 def findings(overview: Overview, inbox: InboxState, settings: Settings, now: float) -> Iterator[str]:
@@ -58,10 +66,8 @@ def findings(overview: Overview, inbox: InboxState, settings: Settings, now: flo
         yield f"No document has been routed in the last {_QUIET_DAYS} days: check the sources."
     if overview.dead_letters:
         yield "There are new dead letters: see `streamfilter dead-letters list`."
-    if inbox.error:
-        yield f"The inbox database cannot be read: {inbox.error}"
-    elif inbox.lag and inbox.lag > _LAG:
-        yield f"The inbox is {inbox.lag:,} behind: check that `deliver` is running."
+    yield from inbox.problems
+    yield from problems.recorded(settings, now)
     if (reach := overview.reach).is_poor:
         share = f"{reach.unreached_share:.0%} of {reach.policy_documents:,} policy documents"
         yield f"{share} reached nobody in {WINDOW_DAYS} days: see DocumentsReachNobody in the runbook."

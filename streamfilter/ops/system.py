@@ -21,6 +21,11 @@ def has_web() -> bool:
     return all(map(find_spec, _WEB_LIBRARIES))
 
 
+def has_inbox(settings: Settings) -> bool:
+    """Whether there is an inbox database, and the web extra to read it with."""
+    return has_web() and bool(settings.database_url or (settings.data_dir / "inbox.db").exists())
+
+
 def run_system(settings: Settings, flags: Mapping[str, object]) -> None:
     """Run every service that is installed and configured. They read the same sources of settings, and these flags."""
     web = has_web()

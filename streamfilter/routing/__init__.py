@@ -1,7 +1,8 @@
 """Documents in, notifications and routings out: one path for the filter, the CLI, HTTP and Python."""
 
+from streamfilter.events.outputs import notification_id
 from streamfilter.routing.dial import dialled, reaches
-from streamfilter.routing.output import Routed, notification_id
+from streamfilter.routing.output import Routed
 from streamfilter.routing.preview import Preview
 from streamfilter.routing.router import Router
 from streamfilter.routing.why import Why

@@ -1,6 +1,5 @@
 """Notifications and routings as JSON, built from plain dicts: making the records first would double the time."""
 
-import hashlib
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import orjson
 
 from streamfilter.events import Document, Notification
-from streamfilter.events.outputs import Unreached
+from streamfilter.events.outputs import Unreached, notification_id
 from streamfilter.model.explanation import Reason
 from streamfilter.model.model import Scored
 from streamfilter.routing.audience import Audience, Candidates
@@ -17,11 +16,6 @@ from streamfilter.routing.unreached import unreached
 
 ROUTING_TEXT_BYTES = 2048
 _OPTIONAL = ("title", "text", "date", "url", "language", "reason")
-
-
-def notification_id(document_id: str, fingerprint: str, mp_id: str) -> str:
-    """A notification's id. It is the same for every publication of one version of a document, whatever the model."""
-    return hashlib.sha256(f"{document_id}\n{fingerprint}\n{mp_id}".encode()).hexdigest()[:32]
 
 
 class RoutedBatch:

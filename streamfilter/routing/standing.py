@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from streamfilter.members.directory import Directory
+from streamfilter.members.ids import distinct
 from streamfilter.model.model import Member
 
 WEAK_UNDER_DEBATES = 10
@@ -53,5 +54,5 @@ def _standing(mp_id: str, directory: Directory, spoken: list[Member], today: dt.
         debates=debates,
         last_spoke=max((member.last_spoke for member in spoken if member.last_spoke), default=None),
         interests=len(directory.interests_of(mp_id)),
-        aliases=directory.ids_of(mp_id)[1:],
+        aliases=distinct(directory.ids_of(mp_id))[1:],
     )

@@ -42,6 +42,7 @@ class Service:
         self._clock, self._stall_seconds = clock, stall_seconds
         self._last_beat, self._allowance = clock(), 0.0
         self._waiting: str | None = "starting"
+        self._broken = False
         self.registry.register(_Process(name))
         for metric, meaning, value in [
             ("streamfilter_ready", "1 if the service can do its work.", lambda: not self.why_not_ready()),
@@ -66,6 +67,7 @@ class Service:
 
     def ready(self) -> None:
         """Mark the service as able to work. Only a change is logged."""
+        self._broken = False
         if self._waiting is not None:
             self._waiting = None
             log.info("ready")
@@ -76,10 +78,18 @@ class Service:
             self._waiting = reason
             log.info("waiting: %s", reason)
 
+    def broken(self, reason: str) -> None:
+        """Mark the service as unhealthy too, until it is `ready` again: waiting alone will not mend it."""
+        if (self._waiting, self._broken) != (reason, True):
+            self._waiting, self._broken = reason, True
+            log.error("%s", reason)
+
     def why_not_ready(self) -> str | None:
         return "stopping" if self.stopping.is_set() else self._waiting
 
     def why_not_healthy(self) -> str | None:
+        if self._broken:
+            return self._waiting
         silence = self._clock() - self._last_beat
         if silence > self._stall_seconds + self._allowance:
             return f"no progress for {silence:.0f} s"

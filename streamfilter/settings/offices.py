@@ -1,11 +1,14 @@
 """The inbox database, email, webhooks and the web pages."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+import re
+from email.utils import parseaddr, unquote
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, IPvAnyNetwork, SecretStr
+from pydantic import AfterValidator, Field, HttpUrl, IPvAnyNetwork, SecretStr, model_validator
 
+from streamfilter.oauth import checked_token_url
 from streamfilter.settings.base import CommonSettings
 
 WEB_PORT = 8000
@@ -24,7 +27,7 @@ def _check_site(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
         raise ValueError("write it as https://HOST[:PORT], without a path")
-    return f"{parts.scheme}://{parts.netloc}"
+    return str(HttpUrl(f"{parts.scheme}://{parts.netloc}")).rstrip("/")  # in ASCII, as headers need it
 
 
 class OfficeSettings(CommonSettings):
@@ -49,7 +52,13 @@ class OfficeSettings(CommonSettings):
     smtp_username: str | None = None
     """The account on the mail server, if it needs one."""
     smtp_password: SecretStr | None = None
-    """That account's password."""
+    """That account's password or, with `smtp_oauth_token_url`, the client's secret."""
+    smtp_oauth_token_url: Annotated[str, AfterValidator(checked_token_url)] | None = None
+    """An OAuth 2.0 token endpoint. With it, the login is by XOAUTH2, as Microsoft 365 needs."""
+    smtp_oauth_client_id: str | None = None
+    """The client that asks for the token."""
+    smtp_oauth_scope: str = "https://outlook.office365.com/.default"
+    """The scope that it asks for."""
     mail_from: Annotated[str, Field(pattern=r"^[^\x00-\x1f]+@[^\x00-\x1f]+$")] = "streamfilter@localhost"
     """The sender of all email, as `alerts@example.org` or `Library alerts <alerts@example.org>`."""
     emails_per_hour: Annotated[int, Field(ge=1)] = 10
@@ -66,6 +75,20 @@ class OfficeSettings(CommonSettings):
     if TYPE_CHECKING:  # `Settings` takes them from `ServiceSettings`
         host: str = ""
         port: int | None = None
+
+    @model_validator(mode="after")
+    def _mail_is_whole(self) -> Self:
+        if not re.fullmatch(r"[!-~]+@[^\s@]+", self.mail_sender[1]):
+            raise ValueError("write mail_from as alerts@example.org or Library alerts <alerts@example.org>")
+        if self.smtp_oauth_token_url and not (self.smtp_oauth_client_id and self.smtp_username and self.smtp_password):
+            raise ValueError("smtp_oauth_token_url needs smtp_oauth_client_id, smtp_username and smtp_password")
+        return self
+
+    @property
+    def mail_sender(self) -> tuple[str, str]:
+        """The name and the address in `mail_from`. The name need not be quoted, whatever signs it holds."""
+        name, bracket, address = self.mail_from.strip().rpartition("<")
+        return (unquote(name.strip()), address.removesuffix(">").strip()) if bracket else parseaddr(self.mail_from)
 
     @property
     def site_url(self) -> str:

@@ -11,7 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from streamfilter.inbox import tokens
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.tokens import Grant, Role
-from streamfilter.members.cache import barred
+from streamfilter.members.admission import barred
 from streamfilter.web.state import SiteState, State
 
 MAX_BODY = 4 * 2**20

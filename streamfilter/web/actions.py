@@ -20,7 +20,7 @@ from streamfilter.web.access import Visitor
 from streamfilter.web.state import SiteState
 
 Number = Annotated[int, Path(ge=0, le=inbox.MAX_ID)]
-Operation = Literal["schedule", "resume", "clear", "remove"]
+Operation = Literal["schedule", "resume", "clear", "discard", "remove"]
 
 MAX_PREFERENCES_BYTES = 64 * 2**10
 """Every filter holds every office's words, so one office may not bring too many."""
@@ -64,10 +64,11 @@ def give_feedback(state: SiteState, visitor: Visitor, which: int | str, relevant
     """Mark an item, or with None withdraw its mark. The trainer is told first, so a mark on show is published."""
     item = own_item(state, visitor, which)
     feedback = inbox.feedback_on(state.database, item, bool(relevant))
-    state.bus.publish(
-        [Outgoing(state.bus.topics.feedback, feedback.key, None if relevant is None else feedback.dump())]
-    )
-    inbox.set_verdict(state.database, item, relevant)
+    # A mark made under another of the member's ids would otherwise go on counting.
+    marks: dict[str, bytes | None] = {feedback.model_copy(update={"mp_id": mp_id}).key: None for mp_id in visitor.ids}
+    marks |= {feedback.key: None if relevant is None else feedback.dump()}
+    state.bus.publish([Outgoing(state.bus.topics.feedback, key, value) for key, value in marks.items()])
+    inbox.set_verdict(state.database, visitor.ids, item, relevant)
 
 
 def usable_channel(state: SiteState, name: str) -> Channel:
@@ -95,6 +96,8 @@ def alter(state: SiteState, visitor: Visitor, number: int, operation: Operation,
             subscriptions.remove(connection, subscription)
         elif operation == "clear":
             subscriptions.clear(connection, subscription, visitor.ids)
+        elif operation == "discard":
+            subscriptions.discard_refused(connection, subscription)
         elif operation == "resume":
             subscriptions.resume(connection, subscription, visitor.ids)
         elif timing and state.channels[subscription.channel].digests:

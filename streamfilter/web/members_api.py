@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import CHANNELS
-from streamfilter.delivery.subscriptions import Schedule, Subscription
+from streamfilter.delivery.subscriptions import Listed, Schedule
 from streamfilter.events import Document, Notification, Preferences
 from streamfilter.events.base import Id
 from streamfilter.inbox import notifications as inbox
@@ -66,6 +66,7 @@ class SubscriptionState(BaseModel):
     hour: int
     weekday: int
     waiting: int
+    refused: int = Field(description="Messages that were refused for good. Resuming tries them again.")
     stopped: str | None = Field(description="`unsubscribed`, or `gone` after a final error.")
     last_error: str | None
     last_sent: dt.datetime | None
@@ -127,14 +128,16 @@ def explain(state: State, member: Member, document: Pasted) -> Why:
 
 @router.get("/subscriptions")
 def list_subscriptions(state: State, member: Member) -> list[SubscriptionState]:
-    return [_shown(subscription, waiting) for subscription, waiting in subscriptions.of(state.database, member.ids)]
+    return [_shown(listed) for listed in subscriptions.of(state.database, member.ids)]
 
 
 @router.post("/subscriptions", status_code=201)
 def subscribe(state: State, member: Member, wanted: NewSubscription) -> SubscriptionState:
     """Send notifications to an address or an endpoint, from now on."""
     subscription = actions.subscribe(state, member, wanted.channel, wanted.target, wanted)
-    return _shown(subscription, 0, subscription.secret if state.channels[wanted.channel].signs else None)
+    return _shown(
+        Listed(subscription, 0, 0, None), subscription.secret if state.channels[wanted.channel].signs else None
+    )
 
 
 @router.put("/subscriptions/{number}", status_code=204)
@@ -144,7 +147,7 @@ def reschedule(state: State, member: Member, number: Number, timing: Timing) -> 
 
 @router.post("/subscriptions/{number}/resume", status_code=204)
 def resume(state: State, member: Member, number: Number) -> None:
-    """Restart a stopped subscription."""
+    """Restart a stopped subscription, and try again the messages that were refused."""
     actions.alter(state, member, number, "resume")
 
 
@@ -179,5 +182,6 @@ def end_feed(state: State, member: Member) -> None:
     actions.end_feed(state, member)
 
 
-def _shown(subscription: Subscription, waiting: int, secret: str | None = None) -> SubscriptionState:
-    return SubscriptionState.model_validate(subscription._asdict() | {"waiting": waiting, "secret": secret})
+def _shown(listed: Listed, secret: str | None = None) -> SubscriptionState:
+    more = {"secret": secret, "last_error": listed.subscription.last_error or listed.refusal}
+    return SubscriptionState.model_validate(listed.subscription._asdict() | listed._asdict() | more)

@@ -7,9 +7,10 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, HTTPException, Path
 from pydantic import BaseModel, Field
 
-from streamfilter.inbox import tokens
+from streamfilter.delivery.subscriptions import retry_all
+from streamfilter.inbox import offices, tokens
 from streamfilter.inbox.tables import subscriptions
-from streamfilter.members.cache import admit
+from streamfilter.members.admission import admit
 from streamfilter.web.access import MAX_BODY, require
 from streamfilter.web.state import State
 
@@ -55,8 +56,14 @@ def list_tokens(state: State) -> list[Token]:
 
 @router.post("/tokens", status_code=201)
 def issue_token(state: State, wanted: NewToken) -> IssuedToken:
-    """The token is given once, and stored only as a hash."""
-    mp_id = wanted.mp_id and admit(state.directory, wanted.mp_id)
+    """Issue a token. It is given once, and stored only as a hash."""
+
+    def modelled() -> list[str]:
+        return [member.id for member in state.store.describe().members] if state.store.current() else []
+
+    mp_id = wanted.mp_id and admit(
+        state.bus, state.directory, wanted.mp_id, modelled, offices.notified_ids(state.database)
+    )
     token = tokens.issue(state.database, wanted.role, mp_id, label=wanted.label, days=wanted.days)
     return IssuedToken(token=token, link=tokens.sign_in_link(state.settings, token) if mp_id else None)
 
@@ -74,3 +81,9 @@ def list_failing(state: State) -> list[Failing]:
     failing = sa.select(*subscriptions.c[tuple(Failing.model_fields)]).where(subscriptions.c.failures > 0)
     with state.database.reading() as connection:
         return [Failing.model_validate(row) for row in connection.execute(failing.order_by("id")).mappings()]
+
+
+@router.post("/deliveries/retry")
+def retry_deliveries(state: State) -> dict[str, int]:
+    """Resume every subscription that an error stopped, and try refused messages again, as `{"resumed": count}`."""
+    return {"resumed": retry_all(state.database)}

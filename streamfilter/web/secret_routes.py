@@ -39,7 +39,7 @@ def sign_in(request: Request, state: State, token: Text = "", back: Text = "/") 
 @router.post("/sign-out")
 def sign_out(request: Request, state: State, visitor: SignedIn) -> Response:
     tokens.close_session(state.database, request.cookies.get(cookie_name(state), ""))
-    return _with_cookie(state, redirect("/sign-in"), "", days=0)
+    return _with_cookie(request, state, redirect("/sign-in"), "", days=0)
 
 
 @router.get("/feed/{token}")
@@ -85,14 +85,13 @@ def _enter(request: Request, state: SiteState, token: str, back: str) -> Respons
         problem = "that token does not open an inbox. It may have expired or been revoked"
         return render(request, "sign_in.html", error.status_code, back=back, offer=None, problem=problem)
     days = state.settings.session_days
-    return _with_cookie(state, redirect(back), tokens.open_session(state.database, grant, days), days)
+    return _with_cookie(request, state, redirect(back), tokens.open_session(state.database, grant, days), days)
 
 
-def _with_cookie(state: SiteState, response: Response, value: str, days: int) -> Response:
+def _with_cookie(request: Request, state: SiteState, response: Response, value: str, days: int) -> Response:
     name = cookie_name(state)
-    response.set_cookie(
-        name, value, days * tokens.DAY, secure=name.startswith("__Host-"), httponly=True, samesite="lax"
-    )
+    secure = name.startswith("__Host-") or request.headers.get("x-forwarded-proto") == "https"
+    response.set_cookie(name, value, days * tokens.DAY, secure=secure, httponly=True, samesite="lax")
     return response
 
 

@@ -118,9 +118,11 @@ def subscribe(
 ) -> Response:
     try:
         channel = actions.usable_channel(state, name)
-        typed = re.findall(r"[^\s,;]+", target) if channel.wording.input_type == "email" else []
+        typed = re.findall(r"[^\s,;]+", target) if channel.wording.several else []
         wanted = {checked.lower(): checked for checked in map(channel.check, typed or [target])}
-        listed = {one.target.lower() for one, _ in subscriptions.of(state.database, visitor.ids) if one.channel == name}
+        listed = {
+            one.target.lower() for one, *_ in subscriptions.of(state.database, visitor.ids) if one.channel == name
+        }
         # One that is listed already must not keep out those after it. It is an error only if nothing is new.
         for checked in [new for key, new in wanted.items() if key not in listed] or wanted.values():
             secret = actions.subscribe(state, visitor, name, checked, timing).secret

@@ -13,6 +13,7 @@ from streamfilter.bus import Bus, Message, open_bus
 from streamfilter.delivery.channels import CHANNELS
 from streamfilter.errors import BusError, ModelError, RecordError
 from streamfilter.events import Routing
+from streamfilter.inbox import health
 from streamfilter.inbox.database import Database, DatabaseError
 from streamfilter.members import Directory
 from streamfilter.members.cache import RosterCache
@@ -138,9 +139,9 @@ class SiteState:
     def _check_database(self) -> None:
         try:
             self.database.ping()
-            self.service.ready()
+            health.report(self.service, self.settings, None)
         except DatabaseError as error:
-            self.service.waiting(str(error))
+            health.report(self.service, self.settings, error)
 
 
 async def _state(request: Request) -> SiteState:

@@ -4,12 +4,15 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from streamfilter.bus import open_bus
+from streamfilter.bus import Outgoing, open_bus
 from streamfilter.cli.main import app
+from streamfilter.demo import parliament
 from streamfilter.events import RosterEntry
 from streamfilter.inbox import tokens
 from streamfilter.inbox.database import Database
 from streamfilter.members import member_message
+from streamfilter.model.store import ModelStore
+from tests.offices import event
 
 
 @pytest.fixture
@@ -57,3 +60,28 @@ def test_no_token_for_one_who_was_erased_or_left(token, embedded_settings, entry
         bus.publish([member_message(bus.topics.members, entry)])
     result = token("--mp", "north")
     assert (result.stdout, str(result.exception)) == ("", "the roster says that north has left or was erased")
+
+
+@pytest.mark.parametrize("source", ["model", "roster", "speeches"])
+def test_where_members_are_known_a_mistyped_id_gets_no_token(token, site, small_model, source):
+    if source == "model":
+        ModelStore(site.settings.models_location).publish(small_model)
+    elif source == "roster":
+        site.enrol(RosterEntry(id="saltmarsh"))
+    else:
+        site.bus.publish(Outgoing(site.bus.topics.interventions, s.id, s.dump()) for s in parliament.speeches(12))
+    assert "no member 'saltmash': did you mean saltmarsh?" in str(token("--mp", "saltmash").exception)
+    answer = site.client.post("/v1/tokens", json={"mp_id": "SALTMARSH"}, headers=site.bearer(role="operator"))
+    assert (answer.status_code, "did you mean saltmarsh?" in answer.text) == (422, True)
+    site.store(event("notified"))
+    assert [token("--mp", mp_id).exit_code for mp_id in ("saltmarsh", "notified")] == [0, 0]
+    assert len(tokens.grants(site.database, role="member")) == 2
+
+
+def test_revoking_all_of_a_members_tokens_reaches_those_under_an_alias(token, site):
+    for mp_id in ("north", "north-2019", "south"):
+        token("--mp", mp_id)
+    site.enrol(RosterEntry(id="north", aliases=["north-2019"]))
+    assert "north-2019" in token("--list", "--mp", "north").stdout
+    token("--revoke", "all", "--mp", "north")
+    assert [grant.mp_id for grant in tokens.grants(site.database)] == ["south"]

@@ -37,12 +37,12 @@ class Post(ExitStack):
         return subscriptions.of(self.database, (mp_id,))[0]
 
     def arrive(self, *events):
-        store(self.database, self.settings, *events, at=self.now)
+        store(self.database, self.settings, *events, at=self.now, directory=self.roster.directory)
 
-    def run(self, after=0):
+    def run(self, after=0, sender=None):
         """Let time pass, and then send all that is due."""
         self.now += after
-        sender = self.sender()
+        sender = sender or self.sender()
         while senders := sender.step():
             for sending in wait(senders).done:
                 sending.result()

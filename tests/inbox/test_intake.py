@@ -20,6 +20,10 @@ from tests.offices import event, items, messages, store
 NORTH = ("north",)
 
 
+def read_all(database):
+    inbox.mark_read(database, NORTH, through=inbox.MAX_ID)
+
+
 def titles(found):
     return [item.title for item in found]
 
@@ -27,7 +31,7 @@ def titles(found):
 def test_an_amendment_updates_the_item_and_a_repeat_changes_nothing(database, office_settings):
     first, second = event(title="Draft on herring"), event(title="Report on mackerel")
     assert +store(database, office_settings, first, first) == {"stored": 1, "repeat": 1}
-    inbox.mark_read(database, NORTH, through=1)
+    read_all(database)
     store(database, office_settings, first)
     assert [(item.unread, item.updated) for item in items(database)] == [(False, False)]
 
@@ -35,20 +39,21 @@ def test_an_amendment_updates_the_item_and_a_repeat_changes_nothing(database, of
     assert [(item.title, item.unread, item.updated) for item in items(database)] == [("Report on mackerel", True, True)]
     assert (len(items(database, query="mackerel")), len(items(database, query="herring"))) == (1, 0)
 
-    inbox.mark_read(database, NORTH, through=2)
+    read_all(database)
+    alert = items(database)[0].alert
     store(database, office_settings, first)
-    assert [(item.title, item.unread, item.alert) for item in items(database)] == [("Draft on herring", False, 2)]
+    assert [(item.title, item.unread, item.alert) for item in items(database)] == [("Draft on herring", False, alert)]
 
 
 def test_a_corrected_link_or_date_goes_on_show_and_alerts_nobody(database, office_settings):
     store(database, office_settings, event(date=dt.date(2010, 1, 1)))
-    inbox.mark_read(database, NORTH, through=1)
-    link = "https://parliament.example/right"
+    read_all(database)
+    alert, link = items(database)[0].alert, "https://parliament.example/right"
     for date, backfill in [(dt.date(2010, 1, 1), True), (dt.date.today(), False)]:
         assert +store(database, office_settings, *[event(url=link, date=date)] * 2) == {"stored": 1, "repeat": 1}
         (item,) = items(database)
         assert (item.link, item.data.date, item.backfill) == (link, date, backfill)
-        assert (item.unread, item.updated, item.alert) == (False, False, 1)
+        assert (item.unread, item.updated, item.alert) == (False, False, alert)
 
 
 def test_an_item_is_outdated_while_the_last_version_is_one_that_the_member_was_not_sent(database, office_settings):
@@ -168,7 +173,7 @@ def test_search_agrees_on_both_engines(database, office_settings):
 
 def test_marking_all_read_spares_what_arrived_since(database, office_settings):
     store(database, office_settings, event(document_id="1"), event("south"), event(document_id="2", title="Later"))
-    inbox.mark_read(database, NORTH, through=2)
+    inbox.mark_read(database, NORTH, through=items(database, "south")[0].change)
     assert titles(items(database, show="unread")) == ["Later"]
     assert inbox.unread(database, ("south",)) == 1
 

@@ -1,6 +1,10 @@
 """`score`, `explain` and `members`, as an operator runs them."""
 
 import json
+import os
+import pty
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -229,7 +233,7 @@ class TestMembers:
 
     def test_an_export_carries_edits_and_erasures_to_train_and_imports_unchanged(self, store):
         run("members", "edit", "saltmarsh", "--alias", "gullhaven", "--role", "government:2019-01-01")
-        run("members", "erase", "northgate")
+        run("members", "erase", "northgate", "--yes")
         Path("exported.jsonl").write_bytes(run("members", "export").stdout_bytes)
         assert "Added or changed: 0. Unchanged: 2." in run("members", "import", "exported.jsonl").stdout
         speeches = parliament.speeches(24)
@@ -242,11 +246,57 @@ class TestMembers:
         }
         assert members["saltmarsh"].government
 
-    def test_erasing_a_mistyped_id_does_not_pass_for_the_real_thing(self):
-        assert "nothing was found under saltmash, so the id was only barred: did you mean saltmarsh" in (
-            run("members", "erase", "saltmash").stderr
+    def test_erasing_a_mistyped_id_is_refused_and_bars_nothing(self):
+        with pytest.raises(StreamfilterError, match=r"nobody was erased: did you mean saltmarsh\?"):
+            run("members", "erase", "saltmash", "--yes")
+        assert run("members", "export").stdout == ""
+        assert [run("members", "erase", "saltmarsh", "--yes").stderr for _ in range(2)] == ["", ""]
+
+    def test_without_a_terminal_erasing_needs_yes(self):
+        with pytest.raises(StreamfilterError, match="give --yes"):
+            run("members", "erase", "saltmarsh")
+        assert listed()["saltmarsh"]["status"] == "unlisted"
+
+    @pytest.mark.parametrize(("answer", "erased"), [(b"n\n", False), (b"y\n", True)])
+    def test_on_a_terminal_erasing_asks(self, answer, erased):
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, answer)
+        command = [sys.executable, "-m", "streamfilter", "members", "erase", "saltmarsh"]
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+        asked = subprocess.run(command, stdin=terminal, capture_output=True, text=True, env=environment).stdout
+        os.close(keyboard), os.close(terminal)
+        assert asked.startswith("Erase saltmarsh? This cannot be undone.")
+        assert ("saltmarsh" not in listed()) == erased
+
+    def test_erasure_reaches_the_same_id_in_every_unicode_form(self):
+        composed, decomposed, mixed, unseen = (
+            "hu\u1ebf-\u00e9",
+            "hue\u0302\u0301-e\u0301",
+            "hu\u00ea\u0301-\u00e9",
+            "hu\u1ebf-e\u0301",
         )
-        assert [run("members", "erase", "saltmarsh").stderr for _ in range(2)] == ["", ""]
+
+        def publish(*ids):
+            rows = [{"id": ascii(mp_id), "mp_id": mp_id, "text": "The harbour needs dredging."} for mp_id in ids]
+            Path("speeches.jsonl").write_text("\n".join(map(json.dumps, rows)))
+            return run("publish", "interventions", "speeches.jsonl").stdout
+
+        publish(decomposed, mixed, "hue-e")
+        run("members", "edit", composed)
+        assert "Speeches deleted: 2." in run("members", "erase", composed, "--yes").stdout
+        assert "Published 1 intervention" in publish(composed, decomposed, mixed, unseen, "hue-e")
+        with pytest.raises(StreamfilterError, match="erased"):
+            run("members", "edit", unseen)
+
+    def test_a_roster_entry_holds_for_the_models_id_in_another_unicode_form(self):
+        speeches = b"".join(speech.dump() + b"\n" for speech in parliament.speeches(24))
+        Path("speeches.jsonl").write_bytes(speeches.replace(b"saltmarsh", "sa\u0301ltmarsh".encode()))
+        run("train", "speeches.jsonl", "--method", "rocchio")
+        assert "sa\u0301ltmarsh" in {one["subject"] for one in records("score", "documents.jsonl")}
+        Path("left.csv").write_text("id,end\ns\u00e1ltmarsh,2020-01-31\n", encoding="utf-8")
+        assert not [
+            one for one in records("score", "documents.jsonl", "--roster", "left.csv") if "ltmarsh" in one["subject"]
+        ]
 
     def test_erase_reaches_every_store_and_blocks_each_way_back(self, store, parliament_model):
         store.publish(parliament_model.without(["northgate"]))
@@ -256,7 +306,7 @@ class TestMembers:
         run("token", "--mp", "seat-9")
         spoken = sum(speech.mp_id == "gullhaven" for speech in parliament.speeches(12))
 
-        assert f"Speeches deleted: {spoken}." in run("members", "erase", "gullhaven").stdout
+        assert f"Speeches deleted: {spoken}." in run("members", "erase", "gullhaven", "--yes").stdout
         assert spoken
         assert [b"gullhaven" in path.read_bytes() for path in Path("models").glob("*.bundle")] == [False, False]
         assert {"gullhaven", "seat-9"}.isdisjoint(listed())
@@ -266,7 +316,7 @@ class TestMembers:
         with pytest.raises(StreamfilterError, match="erased"):
             run("token", "--mp", "seat-9")
         run("publish", "interventions", "speeches.jsonl")
-        assert "Speeches deleted: 0." in run("members", "erase", "seat-9").stdout
+        assert "Speeches deleted: 0." in run("members", "erase", "seat-9", "--yes").stdout
 
 
 def test_a_mention_is_shown_until_it_is_switched_off():

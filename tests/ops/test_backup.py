@@ -13,7 +13,7 @@ from streamfilter.bus import Outgoing, open_bus
 from streamfilter.delivery.service import deliver
 from streamfilter.demo import parliament
 from streamfilter.errors import BusError, StreamfilterError
-from streamfilter.events import Notification, Preferences
+from streamfilter.events import Intervention, Notification, Preferences, RosterEntry
 from streamfilter.inbox import tables
 from streamfilter.inbox.database import Database
 from streamfilter.members import member_message
@@ -145,3 +145,21 @@ def test_an_empty_bus_does_not_replace_a_backup(embedded_settings, tmp_path):
     with pytest.raises(BusError, match="the bus is empty"):
         command(embedded_settings, "backup", tmp_path / "topics.gz")
     assert (tmp_path / "topics.gz").read_text() == "last night's"
+
+
+def test_restoring_a_lost_bus_does_not_bring_back_one_who_was_erased_since(embedded_settings, tmp_path):
+    with open_bus(embedded_settings) as bus:
+        bus.publish(Outgoing(bus.topics.interventions, s.id, s.dump()) for s in parliament.speeches(12))
+        records = RosterEntry(id="saltmarsh", name="Member for Saltmarsh"), Preferences(mp_id="saltmarsh", volume=1)
+        bus.publish(member_message(bus.topics.members, record) for record in records)
+    command(embedded_settings, "token", "--mp", "saltmarsh")
+    command(embedded_settings, "backup", tmp_path / "topics.gz")
+    command(embedded_settings, "members", "erase", "saltmarsh", "--yes")
+    for path in embedded_settings.data_dir.glob("bus.sqlite*"):
+        path.unlink()
+    command(embedded_settings, "restore", tmp_path / "topics.gz")
+    with open_bus(embedded_settings) as bus:
+        speakers = [speech.mp_id for speech in read(bus, bus.topics.interventions, Intervention)]
+        assert speakers == [speech.mp_id for speech in parliament.speeches(12) if speech.mp_id != "saltmarsh"]
+        kept = [message.value for message in read(bus, bus.topics.members) if message.value]
+        assert kept == [RosterEntry(id="saltmarsh", erased=True).dump()]

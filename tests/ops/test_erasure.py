@@ -3,7 +3,7 @@ import json
 from streamfilter.bus import Outgoing
 from streamfilter.events import Feedback, Intervention, Preferences, RosterEntry, Routing
 from streamfilter.members import Directory, member_message
-from streamfilter.ops.erasure import bar, scrub
+from streamfilter.ops.erasure import bar, find, scrub
 
 IDS = ("gone", "gone-2")
 
@@ -20,7 +20,7 @@ def routing(bus, document_id, *notified, title="First"):
     return Outgoing(bus.topics.routings, document_id, Routing(document_id=document_id, title=title, **fields).dump())
 
 
-def test_only_the_barred_ids_stay_on_the_members_topic(bus):
+def test_only_the_barred_ids_stay_on_the_members_topic(bus, bus_settings):
     records = [
         RosterEntry(id="gone", name="Member for Ash", aliases=["gone-2"], interests=["rail"]),
         RosterEntry(id="gone-2", name="Member for Ash"),
@@ -28,7 +28,9 @@ def test_only_the_barred_ids_stay_on_the_members_topic(bus):
         Preferences(mp_id="stays"),
     ]
     bus.publish(member_message(bus.topics.members, record) for record in records)
-    assert bar(bus, Directory.read(bus), "gone-2") == bar(bus, Directory.read(bus), "gone") == IDS
+    for mp_id in reversed(IDS):
+        assert find(bus_settings, bus, Directory.read(bus), mp_id) == IDS
+        bar(bus, IDS)
     left = state(bus, bus.topics.members)
     assert set(left) == {"roster/gone", "preferences/stays"}
     assert RosterEntry.parse(left["roster/gone"]) == RosterEntry(id="gone", aliases=["gone-2"], erased=True)

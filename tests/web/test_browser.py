@@ -106,7 +106,7 @@ def test_a_new_member_declares_interests_and_tries_a_text(page, site, small_mode
 def test_email_is_set_up_paused_and_left_with_one_post(page, site):
     page.goto(f"/sign-in?token={site.token('north')}")
     page.goto("/delivery")
-    page.get_by_label("Add an address").fill("a@example.org,b@example.org")
+    page.get_by_label("Add an address").fill("a@example.org,b@straße.example")
     page.locator("[name=schedule]").select_option("weekly")
     page.locator("[name=weekday]").select_option("Friday")
     press(page, "Add address")
@@ -116,10 +116,10 @@ def test_email_is_set_up_paused_and_left_with_one_post(page, site):
     press(page, "Resume email")
 
     def addresses():
-        return [one for one, _ in subscriptions.of(site.database, ("north",))]
+        return [one for one, *_ in subscriptions.of(site.database, ("north",))]
 
     assert [(one.target, one.schedule, one.weekday) for one in addresses()] == [
-        (f"{n}@example.org", "weekly", 4) for n in "ab"
+        (target, "weekly", 4) for target in ("a@example.org", "b@xn--strae-oqa.example")
     ]
     first, second = (f"/unsubscribe/{one.secret}" for one in addresses())
     page.goto(first)

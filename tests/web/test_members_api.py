@@ -168,3 +168,42 @@ def test_a_database_outage_is_a_503_that_ends_by_itself(embedded_settings, postg
             assert all(str(server.folder) not in answer.text for answer in answers)
             server.start()
             assert site.client.get("/", headers=headers).status_code == 200
+
+
+def test_search_through_the_api_and_the_page_agrees_on_both_engines(office_settings):
+    titles = "Educación pública", "Farmers' co-ops & EU:funds", "Haÿ-les-Roses " + "w" * 3000, "教育改革"
+    queries = {"EDUCACION publi": "0", "farmers' eu": "1", "co-ops & !eu:*": "1", "hay roses": "2"}
+    queries |= {"教育": "3", "\\": "", "' | '": "", "south": ""}
+    with Site(office_settings) as site:
+        site.store(*(event("north", str(n), title) for n, title in enumerate(titles)), event("south", "4", "South EU"))
+        (browser, _), headers = site.signed_in("north"), site.bearer("north")
+        for query, expected in queries.items():
+            found = site.client.get(f"{BASE}/notifications", params={"q": query}, headers=headers).json()["items"]
+            assert "".join(one["data"]["document_id"] for one in found) == expected, query
+            assert browser.get("/", params={"q": query}).text.count("<article") == len(expected), query
+
+
+def test_a_refused_message_is_shown_and_can_be_discarded_or_tried_again(embedded_settings, mail_server):
+    mail = {"smtp_host": "127.0.0.1", "smtp_port": mail_server.port, "smtp_security": "none"}
+    with Site(embedded_settings.model_copy(update=mail)) as site, in_background(deliver, site.settings):
+        (browser, form), headers = site.signed_in("north"), site.bearer("north")
+        wanted = {"channel": "email", "target": "a@example.org", "schedule": "immediate"}
+        site.client.post(f"{BASE}/subscriptions", json=wanted, headers=headers)
+
+        def state():
+            [one] = site.client.get(f"{BASE}/subscriptions", headers=headers).json()
+            return one["refused"], one["last_error"]
+
+        mail_server.replies["Spam"] = "554 5.7.1 mx3.inside thinks this is spam"
+        site.store(event(title="Spam"))
+        until(lambda: state() == (1, "the mail server answered 554 5.7.1"))
+        assert "1 refused: the mail server answered 554 5.7.1<" in browser.get("/delivery").text
+        browser.post("/delivery/subscriptions/1", data=form | {"operation": "discard"})
+        assert state() == (0, None)
+
+        site.store(event(document_id="d2", title="Spam again"))
+        until(lambda: state()[0])
+        mail_server.replies.clear()
+        assert site.client.post("/v1/deliveries/retry", headers=site.bearer(role="operator")).json() == {"resumed": 1}
+        until(lambda: state() == (0, None))
+    assert [message["Subject"] for message in mail_server.mail] == ["Spam again"]

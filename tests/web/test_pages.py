@@ -13,7 +13,7 @@ def test_an_address_that_is_listed_already_keeps_no_other_out(embedded_settings)
         typed = "b@example.org", "a@example.org, B@example.org; c@example.org a@example.org", "c@example.org"
         answers = [client.post("/delivery/email", data=form | {"target": target}) for target in typed]
         assert [answer.status_code for answer in answers] == [303, 303, 422]
-        assert [known.target[0] for known, _ in subscriptions.of(site.database, ("north",))] == ["b", "a", "c"]
+        assert [known.target[0] for known, *_ in subscriptions.of(site.database, ("north",))] == ["b", "a", "c"]
 
 
 def test_pages_say_when_an_item_is_an_earlier_version(site):

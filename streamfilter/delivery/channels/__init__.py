@@ -1,8 +1,9 @@
 """The ways of sending notifications. To add one, write a `Channel` in a file of its own and list it in `CHANNELS`."""
 
-from streamfilter.delivery.channels.base import Channel, Message, Recipient, SendError, Wording
+from streamfilter.delivery.channels.base import Channel, Message, Recipient, Wording
 from streamfilter.delivery.channels.email import Email
 from streamfilter.delivery.channels.webhook import Webhook
+from streamfilter.delivery.errors import SendError
 
 __all__ = ["CHANNELS", "Channel", "Message", "Recipient", "SendError", "Wording"]
 

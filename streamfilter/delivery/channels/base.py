@@ -39,18 +39,9 @@ class Wording(NamedTuple):
     """What a target is called, with its article, such as `an address`."""
     example: str
     input_type: str = "url"
-    """Of the HTML field. One of type `email` takes several targets at once."""
-
-
-class SendError(Exception):
-    """One attempt failed. It is tried again, unless it is `final`: that stops the subscription until it is resumed.
-
-    The office sees the message, which therefore tells nothing of the operator's network.
-    """
-
-    def __init__(self, message: str, *, retry_after: float = 0, final: bool = False) -> None:
-        super().__init__(message)
-        self.retry_after, self.final = retry_after, final
+    """Of the HTML field."""
+    several: bool = False
+    """Whether the field takes several targets, between commas or spaces."""
 
 
 class Channel(ABC):
@@ -59,6 +50,8 @@ class Channel(ABC):
     per_office: ClassVar[int] = 5
     threads: ClassVar[int] = 4000
     """Subscriptions sent to at once. With a thread for each, a dead receiver delays nobody else."""
+    longest_retry: ClassVar[float] = 3600
+    """The most seconds between two attempts to send a message."""
     digests: ClassVar[bool] = False
     """Whether it has `digest`, and so follows a schedule and the office's pause. If not, it sends all in order."""
     signs: ClassVar[bool] = False

@@ -8,7 +8,8 @@ import secrets
 import httpx
 from standardwebhooks import webhooks
 
-from streamfilter.delivery.channels.base import Channel, Message, Recipient, SendError, Wording
+from streamfilter.delivery.channels.base import Channel, Message, Recipient, Wording
+from streamfilter.delivery.errors import SendError
 from streamfilter.errors import RecordError
 from streamfilter.inbox.notifications import Item
 from streamfilter.runtime import address_guard
@@ -40,7 +41,7 @@ class Webhook(Channel):
     def headers(self, secret: str, message: Message) -> dict[str, str]:
         now = dt.datetime.now(dt.UTC)
         return {
-            "Content-Type": "application/json",
+            "Content-Type": "application/cloudevents+json",
             "webhook-id": message.id,
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": webhooks.Webhook(secret).sign(message.id, now, message.body.decode()),

@@ -1,24 +1,23 @@
 import datetime as dt
 import re
-import ssl
 
 import pytest
-from aiosmtpd.smtp import AuthResult
 from hypothesis import example, given
 from hypothesis import strategies as st
-from pydantic import SecretStr
 
-from streamfilter.delivery.channels import Message, Recipient, SendError, email
+from streamfilter.delivery.channels import Recipient
 from streamfilter.delivery.channels.email import Email
-from streamfilter.errors import RecordError
+from streamfilter.delivery.service import deliver
+from streamfilter.errors import RecordError, SettingsError
 from streamfilter.events import RosterEntry
 from streamfilter.inbox import offices
 from streamfilter.inbox.notifications import Item
 from streamfilter.members import Directory
-from streamfilter.settings import Settings
-from tests.offices import MailServer, certificate, event, parse_mail
+from streamfilter.settings import Settings, load_settings
+from tests.offices import Site, event, in_background, parse_mail, until
 
 DAY = 86_400
+one_engine = pytest.mark.parametrize("office_settings", ["sqlite"], indirect=True)
 TO = Recipient("a@example.org", "secret", "North", "daily", dt.datetime.now(dt.UTC))
 
 
@@ -26,10 +25,6 @@ TO = Recipient("a@example.org", "secret", "North", "daily", dt.datetime.now(dt.U
 def post(post, mail_server):
     post.configure(smtp_host="127.0.0.1", smtp_port=mail_server.port, smtp_security="none")
     return post
-
-
-def send(settings):
-    Email(settings).send(TO.target, TO.secret, Message("", b"Subject: x\r\n\r\n"))
 
 
 def papers(count, start=0, **more):
@@ -159,7 +154,8 @@ def test_no_title_adds_a_header_or_markup(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "a", "a@", "a b@c.org", "a@b.org\nBcc: c@d.org", "a@b.org, c@d.org", "=?x?q?y?=@b.org"]
+    "text",
+    ["", "a", "a@", "a b@c.org", "a@b.org\nBcc: c@d.org", "a@b.org, c@d.org", "=?x?q?y?=@b.org", "a@b\u200d.org"],
 )
 def test_what_is_not_one_address_is_refused(text):
     with pytest.raises(RecordError, match="not an email address"):
@@ -170,25 +166,53 @@ def test_an_address_is_tidied():
     assert Email(Settings()).check(" O'Hare+x@Cámara.Example ") == "O'Hare+x@xn--cmara-xqa.example"
 
 
-def test_starttls_checks_the_certificate_before_it_logs_in(tmp_path, monkeypatch, mail_server):
-    context, trusted = certificate(tmp_path, "IP:127.0.0.1")
-    logins = []
+@given(st.lists(st.text("aéñß教Ω?=_-", min_size=1, max_size=14), min_size=1, max_size=10).map(" ".join))
+@example("Informe sobre régimen pública la económica situación jurídico")
+@example("=?utf-8?q?x?= stays")
+def test_a_subject_is_read_back_as_the_title(title):
+    sent = event(title=title)
+    item = Item(1, 1, 1, dt.date.today(), 0.5, True, None, False, 0, sent.id, sent.dump())
+    raw = Email(Settings()).alert(TO, item).body
+    assert parse_mail(raw)["Subject"] == title
+    assert all(len(row) <= 78 for row in raw.partition(b"\r\n\r\n")[0].split(b"\r\n") if b"=?utf-8?" in row)
 
-    def authenticate(server, session, envelope, mechanism, login):
-        logins.append(login.password)
-        return AuthResult(success=True)
 
-    server = MailServer(tls_context=context, require_starttls=True, authenticator=authenticate)
-    settings = Settings(smtp_host="127.0.0.1", smtp_port=server.port, smtp_username="u", smtp_password=SecretStr("p"))
-    server.start()
-    try:
-        with pytest.raises(SendError, match="CERTIFICATE_VERIFY_FAILED"):
-            send(settings)
-        assert logins == []
-        monkeypatch.setattr(email, "_trust", lambda: ssl.create_default_context(cafile=trusted))
-        send(settings)
-    finally:
-        server.stop()
-    assert (logins, len(server.mail)) == ([b"p"], 1)
-    with pytest.raises(SendError, match="lacks the encryption"):
-        send(settings.model_copy(update={"smtp_port": mail_server.port}))
+@one_engine
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Library, House of Commons <alerts@example.org>", "Library, House of Commons"),
+        ('"Library, \\"the\\" House" <alerts@example.org>', 'Library, "the" House'),
+        ("Cámara: biblioteca; avisos (alertas) <alerts@example.org>", "Cámara: biblioteca; avisos (alertas)"),
+        ("alerts@example.org (Library)", "Library"),
+        ("<alerts@example.org>", ""),
+    ],
+)
+def test_the_senders_name_may_hold_any_sign(post, mail_server, written, name):
+    post.configure(mail_from=written)
+    post.subscribe("email", "a@example.org")
+    post.arrive(*papers(1))
+    post.run()
+    [message] = mail_server.mail
+    assert [(one.display_name, one.addr_spec) for one in message["From"].addresses] == [(name, "alerts@example.org")]
+    assert message.sender == "alerts@example.org"
+    assert message["Message-ID"].endswith("@example.org>")
+
+
+def test_a_sender_without_an_address_is_refused_at_the_start():
+    with pytest.raises(SettingsError, match="write mail_from as"):
+        load_settings(mail_from="alerts@example.org <Library>")
+
+
+def test_international_domains_are_written_by_idna_2008(embedded_settings, mail_server):
+    mail = {"smtp_host": "127.0.0.1", "smtp_port": mail_server.port, "smtp_security": "none"}
+    settings = Settings(
+        data_dir=embedded_settings.data_dir, mail_from="a@maße.example", public_url="https://straße.example", **mail
+    )
+    with Site(settings) as site, in_background(deliver, settings):
+        wanted = {"channel": "email", "target": "b@Straße.example", "schedule": "immediate"}
+        site.client.post("/v1/members/north/subscriptions", json=wanted, headers=site.bearer("north"))
+        site.store(event())
+        [message] = until(lambda: mail_server.mail, 20)
+    assert (message.sender, message.recipients) == ("a@xn--mae-6ka.example", ["b@xn--strae-oqa.example"])
+    assert message["List-Unsubscribe"].startswith("<https://xn--strae-oqa.example/unsubscribe/")

@@ -1,14 +1,17 @@
 import socket
 import ssl
 import threading
+from ipaddress import ip_network
 
 import pytest
+from cloudevents.core.bindings.http import HTTPMessage, from_http_event
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.sender import LEASE_SECONDS
+from streamfilter.delivery.service import deliver
 from streamfilter.runtime import address_guard
-from tests.offices import Endpoint, certificate, event, until
+from tests.offices import Endpoint, Site, certificate, event, in_background, publish, until
 
 one_engine = pytest.mark.parametrize("office_settings", ["sqlite"], indirect=True)
 
@@ -148,3 +151,47 @@ def test_an_endpoint_that_never_answers_times_out(post, endpoint):
     post.run()
     release.set()
     assert post.state()[0].last_error == "no answer in 0.2 seconds"
+
+
+@one_engine
+def test_the_cloudevents_sdk_reads_what_arrives(post, endpoint):
+    post.subscribe("webhook", endpoint.url)
+    post.arrive(sent := event(title="Año nuevo"))
+    post.run()
+    [(headers, body)] = endpoint.requests
+    assert headers["Content-Type"] == "application/cloudevents+json"
+    received = from_http_event(HTTPMessage(headers, body))
+    assert (received.get_id(), received.get_subject(), received.get_data()["title"]) == (sent.id, "north", "Año nuevo")
+
+
+def test_an_office_subscribes_an_https_endpoint_at_an_international_name(embedded_settings, monkeypatch, tmp_path):
+    context, trusted = certificate(tmp_path, "DNS:xn--strae-oqa.example")
+    monkeypatch.setenv("SSL_CERT_FILE", str(trusted))
+    monkeypatch.setattr(address_guard, "_trust", address_guard._trust.__wrapped__)
+    monkeypatch.setattr(address_guard, "resolve", {"xn--strae-oqa.example": ["127.0.0.1"]}.__getitem__)
+    settings = embedded_settings.model_copy(update={"webhook_allowed_networks": [ip_network("127.0.0.1/32")]})
+    with Endpoint(context) as endpoint, Site(settings) as site, in_background(deliver, settings):
+        wanted = {"channel": "webhook", "target": f"https://Straße.example:{endpoint.server_port}/"}
+        answer = site.client.post("/v1/members/north/subscriptions", json=wanted, headers=site.bearer("north")).json()
+        publish(site.bus, event())
+        [(headers, body)] = until(lambda: endpoint.requests)
+    assert headers["Host"] == f"xn--strae-oqa.example:{endpoint.server_port}"
+    assert Webhook(answer["secret"]).verify(body, headers)["id"] == event().id
+
+
+@one_engine
+def test_a_sender_that_is_stopping_keeps_its_lease_until_the_answer(post, endpoint):
+    post.configure(webhook_timeout=120)
+    release = threading.Event()
+    endpoint.answer = lambda body: release.wait(60) and (204, {})
+    post.subscribe("webhook", endpoint.url)
+    post.arrive(event())
+    first = post.sender()
+    first.step()
+    until(lambda: endpoint.requests)
+    threading.Thread(target=first.close).start()
+    post.now += LEASE_SECONDS - 1
+    try:
+        until(lambda: post.state()[0].not_before == post.now + LEASE_SECONDS, 20)
+    finally:
+        release.set()

@@ -1,0 +1,35 @@
+"""Failing and overdue deliveries, as `status` reports them. It needs the `web` extra."""
+
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from streamfilter.delivery.planner import Planner
+from streamfilter.delivery.subscriptions import QUEUED
+from streamfilter.inbox import tables as t
+from streamfilter.inbox.database import Database
+from streamfilter.members import Directory
+from streamfilter.members.admission import barred
+from streamfilter.ops.overview import DAY
+from streamfilter.settings import Settings
+
+_OVERDUE_SECONDS = 900
+"""Longer than a mail server may take over one message."""
+
+
+def delivery_problems(database: Database, settings: Settings, directory: Directory, now: float) -> Iterator[str]:
+    """One sentence for each way in which deliveries failed in the last day, and one if nothing is sending."""
+    columns = t.subscriptions.c
+    failed = sa.select(columns.channel, columns.last_error, sa.func.count()).where(
+        columns.failures > 0, columns.not_before > now - DAY, columns.stopped.is_distinct_from("unsubscribed")
+    )
+    due = now - _OVERDUE_SECONDS
+    untried = sa.select(columns.mp_id).join(t.outbox).where(QUEUED, Planner(database, settings).active(now))
+    untried = untried.where(t.outbox.c.created < due, t.outbox.c.not_before < due, columns.not_before < due)
+    with database.reading() as connection:
+        failures = connection.execute(failed.group_by("channel", "last_error").order_by("channel", "last_error")).all()
+        overdue = sum(not barred(directory, mp_id) for mp_id in connection.scalars(untried))
+    for channel, error, count in failures:
+        yield f"Deliveries are failing for {count:,} {channel} subscription{'s' * (count != 1)}: {error}."
+    if overdue:
+        yield f"Messages are overdue ({overdue:,}): check that `deliver` is running."
