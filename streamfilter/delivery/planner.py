@@ -71,6 +71,10 @@ class Planner:
             if one is None or one.stopped:
                 return
             ids, entry = directory.ids_of(one.mp_id), directory.entry(one.mp_id)
+            if ids[1:]:  # a target that was subscribed under two of the member's ids gets each item once
+                same = {"channel": one.channel, "target": one.target, "stopped": None}
+                furthest = sa.select(sa.func.max(t.subscriptions.c.cursor)).filter_by(**same)
+                one = one._replace(cursor=connection.scalar(furthest.where(t.subscriptions.c.mp_id.in_(ids))) or 0)
             zone = ZoneInfo(offices.load(connection, ids).time_zone or self._settings.time_zone)
             name, local = (entry and entry.name) or one.name, dt.datetime.fromtimestamp(now, zone)
             plan = self._on_schedule if self.channels[one.channel].digests else self._in_order

@@ -86,15 +86,14 @@ def _merge(connection: sa.Connection, rows: list[Row], directory: Directory) -> 
     number = last_id = connection.scalar(sa.select(sa.func.max(items.c.id))) or 0
     touched: dict[int, Row] = {}
     for row in rows:
-        key, ids = (row["document_key"], row["mp_id"]), directory.ids_of(row["mp_id"])
-        aliased = (
-            [other for mp_id in ids if mp_id != key[1] and (other := known.get((key[0], mp_id)))] if ids[1:] else []
-        )
+        key = row["document_key"], row["mp_id"]
+        others = (known.get((key[0], mp_id)) for mp_id in directory.ids_of(key[1]) if mp_id != key[1])
+        aliased = [_whole(connection, other) for other in others if other]
         if (item := known.get(key)) is None:
             change, number = change + 1, number + 1
             item = known[key] = row | {"id": number, "change": change, "alert": change}
             if aliased:
-                _take_over(connection, item, max(aliased, key=lambda other: other["alert"]))
+                _take_over(item, max(aliased, key=lambda other: other["alert"]))
         elif row["last_offset"] > item["last_offset"] or row["last_published"] > item["last_published"]:
             change += _amend(item, row, change + 1, seen_elsewhere=any(_has_seen(other, row) for other in aliased))
         else:  # the topic is being read again, and the item is already past this message
@@ -131,23 +130,31 @@ def _amend(item: Row, row: Row, change: int, seen_elsewhere: bool) -> bool:
     return True
 
 
+def _whole(connection: sa.Connection, item: Row) -> Row:
+    """An item of this batch, with the columns that were not read for it."""
+    return {**(connection.execute(items.select().filter_by(id=item["id"])).mappings().first() or {}), **item}
+
+
 def _has_seen(item: Row, row: Row) -> bool:
     """Whether an item under another of the member's ids has had the version of this notification."""
-    data = Notification.parse(row["event"]).data
-    return notification_id(data.document_id, data.fingerprint, item["mp_id"]) in item["versions"].split()
+
+    def shares_version(one: Row, other: Row) -> bool:
+        data = Notification.parse(one["event"]).data
+        return notification_id(data.document_id, data.fingerprint, other["mp_id"]) in other["versions"].split()
+
+    return shares_version(row, item) or shares_version(item, row)  # the second finds it by its `other_id`
 
 
-def _take_over(connection: sa.Connection, item: Row, earlier: Row) -> None:
+def _take_over(item: Row, earlier: Row) -> None:
     """Make a new item continue one under another of the member's ids, which it hides but leaves as it is.
 
     So a wrong alias can be taken back, and a version that the office has had alerts nobody.
     """
-    stored = connection.execute(sa.select(*items.c["relevant", "day", "backfill"]).filter_by(id=earlier["id"])).first()
-    state, seen = (stored._asdict() if stored else {}) | earlier, _has_seen(earlier, item)
     versions = earlier["versions"].split("\n")
-    item.update(relevant=state["relevant"], versions="\n".join([*versions[: len(versions) - seen], item["versions"]]))
-    if seen:
-        item.update({name: state[name] for name in ("alert", "unread", "day", "backfill")})
+    if _has_seen(earlier, item):
+        item.update({name: earlier[name] for name in ("alert", "unread", "day", "backfill")})
+        versions.pop()
+    item.update(relevant=earlier["relevant"], versions="\n".join([*versions, item["versions"]]))
 
 
 def _changes(item: Row) -> Row:

@@ -62,7 +62,7 @@ class Item:
 
     @property
     def event_id(self) -> str:
-        return self.versions.rpartition("\n")[2]
+        return Notification.parse(self.event).id
 
     @property
     def updated(self) -> bool:

@@ -13,9 +13,11 @@ BASE = "/v1/members/old"
 MERGED = RosterEntry(id="north", aliases=["old"])
 
 
-def version(mp_id, title):
+def version(mp_id, title, **more):
     """With the id and the fingerprint that the filter would give it."""
-    return event(mp_id, "d1", title, fingerprint=title).model_copy(update={"id": notification_id("d1", title, mp_id)})
+    return event(mp_id, "d1", title, fingerprint=title, **more).model_copy(
+        update={"id": notification_id("d1", title, mp_id)}
+    )
 
 
 def test_a_document_published_again_under_the_main_id_is_still_one_item(office_settings):
@@ -67,3 +69,24 @@ def test_only_a_new_version_is_sent_again(post, mail_server, endpoint, schedule)
     assert endpoint.ids() == [version("old", "Draft").id, version("north", "Final").id]
     subjects = [message["Subject"].rpartition(": ")[2] for message in mail_server.mail]
     assert subjects == (["Draft", "Final"] if schedule == "immediate" else ["1 document for old"])
+
+
+def test_a_target_subscribed_under_both_ids_gets_each_document_once(post, endpoint):
+    for mp_id in ("old", "north"):
+        post.subscribe("webhook", endpoint.url, mp_id)
+    post.arrive(before := event())
+    post.run()
+    post.roster.directory = Directory([MERGED])
+    post.arrive(after := event(document_id="d2"))
+    post.run()
+    assert endpoint.ids() == [before.id, after.id]
+
+
+def test_a_version_that_the_alias_had_under_its_other_id_is_not_sent_again(post, endpoint):
+    post.subscribe("webhook", endpoint.url, "old")
+    post.arrive(first := version("old", "Members’ pay"))
+    post.run()
+    post.roster.directory = Directory([MERGED])
+    post.arrive(version("north", "Members' pay", other_id=version("north", "Members’ pay").id))
+    post.run()
+    assert endpoint.ids() == [first.id]

@@ -3,10 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from streamfilter.delivery import subscriptions
 from streamfilter.errors import SettingsError
 from streamfilter.inbox import database as module
 from streamfilter.inbox import tokens
@@ -61,3 +64,20 @@ def test_a_file_that_is_no_database_is_named(tmp_path):
         pytest.raises(DatabaseError, match=r"inbox\.db: file is not"),
     ):
         tokens.grants(database)
+
+
+def test_a_database_of_format_1_keeps_its_unsent_messages(office_settings):
+    with Database(office_settings) as first, first.engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(Path(module.__file__).with_name("migrations")))
+        command.upgrade(config, "1")
+        for statement in (
+            "offices (mp_id) VALUES ('north')",
+            "subscriptions (id, mp_id, channel, target, name, secret, schedule, hour, weekday, cursor, spent_until, "
+            "not_before, failures) VALUES (1, 'north', 'email', 'a@example.org', '', 's', 'daily', 7, 0, 0, 0, 0, 0)",
+            "outbox (subscription_id, message_id, created, attempts, not_before, body) VALUES (1, 'm', 0, 0, 0, 'x')",
+        ):
+            connection.exec_driver_sql(f"INSERT INTO {statement}")
+    with Database(office_settings) as database:
+        [listed] = subscriptions.of(database, ("north",))
+    assert (listed.subscription.target, listed.waiting, listed.refused) == ("a@example.org", 1, 0)

@@ -18,7 +18,7 @@ one_engine = pytest.mark.parametrize("office_settings", ["sqlite"], indirect=Tru
 
 def test_the_specifications_library_verifies_what_arrives(post, endpoint):
     hook = post.subscribe("webhook", endpoint.url)
-    sent = event(title="Año nuevo")
+    sent = event(title="Año nuevo", other_id="earlier")
     post.arrive(sent, sent, event("south"))
     post.run()
     [(headers, body)] = endpoint.requests
