@@ -1,18 +1,19 @@
 """Member ids that Unicode can write in several ways, as é is one character on Windows and may be two on a Mac."""
 
-import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from streamfilter.normalisation import normalise
 
 
 def composed(mp_id: str) -> str:
     """The same for every way of writing one id."""
-    return unicodedata.normalize("NFC", mp_id)
+    return normalise("NFC", mp_id)
 
 
 def forms(mp_id: str) -> set[str]:
     """The id as given, composed and decomposed."""
-    return {mp_id, composed(mp_id), unicodedata.normalize("NFD", mp_id)}
+    return {mp_id, composed(mp_id), normalise("NFD", mp_id)}
 
 
 def distinct(ids: Iterable[str]) -> tuple[str, ...]:
