@@ -14,7 +14,7 @@ from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from benchmarks.bus import NOTIFICATION
 from streamfilter.bus import Outgoing, open_bus
-from streamfilter.bus.kafka.records import encode_records, record_batch
+from streamfilter.bus.kafka.encoding import encode_records, record_batch
 from streamfilter.cli.terminal import print_table
 from streamfilter.settings import Settings
 

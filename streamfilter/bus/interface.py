@@ -20,6 +20,8 @@ class Message(NamedTuple):
     value: bytes | None
     timestamp: float
     """When it was published, in seconds since the epoch."""
+    error: str | None = None
+    """Why the bus could not read it, if it is damaged or too large. The value is then empty."""
 
 
 class Outgoing(NamedTuple):
@@ -59,6 +61,9 @@ class Worker(Protocol):
         worker, unless it was in fact committed.
         """
 
+    def redelivered(self) -> bool:
+        """Whether an earlier worker, or an earlier run of this one, may have been given part of the last batch."""
+
     def lag(self) -> Mapping[int, int]:
         """Uncommitted offsets in each partition that this worker holds: zero when caught up."""
 
@@ -73,6 +78,9 @@ class Bus(Protocol):
 
     def publish(self, messages: Iterable[Outgoing]) -> None:
         """Write in order. Returns only once the bus has stored them all, or raises `BusError`. Thread-safe."""
+
+    def max_message_bytes(self, topic: str) -> int:
+        """The most that a message's key and value may have together. A broker may allow less than the bus does."""
 
     def reader(
         self, topic: str, *, start: Positions | None = None, since: float | None = None

@@ -1,6 +1,6 @@
 """The limits and the encoding that both buses apply to messages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from streamfilter.bus.interface import Message, Outgoing
@@ -23,14 +23,16 @@ def decode_key(key: bytes | None) -> str | None:
     return None if key is None else key.decode(errors="backslashreplace")
 
 
-def encode(messages: Iterable[Outgoing], topics: Topics) -> Iterator[Encoded]:
-    """Encode the keys. Raises `BusError` for a message that Kafka would refuse."""
+def encode(
+    messages: Iterable[Outgoing], topics: Topics, limit: Callable[[str], int] = lambda _: MAX_MESSAGE_BYTES
+) -> Iterator[Encoded]:
+    """Encode the keys. Raises `BusError` for a message that Kafka would refuse, or that is over its topic's `limit`."""
     for topic, key, value in messages:
         if key is None and topics.policy(topic).compacted:
             raise BusError(f"a message for {topic} needs a key, because the topic is compacted")
         encoded = None if key is None else key.encode(errors="backslashreplace")
-        if (size := len(encoded or b"") + len(value or b"")) > MAX_MESSAGE_BYTES:
-            raise BusError(f"a message for {topic} has {size:,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}")
+        if (size := len(encoded or b"") + len(value or b"")) > limit(topic):
+            raise BusError(f"a message for {topic} has {size:,} bytes, and the limit is {limit(topic):,}")
         yield topic, encoded, value
 
 

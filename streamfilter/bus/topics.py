@@ -68,6 +68,13 @@ class Topics:
     def policy(self, topic: str) -> Policy:
         return self.fixed().get(topic, _LOG)
 
+    def holds_notifications(self, topic: str) -> bool:
+        """Whether this is the shared notifications topic, or an office's own."""
+        if topic in self.fixed() or self.member_template is None:
+            return topic == self.notifications
+        before, _, after = self.member_template.partition("{mp_id}")
+        return topic.startswith(before) and topic.endswith(after)
+
     def notifications_for(self, mp_id: str) -> str:
         """The topic on which to read this member's notifications."""
         if self.member_template is None:

@@ -55,6 +55,8 @@ def show(settings: Settings, source: Annotated[str, typer.Argument(help="As `lis
         message = bus.fetch(letter.topic, letter.partition, letter.offset)
     if message is None:
         raise BusError(f"{source} has expired or was replaced: only the excerpt in `list --format jsonl` is left")
+    if message.error:
+        raise BusError(f"{source} cannot be read: {message.error}")
     value = message.value or b""
     typer.echo(plain(value.decode(errors="replace")) if sys.stdout.isatty() else value)
 

@@ -24,7 +24,8 @@ def publish(
     with open_bus(settings) as bus:
         publisher = Publisher(bus)
         if kind == "documents":
-            outcome = publisher.documents(inputs.documents(published=publisher.documents_index))
+            documents = inputs.documents(published=publisher.documents_index)
+            outcome = publisher.documents(publisher.within_limit(documents, inputs.report))
         elif kind == "authored":
             documents = inputs.documents(published=publisher.documents_index)
             outcome = publisher.authored(documents, inputs.report, Directory.read(bus).erased)

@@ -47,7 +47,8 @@ class Feed:
             raise RecordError("the answer is not a usable feed")
         # Feeds list the newest first, so the first item under an id is the one that counts.
         newest = {item.id: item for item in reversed(items)}
-        count = self._ledger.publish_changed(newest.values(), self._items, _fingerprint, self._publisher)
+        fitting = self._publisher.within_limit(newest.values(), report)
+        count = self._ledger.publish_changed(fitting, self._items, _fingerprint, self._publisher)
         self._ledger.put(self._validators, {name: response.headers.get(name, "") for name in _CONDITIONS})
         return count
 

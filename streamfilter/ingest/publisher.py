@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from streamfilter.bus import Bus, Outgoing
+from streamfilter.bus.messages import MAX_MESSAGE_BYTES
 from streamfilter.events import Document, Intervention
 from streamfilter.ingest.document_index import DocumentIndex
 from streamfilter.ingest.limits import MB
@@ -52,6 +53,12 @@ class Publisher:
 
         return PublishCounts(self._send(copies()))
 
+    def within_limit(self, documents: Iterable[Document], report: Report) -> Iterator[Document]:
+        """The documents that the bus can take. Managed Kafka allows less than a record may have."""
+        topic = self._bus.topics.documents
+        capped = self._bus.max_message_bytes(topic) < MAX_MESSAGE_BYTES
+        return (one for one in documents if not capped or self._fits(Outgoing(topic, one.id, one.dump()), report))
+
     def interventions(self, speeches: Iterable[Intervention], report: Report, erased: Collection[str]) -> PublishCounts:
         """Publish speeches, except those of `erased` members and of a revision older than the topic's."""
         outcome = PublishCounts()
@@ -82,9 +89,9 @@ class Publisher:
             given.add(speech.id)
             if stored and stored.checksum == hash(value):
                 outcome.unchanged += 1
-            else:
+            elif self._fits(message := Outgoing(topic, speech.id, value), report):
                 outcome.published += 1
-                yield Outgoing(topic, speech.id, value)
+                yield message
         # Deletions come last, so stopping half way loses nothing, and publishing again finishes the job.
         for sitting, revision in filter(accepted.get, accepted):
             for key, old in self.sitting_index.speeches(sitting).items():
@@ -99,6 +106,15 @@ class Publisher:
         if older := order_of(revision) < order_of(newest):
             report.skip(f"sitting {sitting}", f"{superseded(sitting, revision, newest)}, which is already published")
         return not older
+
+    def _fits(self, message: Outgoing, report: Report) -> bool:
+        size, limit = (
+            len(message.value or b"") + len(str(message.key).encode()),
+            self._bus.max_message_bytes(message.topic),
+        )
+        if size > limit:
+            report.refuse(f"record {message.key}", f"it has {size:,} bytes, and the broker's limit is {limit:,}")
+        return size <= limit
 
     def _send(self, messages: Iterable[Outgoing]) -> int:
         """Publish in batches, so that the bus is not held while a file is being read. Returns the count."""

@@ -112,6 +112,7 @@ class _Loop:
         report = self._report("folder")
         if kind == "documents":
             documents = read_documents([path], report, self._options, self._publisher.documents_index)
+            documents = self._publisher.within_limit(documents, report)
             count = self._ledger.publish_changed(documents, "folder", lambda d: digest(d.dump()), self._publisher)
         else:
             speeches = read_interventions([path], report, self._options, self._publisher.sitting_index)

@@ -74,8 +74,9 @@ def _live_records(bus: Bus, topic: str) -> Iterator[tuple[str | None, bytes]]:
     latest = _latest(bus, topic)
     with bus.reader(topic) as reader:
         for message in reader.drain():
-            if message.value is not None and latest.get(message.key) == (message.partition, message.offset):
-                yield message.key, message.value
+            live = message.value is not None and not message.error
+            if live and latest.get(message.key) == (message.partition, message.offset):
+                yield message.key, message.value or b""
 
 
 def _read(path: Path) -> Iterator[tuple[str, str | None, bytes]]:

@@ -4,14 +4,25 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
+from streamfilter.oauth import checked_token_url
 from streamfilter.settings.base import CommonSettings
 
 _ADDRESS = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?")
 _Mechanism = Annotated[
-    Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], BeforeValidator(lambda name: str(name).upper())
+    Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN", "OAUTHBEARER"], BeforeValidator(lambda name: str(name).upper())
 ]
+
+
+def _letters(name: str) -> str:
+    if not re.fullmatch("[A-Za-z]+", name):
+        raise ValueError("a SASL extension's name has only the letters A to Z")
+    return name
+
+
+_ExtensionName = Annotated[str, AfterValidator(_letters)]
+_ExtensionValue = Annotated[str, Field(pattern=r"^[ -~]+$")]
 
 
 class BusSettings(CommonSettings):
@@ -32,7 +43,7 @@ class BusSettings(CommonSettings):
     kafka_session_timeout: Annotated[float, Field(ge=1, le=300)] = 10
     """Seconds of silence after which a filter's partitions pass to the others and its open transaction is aborted."""
     kafka_tls: bool | None = None
-    """Connect with TLS. By default, only if a certificate file or a user name is given."""
+    """Connect with TLS. By default, only if a certificate file, a user name or a token is given."""
     kafka_ca_file: Path | None = None
     """The authorities that sign the brokers' certificates, in PEM. By default, the system's."""
     kafka_cert_file: Path | None = None
@@ -46,14 +57,26 @@ class BusSettings(CommonSettings):
     kafka_password: SecretStr | None = None
     """The SASL password."""
     kafka_sasl_mechanism: _Mechanism = "SCRAM-SHA-512"
-    """`SCRAM-SHA-512`, `SCRAM-SHA-256` or `PLAIN`."""
+    """`SCRAM-SHA-512`, `SCRAM-SHA-256`, `PLAIN` or `OAUTHBEARER`, which a token URL or a token file implies."""
+    kafka_oauth_token_url: Annotated[str, AfterValidator(checked_token_url)] | None = None
+    """An OAuth 2.0 token endpoint. `kafka_username` and `kafka_password` are then the client's id and secret."""
+    kafka_oauth_scope: str | None = None
+    """The scope to ask the token endpoint for."""
+    kafka_oauth_token_file: Path | None = None
+    """A file that holds an access token, and that another program keeps fresh."""
+    kafka_oauth_extensions: dict[_ExtensionName, _ExtensionValue] = Field(default={})
+    """SASL extensions to send with the token, such as `{"logicalCluster": "lkc-1", "identityPoolId": "pool-1"}`."""
+
+    @property
+    def kafka_uses_oauth(self) -> bool:
+        return bool(self.kafka_oauth_token_url or self.kafka_oauth_token_file)
 
     @property
     def kafka_uses_tls(self) -> bool:
         """A password travels in the clear only if the operator asks for that."""
         if self.kafka_tls is not None:
             return self.kafka_tls
-        return bool(self.kafka_ca_file or self.kafka_cert_file or self.kafka_username)
+        return bool(self.kafka_ca_file or self.kafka_cert_file or self.kafka_username or self.kafka_uses_oauth)
 
     @field_validator("kafka")
     @classmethod
@@ -80,4 +103,10 @@ class BusSettings(CommonSettings):
             raise ValueError("kafka_username and kafka_password are needed together")
         if self.kafka_key_file and not self.kafka_cert_file:
             raise ValueError("kafka_key_file needs kafka_cert_file")
+        if self.kafka_oauth_token_url and (
+            self.kafka_oauth_token_file or not (self.kafka_username and self.kafka_password)
+        ):
+            raise ValueError("kafka_oauth_token_url needs kafka_username and kafka_password, and no token file")
+        if self.kafka_sasl_mechanism == "OAUTHBEARER" and not self.kafka_uses_oauth:
+            raise ValueError("OAUTHBEARER needs kafka_oauth_token_url or kafka_oauth_token_file")
         return self

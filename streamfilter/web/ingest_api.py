@@ -136,9 +136,8 @@ def post_documents(body: Body, publisher: Publishing) -> Response:
             ids.append(document.id)
         return document
 
-    return body.answer(
-        published=publisher.documents(map(noted, body.documents(publisher.documents_index))).published, ids=ids
-    )
+    documents = publisher.within_limit(body.documents(publisher.documents_index), body.report)
+    return body.answer(published=publisher.documents(map(noted, documents)).published, ids=ids)
 
 
 @router.post("/v1/interventions", **_route("ingest", Intervention))

@@ -10,6 +10,7 @@ from pathlib import Path
 from confluent_kafka import KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from tests.broker import security
 from tests.broker.jars import classpath
 
 # Quick to start and small, at some cost in peak speed.
@@ -28,18 +29,17 @@ def free_ports(count):
 class Cluster:
     """A context manager that starts the nodes, and waits until they serve transactions.
 
-    With `login`, a user name and password, the first node also listens at `secure_address` for SCRAM over TLS.
-    That user may do nothing until ACLs are added, through `address`.
+    If `secure`, the first node also listens as `secured` says. `properties` override the usual ones.
     """
 
-    def __init__(self, folder, nodes=1, *, port=None, login=None):
-        self.folder, self.login = Path(folder), login
-        self._secure_port, *spare = free_ports(1 + 2 * nodes)
+    def __init__(self, folder, nodes=1, *, port=None, secure=False, properties=None):
+        self.folder, self._secure, self._overrides = Path(folder), secure, properties or {}
+        sasl, mutual, *spare = free_ports(2 + 2 * nodes)
+        self._secure_ports = {"SECURE": sasl, "MUTUAL": mutual} if secure else {}
         self.ports = [port + node for node in range(nodes)] if port else spare[:nodes]
         self._controller_ports = spare[nodes:]
         self.address = ",".join(f"127.0.0.1:{port}" for port in self.ports)
-        self.secure_address = f"127.0.0.1:{self._secure_port}"
-        self.ca_file = self.folder / "broker.pem"
+        self.secured = security.Secured(self.address, f"127.0.0.1:{sasl}", f"127.0.0.1:{mutual}", str(self.folder))
         self.processes = {}
 
     def __enter__(self):
@@ -93,43 +93,25 @@ class Cluster:
         return len(metadata.brokers) == len(self.ports) and all(len(p.isrs) == len(p.replicas) for p in partitions)
 
     def _java(self, *arguments):
-        return [*_JAVA, _LOGGING, "-cp", classpath(), *map(str, arguments)]
+        return [*_JAVA, _LOGGING, "-cp", f"{classpath()}:{self.folder}", *map(str, arguments)]
 
     def _config(self, node):
         return self.folder / f"{node}.properties"
 
     def _format(self):
         cluster_id = base64.urlsafe_b64encode(b"\x10" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
-        options, extra = [], {}
-        if self.login:
-            options = ["--add-scram", "SCRAM-SHA-512=[name={},password={}]".format(*self.login)]
-            extra = self._secure()
+        options, extra = [], self._overrides
+        if self._secure:
+            options = ["--add-scram", f"SCRAM-SHA-512=[name={security.SCRAM_USER},password={security.PASSWORD}]"]
+            extra = security.prepare(self.folder) | extra
         for node in range(len(self.ports)):
             self._config(node).write_text("".join(f"{k}={v}\n" for k, v in (self._properties(node) | extra).items()))
             command = self._java("kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", self._config(node))
             subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
 
-    def _secure(self):
-        store, password = self.folder / "broker.p12", uuid.uuid4().hex
-        keytool = ["keytool", "-keystore", str(store), "-storepass", password, "-alias", "broker"]
-        generate = ["-genkeypair", "-keyalg", "EC", "-dname", "CN=broker", "-ext", "san=ip:127.0.0.1", "-ext", "bc:c"]
-        subprocess.run([*keytool, *generate], check=True, capture_output=True)
-        subprocess.run([*keytool, "-exportcert", "-rfc", "-file", self.ca_file], check=True, capture_output=True)
-        return {
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS",
-            "ssl.keystore.type": "PKCS12",
-            "ssl.keystore.location": store,
-            "ssl.keystore.password": password,
-            "sasl.enabled.mechanisms": "SCRAM-SHA-512",
-            "listener.name.secure.scram-sha-512.sasl.jaas.config": (
-                "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-            ),
-        }
-
     def _properties(self, node):
         copies = min(3, len(self.ports))
-        ports = {"PLAIN": self.ports[node]} | ({"SECURE": self._secure_port} if self.login and node == 0 else {})
+        ports = {"PLAIN": self.ports[node]} | (self._secure_ports if node == 0 else {})
         advertised = ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items())
         return {
             "node.id": node,
@@ -140,7 +122,7 @@ class Cluster:
             "inter.broker.listener.name": "PLAIN",
             "listeners": f"{advertised},CONTROLLER://127.0.0.1:{self._controller_ports[node]}",
             "advertised.listeners": advertised,
-            "listener.security.protocol.map": "PLAIN:PLAINTEXT,SECURE:SASL_SSL,CONTROLLER:PLAINTEXT",
+            "listener.security.protocol.map": "PLAIN:PLAINTEXT,SECURE:SASL_SSL,MUTUAL:SSL,CONTROLLER:PLAINTEXT",
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": copies,
             "offsets.topic.replication.factor": copies,

@@ -35,6 +35,8 @@ class Proxy:
 
     def __init__(self, brokers):
         self.rule = lambda api: Fate.PASS
+        self.rewrite = lambda api, reply: reply
+        """Gives the bytes to pass on in place of a reply."""
         self.lost = 0
         self._servers, self._connections, self._rewrites = [], set(), {}
         for broker in brokers.split(","):
@@ -85,7 +87,7 @@ class Proxy:
                 if api in (Api.METADATA, Api.FIND_COORDINATOR):
                     for old, new in self._rewrites.items():
                         reply = reply.replace(old, new)
-                client.sendall(reply)
+                client.sendall(self.rewrite(api, reply))
         self._connections.discard(client)
 
 

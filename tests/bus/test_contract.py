@@ -135,6 +135,20 @@ def test_a_batch_that_was_not_committed_comes_again(bus):
         assert values(next_batch(worker)) == [b"later"]
 
 
+def test_only_what_was_waiting_when_a_worker_took_over_counts_as_redelivered(bus):
+    send(bus, bus.topics.documents, [b"waiting"])
+    with worker_of(bus) as worker:
+        for _ in range(2):
+            next_batch(worker)
+            assert worker.redelivered()
+        assert worker.commit([])
+        for key in "abcd":  # on every partition
+            send(bus, bus.topics.documents, [b"new"], key)
+            next_batch(worker)
+            assert not worker.redelivered()
+            assert worker.commit([])
+
+
 def test_a_replaced_instance_cannot_commit_what_its_successor_did(bus):
     send(bus, bus.topics.documents, numbers(3))
     with worker_of(bus) as old:

@@ -6,7 +6,9 @@ import time
 from contextlib import closing
 
 import pytest
-from confluent_kafka import Producer
+from cloudevents.core.bindings.kafka import KafkaMessage, from_kafka_event
+from confluent_kafka import Consumer, Producer
+from confluent_kafka import TopicPartition as ConfluentPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
 from kafka import KafkaAdminClient, TopicPartition
 
@@ -14,7 +16,9 @@ from streamfilter.bus import Outgoing, open_bus
 from streamfilter.bus.kafka import client as client_module
 from streamfilter.bus.kafka.fetcher import Fetcher
 from streamfilter.bus.kafka.writer import Writer
+from streamfilter.demo import parliament
 from streamfilter.errors import BusError
+from streamfilter.routing import Router
 from streamfilter.settings import Settings
 from tests.broker.proxy import Api, Fate
 from tests.bus.helpers import echoes, next_batch, numbers, read_all, send, until, values, work_off, worker_of
@@ -26,12 +30,6 @@ TRANSACTION = [Api.ADD_PARTITIONS_TO_TXN, Api.PRODUCE, Api.ADD_OFFSETS_TO_TXN, A
 @pytest.fixture
 def admin(kafka_broker):
     return AdminClient({"bootstrap.servers": kafka_broker})
-
-
-@pytest.fixture
-def proxied_bus(kafka_settings, proxy):
-    with open_bus(kafka_settings.model_copy(update={"kafka": proxy.address, "kafka_session_timeout": 6})) as bus:
-        yield bus
 
 
 def create(admin, name, partitions=1, **config):
@@ -142,11 +140,18 @@ def test_reading_skips_what_has_expired(kafka_bus, kafka_settings):
         assert values(next_batch(worker)) == numbers(2, 3)
 
 
-def test_an_offset_past_the_end_is_doubted_for_a_while_before_reading_starts_again(kafka_bus):
+def test_with_replicas_an_offset_past_the_end_is_doubted_for_a_while_before_reading_starts_again(kafka_bus):
+    def with_two_replicas(topics):
+        response = metadata(topics)
+        for part in (part for topic in response.topics for part in topic.partitions):
+            part.replica_nodes = [0, 1]
+        return response
+
     send(kafka_bus, kafka_bus.topics.members, [b"x"])
     with closing(kafka_bus._client.clone()) as client:
+        metadata, client.metadata = client.metadata, with_two_replicas
         fetcher = Fetcher(client, kafka_bus.topics.members)
-        fetcher.seek({0: 99})
+        fetcher.seek({0: client_module.Checkpoint(99)})
         assert not fetcher.wait(0.5)
         assert fetcher.positions == {0: 99}
         client.timeout = 0.1
@@ -235,7 +240,7 @@ def test_a_topic_with_a_low_size_limit_is_named(kafka_settings, admin, caplog):
     create(admin, kafka_settings.topic_prefix + "documents")
     with caplog.at_level(logging.WARNING), open_bus(kafka_settings) as bus:
         assert "documents should have max.message.bytes" in caplog.text
-        with pytest.raises(BusError, match=r"TooLarge.*documents"):
+        with pytest.raises(BusError, match="documents has 2,097,155 bytes, and the limit is 1,047,564"):
             send(bus, bus.topics.documents, [b"x" * 2**21])
         send(bus, bus.topics.documents, [b"small"])
         assert values(read_all(bus, bus.topics.documents)) == [b"small"]
@@ -247,9 +252,63 @@ def test_a_marker_lets_a_quiet_topic_be_compacted(kafka_settings, admin):
     with open_bus(kafka_settings) as bus, closing(bus._client.clone()) as client:
         send(bus, topic, [b"confidential", None])
         time.sleep(0.3)
-        client.retry(lambda: Writer(client, topic)).append_marker(topic)
+        client.retry(lambda: Writer(client, bus._admin, topic)).append_marker(topic)
         until(lambda: values(read_all(bus, topic)) == [None], 90)
         assert bus.bounds(topic)[0][0] == 0  # or the trainer would take compaction for lost history
+
+
+def test_the_cloudevents_sdk_reads_a_notification_from_either_topic(kafka_settings, small_model):
+    settings = kafka_settings.model_copy(update={"member_topic": "office.{mp_id}"})
+    [routed] = Router(small_model).route(parliament.documents(1))
+    with open_bus(settings) as bus, worker_of(bus) as worker:
+        topics = [*bus.topics.notification_targets("saltmarsh"), bus.topics.routings]
+        send(bus, bus.topics.documents, [b"x"])
+        next_batch(worker)
+        assert worker.commit([Outgoing(topic, "saltmarsh", routed.notifications["saltmarsh"]) for topic in topics])
+    with closing(Consumer({"bootstrap.servers": settings.kafka, "group.id": settings.topic_prefix})) as consumer:
+        consumer.assign([ConfluentPartition(topic, 0, 0) for topic in topics])
+        records = {record.topic(): record for record in consumer.consume(3, 60)}
+    assert not records[topics.pop()].headers()
+    for record in map(records.get, topics):
+        assert record.headers() == [("content-type", b"application/cloudevents+json")]
+        event = from_kafka_event(KafkaMessage(dict(record.headers()), record.key(), record.value()))
+        assert (event.get_type(), event.get_subject()) == ("streamfilter.notification.v1", "saltmarsh")
+        assert event.get_data()["document_id"] == routed.document.id
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_a_restarted_worker_ends_a_hanging_transaction_as_the_coordinator_decided(
+    proxied_bus, kafka_bus, proxy, monkeypatch, committed
+):
+    send(kafka_bus, kafka_bus.topics.documents, [b"x"])
+    decisions, end = [], Writer.end_hanging_transaction
+    with worker_of(proxied_bus) as dying:
+        batch = next_batch(dying)
+        monkeypatch.setattr(dying, "_new_epoch", lambda: None)  # it does not live to clear up
+        proxy.once(Api.END_TXN, Fate.LOSE_REPLY if committed else Fate.LOSE_REQUEST)
+        assert not dying.commit(echoes(kafka_bus, batch))
+    monkeypatch.setattr(
+        Writer, "end_hanging_transaction", lambda *given, commit: decisions.append(commit) or end(*given, commit=commit)
+    )
+    with worker_of(kafka_bus) as worker:
+        work_off(kafka_bus, worker)
+        until(lambda: worker.poll(0.1) or decisions)
+    assert set(decisions) == {committed}
+    assert values(read_all(kafka_bus, kafka_bus.topics.notifications)) == [b"x"]
+
+
+def test_no_topic_is_created_while_the_cluster_waits_for_more_brokers(kafka_settings, proxy, admin):
+    def not_available(api, reply):
+        """COORDINATOR_NOT_AVAILABLE, after the frame's size, the header and the throttle time."""
+        return reply[:13] + b"\0\x0f" + reply[15:] if api == Api.FIND_COORDINATOR else reply
+
+    proxy.rewrite = not_available
+    settings = kafka_settings.model_copy(update={"kafka": proxy.address, "kafka_timeout": 1})
+    with pytest.raises(BusError, match="too few replicas"), open_bus(settings):
+        pass
+    assert not [name for name in admin.list_topics(timeout=10).topics if name.startswith(settings.topic_prefix)]
+    with open_bus(settings.model_copy(update={"kafka_replication": 1, "kafka_timeout": 30})):
+        pass
 
 
 def test_no_broker_gives_a_clear_error_in_time():

@@ -7,7 +7,7 @@ _commit = Writer.commit
 
 
 def _publish_then_commit(self, messages, assignment, offsets):
-    Writer(self._client).publish(messages)
+    Writer(self._client, self._admin).publish(messages)
     _commit(self, [], assignment, offsets)
 
 

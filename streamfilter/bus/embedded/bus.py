@@ -9,7 +9,7 @@ from streamfilter.bus.embedded.database import Database
 from streamfilter.bus.embedded.log import Log, Poller
 from streamfilter.bus.embedded.worker import EmbeddedWorker
 from streamfilter.bus.interface import Message, Outgoing, Positions, Reader, Worker
-from streamfilter.bus.messages import batches, encode
+from streamfilter.bus.messages import MAX_MESSAGE_BYTES, batches, encode
 from streamfilter.bus.topics import Topics
 
 
@@ -26,6 +26,9 @@ class EmbeddedBus:
         for batch in batches(encode(messages, self.topics)):
             with self._log.database.writing() as transaction:
                 self._log.append(transaction, batch)
+
+    def max_message_bytes(self, topic: str) -> int:
+        return MAX_MESSAGE_BYTES
 
     def reader(
         self, topic: str, *, start: Positions | None = None, since: float | None = None

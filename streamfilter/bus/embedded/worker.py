@@ -18,6 +18,8 @@ class EmbeddedWorker:
         self._log, self._topic = log, topic
         self._poller = Poller()
         self._batch: tuple[int, int] | None = None
+        self._inherited_end = 0
+        """The topic's end when the lease was taken over, until the first commit after that."""
         with log.database.writing() as transaction:
             number = log.topic_id(transaction, topic)
             self._me = {"group": group, "topic": number, "instance": instance, "holder": uuid.uuid4().hex}
@@ -43,7 +45,11 @@ class EmbeddedWorker:
             ).rowcount
             if moved:
                 self._log.append(transaction, encoded)
+                self._inherited_end = 0
         return bool(moved)
+
+    def redelivered(self) -> bool:
+        return self._batch is not None and self._batch[0] < self._inherited_end
 
     def lag(self) -> Mapping[int, int]:
         offset, holder, _ = self._state()
@@ -74,6 +80,8 @@ class EmbeddedWorker:
 
     def _claim(self) -> bool:
         """Take or renew the lease. One from the future, after the clock was set back, has lapsed too."""
+        if self._state()[1] != self._me["holder"]:
+            self._inherited_end = self._log.bounds(self._topic)[1]
         with self._log.database.writing() as transaction:
             claimed = transaction.execute(
                 f"""UPDATE groups SET holder = :holder, instance = :instance, renewed = :now

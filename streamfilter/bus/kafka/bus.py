@@ -10,7 +10,7 @@ from kafka import errors
 
 from streamfilter.bus.interface import Message, Outgoing, Positions, Reader, Worker
 from streamfilter.bus.kafka.admin import TopicAdmin
-from streamfilter.bus.kafka.client import EARLIEST, LATEST, Client
+from streamfilter.bus.kafka.client import EARLIEST, LATEST, Checkpoint, Client
 from streamfilter.bus.kafka.fetcher import Fetcher
 from streamfilter.bus.kafka.positions import GroupPositions
 from streamfilter.bus.kafka.reader import KafkaReader
@@ -42,12 +42,15 @@ class KafkaBus:
             raise
 
     def publish(self, messages: Iterable[Outgoing]) -> None:
-        for batch in batches(encode(messages, self.topics)):
+        for batch in batches(encode(messages, self.topics, self._admin.max_message_bytes)):
             with self._using("publish", *{topic for topic, _, _ in batch}) as client:
                 client.refresh_if_due()  # or this process would partition keys unlike those started since
-                writer, self._writer = self._writer or client.retry(partial(Writer, client)), None
+                writer, self._writer = self._writer or client.retry(partial(Writer, client, self._admin)), None
                 writer.publish(batch)
                 self._writer = writer
+
+    def max_message_bytes(self, topic: str) -> int:
+        return self._admin.max_message_bytes(topic)
 
     @contextmanager
     def reader(self, topic: str, *, start: Positions | None = None, since: float | None = None) -> Iterator[Reader]:
@@ -66,7 +69,7 @@ class KafkaBus:
             return None
         with closing(self._client.clone()) as client, client.explained(f"read {topic}"):
             fetcher = Fetcher(client, topic)
-            fetcher.seek({partition: offset})
+            fetcher.seek({partition: Checkpoint(offset)})
             if not fetcher.wait(client.timeout) and fetcher.positions[partition] == offset:
                 raise errors.KafkaTimeoutError(f"partition {partition}, offset {offset}")
             return next((message for message in fetcher.take(1) if message.offset == offset), None)
@@ -82,7 +85,9 @@ class KafkaBus:
         bounds = self.bounds(topic)
         with self._using(f"read the offsets of the group {group}") as client:
             done = client.retry(partial(GroupPositions(client, self.topics, group, topic).read, bounds, stable=False))
-        return {partition: max(0, end - max(start, done[partition])) for partition, (start, end) in bounds.items()}
+        return {
+            partition: max(0, end - max(start, done[partition].offset)) for partition, (start, end) in bounds.items()
+        }
 
     def close(self) -> None:
         with self._lock:

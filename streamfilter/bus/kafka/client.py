@@ -4,13 +4,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from kafka import errors
 from kafka.net.selector import NetworkSelector
 from kafka.protocol.consumer import ListOffsetsRequest, OffsetFetchRequest
 from kafka.protocol.metadata import CoordinatorType, FindCoordinatorRequest, MetadataRequest
 
+from streamfilter.bus.kafka.oauth import TokenRefusedError
 from streamfilter.bus.kafka.transport import Connections
 from streamfilter.errors import BusError
 
@@ -20,9 +21,17 @@ RETRIABLE = (errors.RetriableError, errors.UnknownBrokerIdError)
 """Errors that time, or asking another broker, may cure."""
 UNANSWERED = (errors.KafkaConnectionError, errors.KafkaTimeoutError, errors.RequestTimedOutError, errors.Cancelled)
 """Errors after which the request may have been carried out, or may yet be."""
+TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 
 _BOOTSTRAP_MS = 5000
 _METADATA_SECONDS = 30
+
+
+class Checkpoint(NamedTuple):
+    """The offset to read next, and the leader epoch of the record before it, by which a broker can tell truncation."""
+
+    offset: int
+    epoch: int = -1
 
 
 def check(error_code: int, *about: object) -> None:
@@ -39,6 +48,7 @@ class Client:
         self._network = NetworkSelector(slow_task_threshold_secs=None)
         self._connections = Connections(self._network, **options)
         self._connected = False
+        self._metadata: Any = None
         self._leaders: dict[str, dict[int, int]] = {}
         self._coordinators: dict[tuple[int, str], int] = {}
         self._topic_ids: dict[str, str] = {}
@@ -53,8 +63,10 @@ class Client:
         self._network.close()
 
     def send(self, request: Any, node: int | None = None) -> Any:
-        """Put a request on the wire, if the connection is open. Returns its future."""
+        """Put a request on the wire, after any pause that a quota imposes. Returns its future."""
         self.poll(0)  # notice a connection that the broker closed while we were away
+        while seconds := self.throttle(node):
+            self.poll(min(seconds, 1))
         future = self._connections.send(request, node_id=node)
         self._network.drain()
         self.poll(0)
@@ -63,6 +75,10 @@ class Client:
     def poll(self, seconds: float) -> None:
         """Read and write the sockets, waiting at most this long for one to be ready."""
         self._network.poll(timeout_ms=seconds * 1000)
+
+    def throttle(self, node: int | None = None) -> float:
+        """The seconds for which a quota still bars requests to this broker, or to any."""
+        return self._connections.throttle(node)
 
     def disconnects(self) -> int:
         """How many connections have broken so far."""
@@ -109,7 +125,15 @@ class Client:
 
     def explain(self, error: Exception) -> str:
         if isinstance(error, errors.SaslAuthenticationFailedError):
+            if isinstance(error, TokenRefusedError):
+                return f"{error.args[0]}. Check kafka_username, kafka_password and kafka_oauth_scope"
+            if self.options["sasl_mechanism"] == "OAUTHBEARER":
+                return "the token was refused. Check its issuer, audience and expiry, and kafka_oauth_extensions"
             return "the login was refused. Check kafka_username, kafka_password and kafka_sasl_mechanism"
+        if isinstance(error, TOO_LARGE):
+            return f"a message is larger than the broker allows for {error.args[0]}. See the topic's max.message.bytes"
+        if isinstance(error, errors.OutOfOrderSequenceNumberError):
+            return f"the broker has lost messages that it had acknowledged, in {error.args[0]}. Publish them again"
         if isinstance(error, errors.AuthorizationError):
             return f"{error}. Check this user's ACLs"
         if isinstance(error, (*UNANSWERED, errors.NodeNotReadyError)):
@@ -140,11 +164,18 @@ class Client:
             self._connected = False  # every broker that we knew may have moved
             raise
         self._connections.cluster.update_metadata(response)
+        self._metadata = response
         for topic in response.topics:
             if not topic.error_code:
                 self._leaders[topic.name] = {part.partition_index: part.leader_id for part in topic.partitions}
                 self._topic_ids[topic.name] = str(topic.topic_id)
         return response
+
+    def learn_brokers(self, other: "Client") -> None:
+        """Take the brokers' addresses from another client's latest metadata, without a request."""
+        if self._metadata is not other._metadata:
+            self._metadata = other._metadata
+            self._connections.cluster.update_metadata(self._metadata)
 
     def topic_id(self, topic: str) -> str:
         """The topic's UUID, which changes if it is deleted and created again."""
@@ -190,7 +221,7 @@ class Client:
                 found[part.partition_index] = part.offset
         return dict(sorted(found.items()))
 
-    def committed(self, group: str, topic: str, partitions: Iterable[int], *, stable: bool) -> dict[int, int]:
+    def committed(self, group: str, topic: str, partitions: Iterable[int], *, stable: bool) -> dict[int, Checkpoint]:
         """The offsets that a group has. If `stable`, it fails while a transaction might still change them."""
         wanted = OffsetFetchRequest.OffsetFetchRequestTopic(name=topic, partition_indexes=list(partitions))
         request = OffsetFetchRequest(
@@ -202,5 +233,5 @@ class Client:
         for part in (part for answer in response.topics for part in answer.partitions):
             check(part.error_code, topic)
             if part.committed_offset >= 0:
-                found[part.partition_index] = part.committed_offset
+                found[part.partition_index] = Checkpoint(part.committed_offset, part.committed_leader_epoch)
         return found

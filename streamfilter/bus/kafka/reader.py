@@ -8,7 +8,7 @@ from functools import partial
 from kafka import errors
 
 from streamfilter.bus.interface import Message, Positions
-from streamfilter.bus.kafka.client import EARLIEST, LATEST, RETRIABLE, Client
+from streamfilter.bus.kafka.client import EARLIEST, LATEST, RETRIABLE, Checkpoint, Client
 from streamfilter.bus.kafka.fetcher import Fetcher
 
 _BACKOFF_SECONDS = 5
@@ -49,7 +49,7 @@ class KafkaReader:
                 # A position past the end belongs to an earlier topic of the same name.
                 stale = partition in start and position > end
                 positions[partition] = first[partition] if stale else max(first[partition], position)
-        self._fetcher.seek(positions)
+        self._fetcher.seek({partition: Checkpoint(offset) for partition, offset in positions.items()})
 
     def poll(self, timeout: float) -> list[Message]:
         deadline = time.monotonic() + timeout
@@ -70,7 +70,7 @@ class KafkaReader:
                 fetcher.add(partition)
             while any(fetcher.positions[partition] < end for partition, end in ends.items()):
                 before = dict(fetcher.positions)
-                if not fetcher.wait(self._client.timeout) and fetcher.positions == before:
+                if not fetcher.wait(self._client.timeout) and fetcher.positions == before and not fetcher.throttled():
                     raise errors.KafkaError("nothing arrives: a broker is down, or a transaction was left open")
                 yield from fetcher.take(1)
 

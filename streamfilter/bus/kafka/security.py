@@ -3,6 +3,7 @@
 import ssl
 from typing import Any
 
+from streamfilter.bus.kafka.oauth import TokenProvider
 from streamfilter.errors import SettingsError
 from streamfilter.settings.bus import BusSettings
 
@@ -19,13 +20,16 @@ def connection_options(settings: BusSettings) -> dict[str, Any]:
     }
     if settings.kafka_uses_tls:
         options["ssl_context"] = _tls_context(settings)
-    if settings.kafka_password is not None:
+    if settings.kafka_uses_oauth:
+        options |= {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": TokenProvider(settings)}
+    elif settings.kafka_password is not None:
         options |= {
-            "security_protocol": f"SASL_{options['security_protocol']}",
             "sasl_mechanism": settings.kafka_sasl_mechanism,
             "sasl_plain_username": settings.kafka_username,
             "sasl_plain_password": settings.kafka_password.get_secret_value(),
         }
+    if "sasl_mechanism" in options:
+        options["security_protocol"] = f"SASL_{options['security_protocol']}"
     return options
 
 

@@ -1,6 +1,7 @@
 """Adjustments to kafka-python's connections."""
 
 import ssl
+import time
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,12 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
     disconnects = 0
     """How many open connections have failed."""
 
+    def throttle(self, node_id: int | None) -> float:
+        """The seconds for which the broker has told us to pause. The library would fail requests meanwhile."""
+        paused = [conn for node, conn in self._conns.items() if node_id in (None, node) and "throttle" in conn.paused]
+        # A pause that is over lasts until the next poll lifts it.
+        return max((max(0.001, conn._throttle_time - time.monotonic()) for conn in paused), default=0.0)
+
     def maybe_raise_auth_failure(self, node_id: Any) -> None:
         """Raise a failed login once only, so that a later attempt can succeed."""
         if error := self._auth_failures.pop(node_id, None):
@@ -31,7 +38,9 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
         if isinstance(cause := getattr(error, "__context__", None), ssl.SSLCertVerificationError):
             reason = f"its certificate is not trusted ({cause.verify_message}). Check kafka_ca_file"
             self._auth_failures[node.node_id] = KafkaError(reason)
-        elif isinstance(error, SaslAuthenticationFailedError | UnsupportedSaslMechanismError):
+        elif isinstance(error, SaslAuthenticationFailedError):
+            self._auth_failures[node.node_id] = error
+        elif isinstance(error, UnsupportedSaslMechanismError):
             self._auth_failures[node.node_id] = SaslAuthenticationFailedError()
 
     def _count_disconnect(self, _: Exception) -> None:

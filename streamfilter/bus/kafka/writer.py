@@ -1,15 +1,17 @@
 """Write messages once each, in order, and optionally in a transaction with a group's offsets."""
 
 import random
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from kafka import errors
 from kafka.partitioner import murmur2
-from kafka.protocol.admin import DescribeProducersRequest
+from kafka.protocol.admin import DescribeProducersRequest, DescribeTransactionsRequest
 from kafka.protocol.metadata import CoordinatorType
 from kafka.protocol.producer import (
     AddOffsetsToTxnRequest,
@@ -20,13 +22,20 @@ from kafka.protocol.producer import (
     TxnOffsetCommitRequest,
 )
 
-from streamfilter.bus.interface import Positions
-from streamfilter.bus.kafka.client import UNANSWERED, Client, check
-from streamfilter.bus.kafka.records import encode_records, record_batch
+from streamfilter.bus.kafka.admin import TopicAdmin
+from streamfilter.bus.kafka.client import TOO_LARGE, UNANSWERED, Checkpoint, Client, check
+from streamfilter.bus.kafka.encoding import encode_records, record_batch, record_count
 from streamfilter.bus.messages import Encoded
 
 Partition = tuple[str, int]
-Partitioned = Mapping[Partition, list[tuple[bytes | None, bytes | None]]]
+Pairs = list[tuple[bytes | None, bytes | None]]
+Partitioned = Mapping[Partition, Pairs]
+_CLOUDEVENT = [(b"content-type", b"application/cloudevents+json")]
+"""The header by which a CloudEvents consumer knows a structured event."""
+
+
+class ThrottledError(errors.KafkaError):  # type: ignore[misc]
+    """A quota's pause would outlast the transaction."""
 
 
 class Assignment(NamedTuple):
@@ -43,14 +52,27 @@ class Assignment(NamedTuple):
 class Writer:
     """An idempotent producer with one id and epoch, optionally transactional. After any error, make a new one."""
 
-    def __init__(self, client: Client, transactional_id: str | None = None) -> None:
-        """A transactional id's former producer is fenced, and its open transaction aborted."""
-        self._client, self._id = client, transactional_id
+    def __init__(
+        self,
+        client: Client,
+        admin: TopicAdmin,
+        transactional_id: str | None = None,
+        *,
+        producing: Client | None = None,
+        timeout_ms: int | None = None,
+    ) -> None:
+        """A transactional id's former producer is fenced, and its open transaction aborted.
+
+        A quota pauses the connection that carried the records. With `producing` for those, a commit need not wait.
+        """
+        self._client, self._producing, self._admin, self._id = client, producing or client, admin, transactional_id
+        self.timeout_ms = timeout_ms or client.request_ms
+        """How long a transaction may stay open."""
         self.decided = False
         """Whether the latest transaction that began got as far as asking to commit."""
         self._sequences: dict[Partition, int] = defaultdict(int)
         request = InitProducerIdRequest(
-            transactional_id=self._id, transaction_timeout_ms=client.request_ms, max_version=4
+            transactional_id=self._id, transaction_timeout_ms=self.timeout_ms, max_version=4
         )
         if self._id is None:
             client.metadata([])
@@ -61,7 +83,7 @@ class Writer:
     def publish(self, messages: Iterable[Encoded]) -> None:
         self._produce(self._partition(messages))
 
-    def commit(self, messages: Iterable[Encoded], assignment: Assignment, offsets: Positions) -> None:
+    def commit(self, messages: Iterable[Encoded], assignment: Assignment, offsets: Mapping[int, Checkpoint]) -> None:
         """Write messages and offsets in one transaction. Returns only if the coordinator confirms the commit."""
         partitioned = self._partition(messages)
         if partitioned:
@@ -81,7 +103,9 @@ class Writer:
         The transaction would then block every reader, or share the fate of the next one.
         """
         self.decided = commit
-        hanging = [(topic, part) for topic in topics for part in self._client.leaders(topic) if self._open(topic, part)]
+        hanging = []
+        with suppress(errors.UnsupportedVersionError):  # a service that is not Apache Kafka may lack the request
+            hanging = [(name, part) for name in topics for part in self._client.leaders(name) if self._open(name, part)]
         if hanging:
             self._retry(partial(self._add_partitions, hanging))
         self._retry(partial(self._tell_coordinator, AddOffsetsToTxnRequest, group_id=group))
@@ -130,13 +154,20 @@ class Writer:
         """Send one batch a partition at a time, to keep the order. The next are encoded while those are stored."""
         rounds = (
             {part: self._encode_batch(part, batch) for part, batch in zip(partitioned, batches, strict=True) if batch}
-            for batches in zip_longest(*map(encode_records, partitioned.values()))
+            for batches in zip_longest(*map(self._encode_records, partitioned, partitioned.values()))
         )
         pending = next(rounds, None)
+        deadline = time.monotonic() + self.timeout_ms / 2000
         while pending is not None:
+            if self._id and (pause := self._producing.throttle()) and time.monotonic() + pause > deadline:
+                raise ThrottledError(f"a quota pauses writing for {pause:.1f} s")
             following = cache(partial(next, rounds, None))
             self._retry(partial(self._send, pending, following))
             pending = following()
+
+    def _encode_records(self, partition: Partition, pairs: Pairs) -> Iterator[list[bytes]]:
+        headers = _CLOUDEVENT if self._admin.topics.holds_notifications(topic := partition[0]) else []
+        return encode_records(pairs, headers, self._admin.max_batch_bytes(topic))
 
     def _encode_batch(self, partition: Partition, records: list[bytes]) -> bytes:
         sequence = self._sequences[partition]
@@ -146,6 +177,7 @@ class Writer:
     def _send(self, pending: dict[Partition, bytes], meanwhile: Callable[[], object]) -> None:
         """Send a batch to each partition, and remove from `pending` what the brokers have stored."""
         Topic = ProduceRequest.TopicProduceData
+        self._producing.learn_brokers(self._client)
         by_node: dict[int, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for (topic, partition), records in pending.items():
             data = Topic.PartitionProduceData(index=partition, records=records)
@@ -159,15 +191,18 @@ class Writer:
                 topic_data=[Topic(name=topic, partition_data=data) for topic, data in topics.items()],
                 max_version=9,
             )
-            futures.append(self._client.send(request, node))
+            futures.append(self._producing.send(request, node))
         meanwhile()
         refusals = []
-        for response in [self._client.result(future) for future in futures]:
+        for response in [self._producing.result(future) for future in futures]:
             for answer in response.responses:
                 for part in answer.partition_responses:
                     if part.error_code in (0, errors.DuplicateSequenceNumberError.errno):
                         del pending[answer.name, part.index]
                     else:
+                        if errors.for_code(part.error_code) in TOO_LARGE:
+                            batch = pending[answer.name, part.index]
+                            self._admin.refused(answer.name, len(batch), record_count(batch))
                         refusals.append((part.error_code, f"{answer.name}, partition {part.index}"))
         for refusal in refusals:
             check(*refusal)
@@ -189,11 +224,13 @@ class Writer:
                 if error_code != errors.OperationNotAttemptedError.errno:  # another partition has the cause
                     check(error_code, topic)
 
-    def _commit_offsets(self, assignment: Assignment, offsets: Positions) -> None:
+    def _commit_offsets(self, assignment: Assignment, offsets: Mapping[int, Checkpoint]) -> None:
         Topic = TxnOffsetCommitRequest.TxnOffsetCommitRequestTopic
         partitions = [
-            Topic.TxnOffsetCommitRequestPartition(partition_index=partition, committed_offset=offset)
-            for partition, offset in offsets.items()
+            Topic.TxnOffsetCommitRequestPartition(
+                partition_index=partition, committed_offset=offset, committed_leader_epoch=epoch
+            )
+            for partition, (offset, epoch) in offsets.items()
         ]
         request = TxnOffsetCommitRequest(
             transactional_id=self._id,
@@ -217,3 +254,14 @@ class Writer:
 
     def _coordinator(self) -> int:
         return self._client.coordinator(CoordinatorType.TRANSACTION, str(self._id))
+
+
+def was_committed(client: Client, transactional_id: str) -> bool:
+    """Whether the coordinator decided to commit this id's last transaction. Ask before a new epoch starts."""
+    coordinator = client.coordinator(CoordinatorType.TRANSACTION, transactional_id)
+    with suppress(errors.UnsupportedVersionError, errors.TransactionalIdNotFoundError):
+        request = DescribeTransactionsRequest(transactional_ids=[transactional_id])
+        [found] = client.call(request, coordinator).transaction_states
+        check(found.error_code, transactional_id)
+        return found.transaction_state in ("PrepareCommit", "CompleteCommit")
+    return False
