@@ -16,6 +16,10 @@ x-probe: &probe
 x-settings: &settings
   STREAMFILTER_CONFIG: /etc/streamfilter.toml
   STREAMFILTER_KAFKA: kafka:19092
+  STREAMFILTER_KAFKA_USERNAME: streamfilter
+  STREAMFILTER_KAFKA_PASSWORD: ${KAFKA_PASSWORD:-${POSTGRES_PASSWORD}} # an .env from 0.1.0 has only the second
+  STREAMFILTER_KAFKA_SASL_MECHANISM: PLAIN
+  STREAMFILTER_KAFKA_TLS: "false" # the traffic never leaves this machine
 
 x-inbox-settings: &inbox-settings
   <<: *settings
@@ -89,10 +93,18 @@ services:
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:19093
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
-      KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
-      KAFKA_LISTENERS: INTERNAL://:19092,HOST://:9092,CONTROLLER://localhost:19093
-      KAFKA_ADVERTISED_LISTENERS: INTERNAL://kafka:19092,HOST://127.0.0.1:9092
-      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INTERNAL:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      # Any user of the machine can reach a container's address, so only its own loopback needs no password.
+      KAFKA_INTER_BROKER_LISTENER_NAME: LOCAL
+      KAFKA_LISTENERS: INTERNAL://:19092,HOST://:9092,CONTROLLER://localhost:19093,LOCAL://localhost:19094
+      KAFKA_ADVERTISED_LISTENERS: INTERNAL://kafka:19092,HOST://127.0.0.1:9092,LOCAL://localhost:19094
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INTERNAL:SASL_PLAINTEXT,HOST:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT,LOCAL:PLAINTEXT
+      KAFKA_SASL_ENABLED_MECHANISMS: PLAIN
+      KAFKA_LISTENER_NAME_INTERNAL_PLAIN_SASL_JAAS_CONFIG: &kafka-users >-
+        org.apache.kafka.common.security.plain.PlainLoginModule required
+        user_streamfilter="${KAFKA_PASSWORD:-${POSTGRES_PASSWORD}}";
+      KAFKA_LISTENER_NAME_HOST_PLAIN_SASL_JAAS_CONFIG: *kafka-users
+      # With no replica to fall back on, each write must reach the disk before it is acknowledged.
+      KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: 1
       KAFKA_LOG_DIRS: /var/lib/kafka/data
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
@@ -104,7 +116,7 @@ services:
     volumes: [kafka:/var/lib/kafka/data]
     healthcheck:
       <<: *probe
-      test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, "kafka:19092"]
+      test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, "localhost:19094"]
 
   postgres:
     <<: *common
@@ -121,6 +133,8 @@ services:
     <<: *common
     image: axllent/mailpit:v1.27
     ports: ["127.0.0.1:8025:8025"]
+    environment:
+      MP_UI_AUTH: admin:${GRAFANA_PASSWORD:?run deploy/make-env first}
     healthcheck:
       <<: *probe
       test: [CMD, /mailpit, readyz]

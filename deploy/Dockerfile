@@ -1,11 +1,11 @@
 # Build from the top of the repository: docker build -f deploy/Dockerfile -t streamfilter .
 FROM python:3.11-slim AS build
 WORKDIR /src
-COPY pyproject.toml README.md ./
+COPY pyproject.toml constraints.txt README.md ./
 COPY streamfilter streamfilter
 COPY trainer trainer
 RUN python -m venv /opt/streamfilter \
- && /opt/streamfilter/bin/pip install --no-cache-dir ".[formats,web,postgres,s3]" \
+ && /opt/streamfilter/bin/pip install --no-cache-dir --constraint constraints.txt ".[formats,web,postgres,s3]" \
  && /opt/streamfilter/bin/pip uninstall --yes pip setuptools
 
 FROM python:3.11-slim

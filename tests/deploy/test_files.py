@@ -4,6 +4,8 @@ import json
 import os
 import re
 import subprocess
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -75,3 +77,22 @@ def test_the_settings_file_is_valid_with_its_examples_too(tmp_path):
     (tmp_path / "all.toml").write_text(re.sub(r"^# (\w+ = )", r"\1", text, flags=re.MULTILINE))
     settings = load_settings(tmp_path / "all.toml")
     assert (settings.smtp_host, len(settings.recesses)) == ("mailpit", 1)
+
+
+def test_the_image_and_the_package_install_the_versions_that_are_tested():
+    assert "--constraint constraints.txt" in (ROOT / "deploy" / "Dockerfile").read_text()
+    assert re.search(r"^COPY .*constraints.txt", (ROOT / "deploy" / "Dockerfile").read_text(), re.MULTILINE)
+    assert "!constraints.txt" in (ROOT / "deploy" / "Dockerfile.dockerignore").read_text().split()
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    [client] = [re.sub(r"\[.*\]", "", line) for line in required if line.startswith("kafka-python")]
+    assert client == f"kafka-python=={version('kafka-python')}"
+    assert client in (ROOT / "constraints.txt").read_text().split()
+
+
+@pytest.mark.parametrize(("own", "expected"), [("KAFKA_PASSWORD=own\n", "own"), ("", "postgres")], ids=["new", "0.1.0"])
+def test_the_broker_and_the_mail_viewer_have_passwords_with_any_env_file(compose, tmp_path, own, expected):
+    (tmp_path / ".env").write_text(f"POSTGRES_PASSWORD=postgres\nGRAFANA_PASSWORD=grafana\n{own}")
+    given = {name: service.get("environment") for name, service in json.loads(compose().stdout)["services"].items()}
+    assert {given[name]["STREAMFILTER_KAFKA_PASSWORD"] for name in ("filter", "serve", "ingest")} == {expected}
+    assert f'user_streamfilter="{expected}";' in given["kafka"]["KAFKA_LISTENER_NAME_HOST_PLAIN_SASL_JAAS_CONFIG"]
+    assert given["mailpit"]["MP_UI_AUTH"] == "admin:grafana"
