@@ -14,7 +14,7 @@ _KEY_CHARACTERS = 512
 def dead_letter(topics: Topics, message: Message, reason: object) -> Outgoing:
     """The dead letter for an unusable message. It is small, however large the message."""
     letter = DeadLetter(
-        reason=str(reason),
+        reason=message.error or str(reason),
         topic=message.topic,
         partition=message.partition,
         offset=message.offset,

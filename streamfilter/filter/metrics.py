@@ -9,7 +9,6 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from streamfilter.bus import Message, Worker
 from streamfilter.model.store.watcher import ModelWatcher
-from streamfilter.routing import Routed
 
 _LATENCIES = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, 3600.0)
 _LAG_SECONDS = 2
@@ -31,11 +30,11 @@ class FilterMetrics:
         self._lag_due = 0.0
         registry.register(self)
 
-    def committed(self, messages: Sequence[Message], routed: Sequence[Routed]) -> None:
-        sent = [len(one.notifications) for one in routed]
+    def committed(self, messages: Sequence[Message], sent: Sequence[int]) -> None:
+        """Count a batch. `sent` is the number of notifications for each document that was routed."""
         self._unmatched.inc(sent.count(0))
         self._notified.inc(len(sent) - sent.count(0))
-        self._dead.inc(len(messages) - len(routed))
+        self._dead.inc(len(messages) - len(sent))
         self._notifications.inc(sum(sent))
         # The publisher's clock may be ahead of ours.
         waits = np.maximum(time.time() - np.array([message.timestamp for message in messages]), 0)

@@ -6,18 +6,20 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
-from streamfilter.bus import Message, Outgoing, Reader, Topics, Worker, open_bus
-from streamfilter.errors import ModelError, RecordError
-from streamfilter.events import Document, Preferences
+from streamfilter.bus import Message, Reader, Topics, Worker, open_bus
+from streamfilter.bus.messages import MAX_MESSAGE_BYTES
+from streamfilter.errors import ModelError
+from streamfilter.events import Preferences
 from streamfilter.filter import GROUP
-from streamfilter.filter.dead_letters import dead_letter, position
+from streamfilter.filter.batch import probe, route_batch
 from streamfilter.filter.instance import instance_name
+from streamfilter.filter.isolation import IsolatingRouter
 from streamfilter.filter.metrics import FilterMetrics
 from streamfilter.members import Directory
 from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.watcher import ModelWatcher, warm_up
-from streamfilter.routing import Routed, Router
+from streamfilter.routing import Router
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
@@ -27,15 +29,14 @@ POLL_SECONDS = 0.5
 _LOGGED_A_BATCH = 10
 _NO_MODEL = "no model yet, so documents are left on their topic"
 
-Refused = list[tuple[Message, str]]
-
 
 def filter_documents(
-    worker: Worker, topics: Topics, router: Callable[[], Router], service: Service, metrics: FilterMetrics
+    worker: Worker, router: Callable[[], Router], isolating: IsolatingRouter, service: Service, metrics: FilterMetrics
 ) -> None:
-    """Poll, parse, route, commit, until told to stop.
+    """Poll, route, commit, until told to stop.
 
-    Only parsing can condemn a document. Any other fault ends the loop with the batch uncommitted, so it comes again.
+    A document that cannot be parsed or routed gets a dead letter. Any other fault ends the loop with the batch
+    uncommitted, so it comes again.
     """
     while not service.stopping.is_set():
         if worker.connected():
@@ -44,13 +45,11 @@ def filter_documents(
             service.waiting("for the brokers to give this filter its place in the group")
         messages = worker.poll(POLL_SECONDS)
         current = router()
-        if messages:
-            documents, refused = _parse(messages)
-            routed = current.route(documents)
-            if worker.commit(_outputs(topics, routed, refused)):
+        if messages and (result := isolating.route(current, messages, suspect=worker.redelivered())):
+            if worker.commit(result.outputs):
                 service.beat()
-                metrics.committed(messages, routed)
-                _log_refused(refused)
+                metrics.committed(messages, result.notified)
+                _log_refused(result.refused)
             else:
                 metrics.unconfirmed.inc()
         if metrics.caught_up(worker):
@@ -76,7 +75,7 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
         gc.freeze()  # a full collection would otherwise walk every object of the libraries, in the middle of a batch
         with bus.worker(bus.topics.documents, group=GROUP, instance=instance) as worker:
             log.info("filtering %s", bus.topics.documents, extra={"instance": instance})
-            filter_documents(worker, bus.topics, router, service, metrics)
+            filter_documents(worker, router, IsolatingRouter(bus, service, settings.stall_seconds), service, metrics)
 
 
 class _CurrentRouter:
@@ -118,35 +117,11 @@ def _prepare(model: Model) -> None:
     warm_up(model)
     words = model.vocabulary.words[:1]
     router = Router(model, Directory([Preferences(mp_id="probe", interests=[word[:1000] for word in words])]))
-    _outputs(Topics.named(""), router.route([Document(id="probe", text=" ".join(["probe", *words]))]), [])
+    route_batch(router, Topics.named(""), lambda _: MAX_MESSAGE_BYTES, [probe(router)])
 
 
-def _parse(messages: Sequence[Message]) -> tuple[list[Document], Refused]:
-    documents, refused = [], []
-    for message in messages:
-        try:
-            documents.append(Document.parse(message.value))
-        except RecordError as error:
-            refused.append((message, str(error)))
-    return documents, refused
-
-
-def _outputs(topics: Topics, routed: Sequence[Routed], refused: Refused) -> list[Outgoing]:
-    outputs = [
-        Outgoing(topic, mp_id, notification)
-        for one in routed
-        for mp_id, notification in one.notifications.items()
-        for topic in topics.notification_targets(mp_id)
-    ]
-    # The topic is compacted: the routing of a replay for a few members would replace the one that names them all.
-    outputs += [
-        Outgoing(topics.routings, one.document.id, one.routing) for one in routed if one.document.only_for is None
-    ]
-    return outputs + [dead_letter(topics, message, reason) for message, reason in refused]
-
-
-def _log_refused(refused: Refused) -> None:
-    for message, reason in refused[:_LOGGED_A_BATCH]:
-        log.warning("dead letter: %s", reason, extra={"source": position(message)})
+def _log_refused(refused: Sequence[tuple[str, str]]) -> None:
+    for source, reason in refused[:_LOGGED_A_BATCH]:
+        log.warning("dead letter: %s", reason, extra={"source": source})
     if len(refused) > _LOGGED_A_BATCH:
         log.warning("%d more dead letters: see `streamfilter dead-letters list`", len(refused) - _LOGGED_A_BATCH)

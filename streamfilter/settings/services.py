@@ -22,7 +22,7 @@ class ServiceSettings(CommonSettings):
     log_format: Annotated[Literal["auto", "json", "text"], _ANY_CASE] = "auto"
     """`auto` is text on a terminal, and JSON Lines anywhere else."""
     stall_seconds: Annotated[float, Field(gt=0)] = 120
-    """`/healthz` fails when a service's loop has made no progress for this long."""
+    """`/healthz` fails when a service's loop has made no progress for this long. A filter stuck in a batch exits."""
     instance: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,100}$")] | None = None
     """A filter's stable identity, which no other running filter may share. By default, host name and a number."""
     monitor_interval: Annotated[float, Field(gt=0, le=3600)] = 15

@@ -1,0 +1,80 @@
+"""Turns a batch of messages into all that the filter writes for it. It touches no clock and no connection."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from streamfilter.bus import Message, Outgoing, Topics
+from streamfilter.errors import RecordError
+from streamfilter.events import Document
+from streamfilter.filter.dead_letters import dead_letter, position
+from streamfilter.routing import Routed, Router
+
+_SURELY_SMALL = 2**14
+"""No broker refuses a message of this many bytes."""
+
+
+@dataclass
+class BatchResult:
+    """The notifications, routings and dead letters for some messages."""
+
+    outputs: list[Outgoing] = field(default_factory=list)
+    notified: list[int] = field(default_factory=list)
+    """For each document that was routed, how many members it goes to."""
+    refused: list[tuple[str, str]] = field(default_factory=list)
+    """For each dead letter, the message's position and the reason."""
+
+    def __iadd__(self, other: Self) -> Self:
+        self.outputs += other.outputs
+        self.notified += other.notified
+        self.refused += other.refused
+        return self
+
+    def refuse(self, topics: Topics, message: Message, reason: object) -> None:
+        """Give a message a dead letter."""
+        self.outputs.append(dead_letter(topics, message, reason))
+        self.refused.append((position(message), message.error or str(reason)))
+
+
+def route_batch(
+    router: Router, topics: Topics, limit: Callable[[str], int], messages: Sequence[Message]
+) -> BatchResult:
+    """Parse and route. `limit` gives the largest message that a topic takes."""
+    result, sources, documents = BatchResult(), [], []
+    for message in messages:
+        try:
+            documents.append(Document.parse(message.value))
+            sources.append(message)
+        except RecordError as error:
+            result.refuse(topics, message, error)
+    for message, routed in zip(sources, router.route(documents), strict=True):
+        outputs = _outputs(topics, routed)
+        for topic, key, value in outputs:
+            if (size := len(value or b"")) > _SURELY_SMALL and size + len((key or "").encode()) > limit(topic):
+                result.refuse(
+                    topics, message, f"it would write {size:,} bytes to {topic}, which takes {limit(topic):,}"
+                )
+                break
+        else:
+            result.outputs += outputs
+            result.notified.append(len(routed.notifications))
+    return result
+
+
+def probe(router: Router) -> Message:
+    """A small document in the model's own words, which any working filter can route."""
+    words = router.model.vocabulary.words
+    text = " ".join(["probe", *words[:: len(words) // 200 + 1]])
+    return Message("probe", 0, 0, "probe", Document(id="probe", title=text[:100], text=text).dump(), 0)
+
+
+def _outputs(topics: Topics, routed: Routed) -> list[Outgoing]:
+    outputs = [
+        Outgoing(topic, mp_id, notification)
+        for mp_id, notification in routed.notifications.items()
+        for topic in topics.notification_targets(mp_id)
+    ]
+    # The topic is compacted: the routing of a replay for a few members would replace the one that names them all.
+    if routed.document.only_for is None:
+        outputs.append(Outgoing(topics.routings, routed.document.id, routed.routing))
+    return outputs

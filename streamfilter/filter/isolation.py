@@ -1,0 +1,121 @@
+"""Keeps the stream going past a document whose routing crashes or hangs, by giving it a dead letter.
+
+The filter's own death is never held against a document, since it may have had any cause. It only means that the next
+filter routes the batch in a child process, where it can see which message is at fault.
+"""
+
+import faulthandler
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from streamfilter.bus import Bus, Message
+from streamfilter.filter.batch import BatchResult, probe, route_batch
+from streamfilter.filter.child import Failure, Limits, map_in_child
+from streamfilter.filter.dead_letters import position
+from streamfilter.routing import Router
+from streamfilter.runtime import Service
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 3
+"""A message gets a dead letter once it has failed this often in a row, each time routed by itself."""
+LARGE_BYTES = 2**20
+"""A batch with a larger message goes to a child at once: the message is the likeliest to do harm."""
+MIN_SECONDS = 10
+"""However low `stall_seconds` is, a document gets this long."""
+_STDERR = 2
+
+
+class _StoppingError(Exception):
+    """The service was told to stop."""
+
+
+class _NoChildError(Exception):
+    """No child process can route even the probe, so a child's failure says nothing about a message."""
+
+
+class IsolatingRouter:
+    """Routes batches in this process, or in a child process if there is reason to suspect them."""
+
+    def __init__(self, bus: Bus, service: Service, stall_seconds: float) -> None:
+        self._bus, self._service = bus, service
+        self._limits = Limits(cpu=max(stall_seconds / 4, MIN_SECONDS), elapsed=max(stall_seconds, MIN_SECONDS))
+        self._reasons: dict[tuple[int, int, float], str] = {}
+        """The messages found at fault lately, so that a batch that comes again is not examined again."""
+
+    def route(self, router: Router, messages: Sequence[Message], *, suspect: bool) -> BatchResult | None:
+        """What to write for a batch, or None if the service was told to stop first."""
+        work = partial(route_batch, router, self._bus.topics, self._bus.max_message_bytes)
+        if not suspect and all(len(message.value or b"") <= LARGE_BYTES for message in messages):
+            with suppress(Exception), self._exiting_if_stalled():  # a child will meet the error again, and report it
+                return work(messages)
+        try:
+            return self._in_children(work, messages, router)
+        except _StoppingError:
+            return None
+        except (_NoChildError, OSError) as error:
+            log.warning("cannot route in a child process, so no document is blamed: %s", error)
+        with self._exiting_if_stalled():
+            return work(messages)
+
+    def _in_children(
+        self, work: Callable[[Sequence[Message]], BatchResult], messages: Sequence[Message], router: Router
+    ) -> BatchResult:
+        """Route the batch whole. If that fails, route its messages one at a time."""
+        run = partial(map_in_child, work, limits=self._limits, waiting=self._waiting)
+        self._reasons = {key: self._reasons[key] for key in map(_identity, messages) if key in self._reasons}
+        result, pending, failures = BatchResult(), deque[Message](), 0
+        for message in messages:
+            if reason := self._reasons.get(_identity(message)):
+                result.refuse(self._bus.topics, message, reason)
+            else:
+                pending.append(message)
+        whole = len(pending) > 1
+        while pending:
+            groups = [list(pending)] if whole else [[message] for message in pending]
+            done, failure = run(groups)
+            for group, part in zip(groups, done, strict=False):
+                result += part
+                for _ in group:
+                    pending.popleft()
+            if failure and not whole:
+                if control := run([[probe(router)]])[1]:
+                    raise _NoChildError(f"routing a harmless document {control.summary}")
+                if (failures := 1 if done else failures + 1) == ATTEMPTS:
+                    self._blame(pending.popleft(), failure, result)
+                    failures = 0
+                self._waiting()
+            whole = False
+        return result
+
+    def _blame(self, message: Message, failure: Failure, result: BatchResult) -> None:
+        reason = f"routing it failed {ATTEMPTS} times in a row, and the last time {failure.summary}"
+        self._reasons[_identity(message)] = reason
+        result.refuse(self._bus.topics, message, reason)
+        if failure.traceback:
+            log.error("routing %s failed:\n%s", position(message), failure.traceback)
+
+    def _waiting(self) -> None:
+        """The child's time is limited, so waiting for it counts as progress."""
+        if self._service.stopping.is_set():
+            raise _StoppingError
+        self._service.beat()
+
+    @contextmanager
+    def _exiting_if_stalled(self) -> Iterator[None]:
+        """End the process, with its stack on standard error, if the block hangs. That works even without the GIL."""
+        if owns_process := threading.current_thread() is threading.main_thread():
+            faulthandler.dump_traceback_later(self._limits.elapsed, exit=True, file=_STDERR)
+        try:
+            yield
+        finally:
+            if owns_process:
+                faulthandler.cancel_dump_traceback_later()
+
+
+def _identity(message: Message) -> tuple[int, int, float]:
+    return message.partition, message.offset, message.timestamp
