@@ -1,4 +1,4 @@
-"""Documents in, notifications and routings out: one path for the filter, the CLI, HTTP and Python."""
+"""Decides who is notified of each document, in the same way for the filter, the CLI, HTTP and Python."""
 
 from streamfilter.events.outputs import notification_id
 from streamfilter.routing.dial import dialled, reaches

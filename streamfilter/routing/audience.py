@@ -45,7 +45,7 @@ class Candidates(NamedTuple):
 
 
 class Audience:
-    """The one place that decides who may be notified: the directory on one day, against one model's columns."""
+    """The people who may be notified on one day, with their columns in one model, their rules and their volumes."""
 
     def __init__(self, model: Model, directory: Directory, today: dt.date, previous: "Audience | None" = None) -> None:
         """`previous` is an audience of the same model, whose caches are taken over."""

@@ -9,16 +9,18 @@ from streamfilter.arrays import Floats, Ints
 from streamfilter.events.members import MAX_VOLUME
 
 POINTS = 10_000
+"""A score of 1, in points. A point is the last decimal place that is published."""
 NEVER = POINTS + 1
 """A threshold that no score reaches, at any volume."""
 STEP = 1.6
 """Each step up divides the threshold's odds by this."""
 WIDEST = STEP**MAX_VOLUME
+"""What the highest volume divides the odds by."""
 VOLUMES = range(-MAX_VOLUME, MAX_VOLUME + 1)
 
 
 def to_points(values: Floats) -> Ints:
-    """Round scores or thresholds."""
+    """Scores or thresholds in whole points, from 0 to NEVER."""
     points: Floats = np.minimum(np.maximum(values, 0, dtype=np.float64) * POINTS, NEVER)
     return np.rint(points).astype(np.int64)
 

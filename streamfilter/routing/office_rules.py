@@ -18,8 +18,11 @@ from streamfilter.text.vocabulary import tag_key
 INTEREST_THRESHOLD = 0.2
 """The score of an interest of strength 1. It is near the default method's thresholds, so that the two rank together."""
 _MIN_STRENGTH = 0.99 / WIDEST
+"""A little under the weakest interest that the highest volume sends, to allow for rounding."""
 _TAG_SHARE = 2 / 3
-"""A tag says less about a document than its title does."""
+"""An interest's strength in a tag, as a share of its strength in the title, which says more about a document."""
+_MOST_TAGS = 20_000
+"""How many distinct tags are remembered."""
 _BETWEEN_TOPICS = re.compile(r"[,;\n，、；،]|\.\s")
 
 
@@ -33,7 +36,7 @@ class Matches(NamedTuple):
 
 
 def interest_score(strengths: Floats) -> Floats:
-    """Strength multiplies the threshold's odds, as the dial divides them."""
+    """The scores of interests with these strengths. A strength multiplies the odds of `INTEREST_THRESHOLD`."""
     odds = strengths * (INTEREST_THRESHOLD / (1 - INTEREST_THRESHOLD))
     return np.asarray(odds / (1 + odds))
 
@@ -98,7 +101,7 @@ class OfficeRules:
         """The rules on this tag, with or without its prefix, and the interests that it names."""
         if (known := self._by_tag.get(tag)) is not None:
             return known
-        if len(self._by_tag) > 20_000:
+        if len(self._by_tag) > _MOST_TAGS:
             self._by_tag.clear()
         name = tag.partition(":")[2] or tag
         strengths = {rule: 1.0 for key in (tag_key(tag), tag_key(name)) for rule in self._tag_rules.get(key, ())}
@@ -112,6 +115,7 @@ class OfficeRules:
 
 
 def _rules_of(directory: Directory, mp_id: str) -> Iterator[tuple[int, bool, str]]:
+    """Each of the member's interests and rules: its kind, whether it is on a tag, and its text."""
     chosen = directory.preferences_of(mp_id)
     topics = [topic for interest in directory.interests_of(mp_id) for topic in _BETWEEN_TOPICS.split(interest)]
     for kind, is_tag, texts in (

@@ -15,6 +15,7 @@ from streamfilter.routing.dial import POINTS
 from streamfilter.routing.unreached import unreached
 
 ROUTING_TEXT_BYTES = 2048
+"""How much of a document's text its routing holds."""
 _OPTIONAL = ("title", "text", "date", "url", "language", "reason")
 
 

@@ -11,27 +11,42 @@ import numpy as np
 from streamfilter.arrays import Floats, Ints, compiled
 
 INTEREST, ALWAYS, MUTE = range(3)
+"""The kinds of phrase: a declared interest, an always-send rule and a mute rule."""
 
 _TITLE = 3.0
-"""The strength of an interest that is all there in the title."""
+"""The strength of an interest whose words are all in the title."""
 _LEAST_COVER = 0.55
-"""The share of an interest, by the rarity of its words, that makes a mention."""
+"""An interest occurs where this share of it is present. Each word's share follows its idf."""
 _KEY_WORDS = 3
-"""However long an interest is, as much as its three rarest words covers it."""
+"""Shares are measured against the idf of an interest's rarest words, up to this many, so a long one can still occur."""
+_COVER_POWER = 3
+"""A partial occurrence counts as its share to this power, so most of a phrase is worth much less than all of it."""
 _NEAR = 6
-"""How many terms apart the words of one mention may be."""
+"""How many terms apart the words of one occurrence may be."""
 _FADE = 200
-"""A mention is forgotten over this many terms, so only those that come close together add up."""
+"""An occurrence's weight falls to zero over this many terms, so only those that come close together add up."""
 _SHORT = 100
-"""One mention of a rare phrase is enough in a text of up to this many terms."""
+"""One occurrence of a rare phrase is enough in a text of up to this many terms."""
 _PER_DOUBLING = 0.6
-"""The further mentions of a rare phrase that are needed each time that the text's length doubles."""
-_RARE, _MOST_DILUTED = 6.0, 4.0
-"""A phrase whose idf is under `_RARE` turns up by chance, and needs up to this many times as many."""
+"""The further occurrences of a rare phrase that are needed each time that the text's length doubles."""
+_RARE = 6.0
+"""A phrase whose idf is under this turns up by chance. Its commonness is this divided by its idf."""
+_MOST_DILUTED = 4.0
+"""A common phrase multiplies `_PER_DOUBLING` by the square of its commonness, but by no more than this."""
 _COMMON = 1.5
-"""A phrase whose idf is this many times under `_RARE` is in every twentieth debate, and one mention is too few."""
+"""A phrase of this commonness is in every twentieth debate. Past it, one occurrence is too few even in a short text."""
 _MUTE_SPAN = 500
 """A phrase mutes a text that has it once in this many terms."""
+
+# The columns of the search's state, which has a row for each phrase.
+_SEEN = 0  # 1 + the last document that had the phrase; the other columns are about that document
+_LAST = 1  # the token of the latest occurrence
+_IN_TITLE = 2  # the weight of the best occurrence in the title
+_LEVEL = 3  # the faded sum of the occurrences so far
+_RUN = 4  # the token at which that sum last rose from zero
+_PEAK = 5  # the highest level
+_PEAK_RUN = 6  # the token at which the highest level's run began
+_STATE_COLUMNS = 7
 
 
 class Phrase(NamedTuple):
@@ -48,11 +63,14 @@ class Occurrences(NamedTuple):
     phrases: Ints
     strengths: Floats
     tokens: Ints
-    """Where the text's strongest run of mentions starts, or -1 if the text has none."""
+    """Where the text's strongest run of occurrences starts, or -1 if the text has none."""
 
 
 class PhraseFinder:
-    """Indexes each phrase by its rarest terms, so that a common word costs nothing."""
+    """Finds many phrases in one pass over a batch's terms.
+
+    A phrase is examined only where one of its anchors stands: the rarest terms, without which it cannot occur.
+    """
 
     def __init__(self, phrases: Sequence[Phrase], idf: Floats) -> None:
         """`idf` covers the model's stems. Any other term counts as the rarest."""
@@ -73,7 +91,7 @@ class PhraseFinder:
                     break
         table = np.array(sorted(anchors), np.int32).reshape(-1, 3)
         self._index = (
-            # The last term has no anchors, and stands for all those beyond it.
+            # One term past the last anchor has none, and stands for all later and unknown terms. One more ends it.
             np.searchsorted(table[:, 0], np.arange(table[:, 0].max(initial=0) + 3)).astype(np.uint32),
             table[:, 1:].copy(),
             np.array([phrase.kind for phrase in phrases], np.int8),
@@ -103,9 +121,13 @@ def _find(
     weights: Floats,
     needs: Floats,
 ) -> Floats:
-    """`needs` holds the mentions that each interest needs in a short text, and for each doubling of its length."""
-    state = np.zeros((len(kinds), 7))
-    seen, last, in_title, level, run, peak, peak_run = 0, 1, 2, 3, 4, 5, 6
+    """Rows of document, phrase, token and strength.
+
+    Term `t` has the rows of `anchors` from `first_anchor[t]` to the next term's, each a phrase and the term's place in
+    it. Phrase `p` likewise has `words` and their `weights` from `first_word[p]` on. `needs` holds the occurrences that
+    each interest needs in a short text, and for each doubling of its length.
+    """
+    state = np.zeros((len(kinds), _STATE_COLUMNS))
     touched, found, size = np.empty(len(kinds), np.uint32), np.empty((256, 4)), 0
     beyond = np.uint32(len(first_anchor) - 2)
     for document in range(len(indptr) // 2):
@@ -133,34 +155,36 @@ def _find(
                                 break
                     if cover < _LEAST_COVER:
                         continue
-                    if state[phrase, seen] != document + 1:
+                    if state[phrase, _SEEN] != document + 1:
                         state[phrase] = 0
-                        state[phrase, seen], state[phrase, last], state[phrase, peak_run] = document + 1, -_FADE, -1
+                        state[phrase, _SEEN], state[phrase, _LAST], state[phrase, _PEAK_RUN] = document + 1, -_FADE, -1
                         touched[count] = phrase
                         count += 1
-                    weight, gap = min(cover, 1.0) ** 3, i - state[phrase, last]
+                    weight, gap = min(cover, 1.0) ** _COVER_POWER, i - state[phrase, _LAST]
                     if segment % 2 == 0:
-                        state[phrase, in_title] = max(state[phrase, in_title], weight)
-                    elif length == 1 or kinds[phrase] != INTEREST or gap > _NEAR:  # or else the same mention again
-                        left = state[phrase, level] - (gap / _FADE if kinds[phrase] == INTEREST else 0)
+                        state[phrase, _IN_TITLE] = max(state[phrase, _IN_TITLE], weight)
+                    elif length == 1 or kinds[phrase] != INTEREST or gap > _NEAR:  # or else the same occurrence again
+                        left = state[phrase, _LEVEL] - (gap / _FADE if kinds[phrase] == INTEREST else 0)
                         if left <= 0:
-                            left, state[phrase, run] = 0, at
-                        state[phrase, level], state[phrase, last] = left + weight, i
-                        if left + weight > state[phrase, peak]:
-                            state[phrase, peak], state[phrase, peak_run] = left + weight, state[phrase, run]
+                            left, state[phrase, _RUN] = 0, at
+                        state[phrase, _LEVEL], state[phrase, _LAST] = left + weight, i
+                        if left + weight > state[phrase, _PEAK]:
+                            state[phrase, _PEAK], state[phrase, _PEAK_RUN] = left + weight, state[phrase, _RUN]
         doublings = np.log2(max((end - start) / _SHORT, 1))
         if size + count > len(found):
             found = np.concatenate((found, np.empty((size + count, 4))))
         for phrase in touched[:count]:
             if kinds[phrase] == INTEREST:
                 needed = needs[phrase, 0] + needs[phrase, 1] * doublings
-                strength = _TITLE * state[phrase, in_title] + state[phrase, peak] / needed
-            elif kinds[phrase] == ALWAYS or state[phrase, in_title] or state[phrase, peak] * _MUTE_SPAN >= end - start:
+                strength = _TITLE * state[phrase, _IN_TITLE] + state[phrase, _PEAK] / needed
+            elif (
+                kinds[phrase] == ALWAYS or state[phrase, _IN_TITLE] or state[phrase, _PEAK] * _MUTE_SPAN >= end - start
+            ):
                 strength = 1.0
             else:
                 continue
             if strength >= least:
-                found[size, 0], found[size, 1], found[size, 2] = document, phrase, state[phrase, peak_run]
+                found[size, 0], found[size, 1], found[size, 2] = document, phrase, state[phrase, _PEAK_RUN]
                 found[size, 3] = strength
                 size += 1
     return found[:size]

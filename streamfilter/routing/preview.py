@@ -10,11 +10,13 @@ from streamfilter.events import Routing
 from streamfilter.routing.dial import DIAL, VOLUMES, to_points
 
 WINDOW_DAYS = 182
-"""A member's business comes in bursts, and a shorter window foretold it worse."""
+"""How far back the preview looks. It is long because a member's business comes in bursts."""
 _WEEK = 7
 
 
 class _Day:
+    """The documents of one date, and the lowest volume at which each member would get them."""
+
     def __init__(self) -> None:
         self.documents: set[str] = set()
         self.steps: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (len(VOLUMES) + 1))
@@ -22,7 +24,10 @@ class _Day:
 
 
 class Preview:
-    """Keeps counts for the latest `WINDOW_DAYS` days. It reads no clock, and a recess counts as one week."""
+    """Estimates each member's alerts a week at each volume, from the routings of the latest `WINDOW_DAYS` days.
+
+    It reads no clock, and a recess counts as one week.
+    """
 
     def __init__(self) -> None:
         self._days: defaultdict[dt.date, _Day] = defaultdict(_Day)
@@ -54,6 +59,7 @@ class Preview:
         return {volume: count * _WEEK / max(span, _WEEK) for volume, count in zip(VOLUMES, counts, strict=True)}
 
     def _ages(self) -> dict[dt.date, int]:
+        """For each date, the days from it to the latest, with no gap counted as more than a week."""
         dates = sorted(self._days, reverse=True)
         gaps = (min((later - earlier).days, _WEEK) for later, earlier in pairwise(dates))
         return dict(zip(dates, accumulate(gaps, initial=0), strict=True))

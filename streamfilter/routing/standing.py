@@ -1,4 +1,4 @@
-"""How well each member is served."""
+"""Each member's standing: whether they are notified, and how much the model knows of them."""
 
 import datetime as dt
 from collections import defaultdict
@@ -10,6 +10,7 @@ from streamfilter.members.ids import distinct
 from streamfilter.model.model import Member
 
 WEAK_UNDER_DEBATES = 10
+"""A member's model is weak if it was learnt from fewer debates."""
 
 
 class Standing(NamedTuple):
@@ -28,6 +29,7 @@ class Standing(NamedTuple):
 
     @property
     def served(self) -> bool:
+        """Whether the model's notifications go to this person."""
         return self.status in ("sitting", "unlisted")
 
 

@@ -1,4 +1,4 @@
-"""Text to terms: one path for training and for scoring."""
+"""Turns text into terms, in the same way for training and for scoring, and finds members' names in it."""
 
 from streamfilter.languages import language_code
 from streamfilter.text.analysis import Analysis, detect_language, fold

@@ -31,9 +31,12 @@ _CLEAR_MARGIN = 15.0
 # Accents on Latin and Greek letters, and the optional vowel signs of Hebrew and Arabic. Other marks are letters.
 _ACCENTS = re.compile("(?<=[\u0030-\u03ff])[\u0300-\u036f]+|(?<=\u0435)\u0308|[\u0591-\u05c7\u064b-\u0652]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+"""Letters that Unicode does not decompose, and what people type for them."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufeff"))
-_IDEOGRAPH = re.compile(f"([{IDEOGRAPHS}])")
+"""Soft hyphens and joiners, which do not break a word."""
+_IDEOGRAPH = re.compile(f"[{IDEOGRAPHS}]")
 _PLAIN = re.compile("[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131]+")
+"""A single word of Latin letters and digits, which needs no normalisation."""
 
 
 class _Spacing(dict[int, str]):

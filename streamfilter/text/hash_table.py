@@ -6,14 +6,17 @@ from streamfilter.arrays import Ints, compiled
 
 MISSING = -1
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
+"""2**64 divided by the golden ratio. The high half of a key's product with it is well spread (Fibonacci hashing)."""
+_HIGH_HALF = np.uint64(32)
+_FIRST_SLOTS = 1024
 
 
 class HashTable:
-    """Gives each new key the next index. Open addressing, at most half full."""
+    """Numbers 64-bit keys in the order in which they are added. It uses open addressing, and is at most half full."""
 
     def __init__(self, keys: Ints | None = None) -> None:
         self.size = 0
-        self.slots = np.zeros((1024, 2), np.uint64)
+        self.slots = np.zeros((_FIRST_SLOTS, 2), np.uint64)
         if keys is not None:
             self.add(keys)
 
@@ -35,7 +38,7 @@ class HashTable:
 def _slot(slots: Ints, key: np.uint64) -> np.uint64:
     """The slot that holds the key, or the empty one where it belongs. A slot is (key, index + 1)."""
     mask = np.uint64(len(slots) - 1)
-    slot = ((key * _SPREAD) >> np.uint64(32)) & mask
+    slot = ((key * _SPREAD) >> _HIGH_HALF) & mask
     while slots[slot, 0] != key and slots[slot, 1] != 0:
         slot = (slot + np.uint64(1)) & mask
     return slot

@@ -23,6 +23,7 @@ _STEP_CHUNKS = 2**16
 _SHORT_CHUNK_BYTES = 128
 """A longer chunk is a passage without spaces, and is read in pieces."""
 _RECENT_WORDS = 2**12
+"""How many words are remembered while new chunks are learnt, which matters where one chunk has many."""
 
 
 class Tokens(NamedTuple):
@@ -39,7 +40,7 @@ class Tokens(NamedTuple):
 
 
 class Lexicon:
-    """Gives terms their ids. An open lexicon adds each new term; a closed one calls it UNKNOWN."""
+    """Reads texts as term ids. An open lexicon gives each new term the next id, and a closed one gives it UNKNOWN."""
 
     def __init__(self, analysis: Analysis, terms: Sequence[str] = (), *, closed: bool = False) -> None:
         self.analysis = analysis
@@ -72,6 +73,7 @@ class Lexicon:
         return best
 
     def _forget(self) -> None:
+        """Start the memory of words again. Chunk `c` has the forms from `_first_form[c]` up to the next chunk's."""
         self._chunks = HashTable()
         self._first_form = array("i", [0])
         self._form_terms = array("i")
@@ -91,6 +93,7 @@ class Lexicon:
         return forms, starts, np.diff(indptr)
 
     def _learn(self, chunks: Chunks, missing: Ints, salts: Ints) -> None:
+        """Split the chunks at these indices into words, and remember each word's spelling and term."""
         new = missing[np.sort(np.unique(chunks.hashes[missing], return_index=True)[1])]
         languages = salts[np.searchsorted(chunks.indptr, new, side="right") - 1]
         recent = lru_cache(_RECENT_WORDS)(self._form)  # words that recur share one string
@@ -113,7 +116,7 @@ class Lexicon:
 
 
 def _blocks(texts: Sequence[bytes]) -> Iterator[slice]:
-    """Runs of texts small enough for the processor's cache. There is always at least one."""
+    """Slices of the texts, each of about `_BLOCK_BYTES`. There is always at least one."""
     start = size = 0
     for index, text in enumerate(texts):
         if size > _BLOCK_BYTES:

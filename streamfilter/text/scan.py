@@ -54,6 +54,7 @@ def scan(texts: Sequence[bytes], salts: Ints) -> Chunks:
 
 @compiled
 def _edges(data: Ints) -> Ints:
+    """The offsets at which chunks start and end, in turn."""
     edges = np.empty(len(data) + 1, np.uint32)
     count, before = np.uint64(0), np.uint8(0)
     for i in range(len(data)):  # free of branches, which word lengths would defeat
@@ -86,6 +87,7 @@ def _cut_at_han(edges: Ints, characters: Ints) -> Ints:
 
 @compiled
 def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
+    """The hash of what gave `state`, followed by eight more bytes."""
     state = (state ^ value) * _MIX
     state = (state ^ (state >> _HALF)) * _MIX
     return state ^ (state >> _HALF)
@@ -93,6 +95,7 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 @compiled
 def _hashes(wide: Ints, edges: Ints, indptr: Ints, salts: Ints) -> Ints:
+    """Each chunk's hash. `wide[i]` holds the eight bytes from offset `i` on."""
     hashes = np.empty(len(edges) // 2, np.uint64)
     for text in range(len(salts)):
         salt = _mix(_MIX, np.uint64(salts[text]))

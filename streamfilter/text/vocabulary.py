@@ -18,17 +18,18 @@ from streamfilter.text.hash_table import HashTable
 from streamfilter.text.lexicon import Lexicon, Tokens
 
 HEADLINE_WORDS = 15
+"""An untitled text of up to this many terms counts as a title."""
 
 
 @lru_cache(4096)
 def tag_key(tag: str) -> str:
-    """Tags match whatever their letter case, accents and spacing."""
+    """The form in which tags are compared: without letter case, accents and differences of spacing."""
     return " ".join(fold(tag).replace(":", " : ").split())
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The columns of a count matrix: first the stems, then pairs of adjacent stems, then tags."""
+    """The terms that a model knows, as the columns of a count matrix: stems, pairs of adjacent stems, then tags."""
 
     analysis: Analysis
     stems: tuple[str, ...]
@@ -82,7 +83,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, analysis: Analysis, stems: dict[str, str], pairs: Ints, tags: Sequence[str], idf: Floats) -> Self:
-        """From stems with their spellings, pair keys and tags."""
+        """A vocabulary from stems with their spellings, pair keys and tags."""
         words = list(stems.values())
         phrases = [f"{words[key >> 32]} {words[key & 0xFFFFFFFF]}" for key in pairs.tolist()]
         return cls(analysis, tuple(stems), pairs, (*words, *phrases, *tags), idf)
@@ -97,7 +98,7 @@ class Vocabulary:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        """Gives each stem its column as its id."""
+        """The lexicon in which each stem's id is its column."""
         return Lexicon(self.analysis, self.stems, closed=True)
 
     def lexicon_with(self, terms: Iterable[str], previous: Lexicon | None = None) -> Lexicon:
@@ -113,6 +114,7 @@ class Vocabulary:
 
     @cached_property
     def pair_table(self) -> HashTable:
+        """Each pair's index among the pairs, by its key."""
         return HashTable(self.pairs)
 
     @cached_property
@@ -132,7 +134,7 @@ class Batch:
 
     @cached_property
     def tags(self) -> Sparse:
-        """Shaped (documents, tags)."""
+        """How often each document has each tag, shaped (documents, tags)."""
         ids = self.vocabulary.tag_ids
         found = [ids.get(tag_key(tag), -1) for document in self.documents for tag in document.tags]
         indptr = np.cumsum([0, *(len(document.tags) for document in self.documents)])
@@ -140,7 +142,7 @@ class Batch:
 
     @cached_property
     def counts(self) -> Sparse:
-        """Shaped (documents, vocabulary), in float32. A row's indices are not sorted."""
+        """How often each document has each column, shaped (documents, vocabulary). A row's indices are not sorted."""
         vocabulary, tokens = self.vocabulary, self.tokens
         indptr = tokens.indptr[::2].copy()
         parts = [count(tokens.terms, indptr, len(vocabulary.stems))]
@@ -166,12 +168,12 @@ class Batch:
         return np.asarray(text <= np.where(title > 0, 0, HEADLINE_WORDS))
 
     def fingerprints(self, document: int) -> tuple[str, str]:
-        """Identifies this version of the document."""
+        """The document's fingerprint, which identifies this version of it, and its exact one."""
         return fingerprints(self.segments[2 * document], self.segments[2 * document + 1])
 
 
 def inverse_frequency(found: Ints, documents: int) -> Floats:
-    """Smoothed, as in scikit-learn."""
+    """The idf of terms that were each found in so many of the documents, smoothed as in scikit-learn."""
     return np.asarray(1 + np.log((1 + documents) / (1 + found)), np.float32)
 
 
