@@ -20,7 +20,9 @@ from streamfilter.settings import Settings
 def token(
     settings: Settings,
     mp: Annotated[str | None, typer.Option("--mp", metavar="ID", help="The member whose office it is for.")] = None,
-    role: Annotated[Literal["ingest", "operator"] | None, typer.Option(help="A role, in place of a member.")] = None,
+    role: Annotated[
+        Literal["desk", "ingest", "operator"] | None, typer.Option(help="A role, in place of a member.")
+    ] = None,
     label: Annotated[str, typer.Option(help="Who holds it, for --list.", show_default=False)] = "",
     days: Annotated[int | None, typer.Option(min=1, max=36_500, metavar="N", help="Expire after N days.")] = None,
     link: Annotated[bool, typer.Option("--link", help="Print the sign-in link that holds the token.")] = False,
@@ -37,8 +39,8 @@ def token(
     wanted = {name: value for name, value in [("mp_id", mp), ("role", role)] if value}
     if len(wanted) != 1 and not (show or revoke not in (None, "all")):
         raise SettingsError("give either --mp ID or --role")
-    if link and not mp:
-        raise SettingsError("only a member's token has a sign-in link: give --mp ID")
+    if link and not mp and role != "desk":
+        raise SettingsError("only a member's token or the desk's has a sign-in link: give --mp ID or --role desk")
     with Database(settings) as database:
         if show:
             rows = [

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from streamfilter.errors import RecordError
 from streamfilter.inbox import search
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.tables import erased, inboxes, items, offices, subscriptions, tokens
+from streamfilter.inbox.tables import audit, erased, inboxes, items, offices, subscriptions, tokens
 
 Ids = tuple[str, ...]
 """All the ids of one member, the canonical one first. Rows are never moved, so a wrong alias can be taken back."""
@@ -76,7 +76,7 @@ def erase(database: Database, mp_id: str) -> int:
     with database.writing() as connection:
         if mp_id not in erased_ids(connection):
             connection.execute(erased.insert().values(mp_id=mp_id))
-        for table in (tokens, offices, inboxes):  # the rest cascades
+        for table in (tokens, offices, inboxes, audit):  # the rest cascades
             connection.execute(table.delete().filter_by(mp_id=mp_id))
         if removed := connection.execute(items.delete().filter_by(mp_id=mp_id)).rowcount:
             search.purge(connection)

@@ -150,3 +150,19 @@ sessions = Table(
     _parent("token_id", "tokens.id", index=True),
     _required("expires", Double),
 )
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", _Key, primary_key=True),
+    _required("at", Double),
+    _required("role", Text),
+    _required("actor", Text),
+    _required("action", Text),
+    _required("subject", Text),
+    Column("mp_id", Text),
+    _required("details", Text),  # a JSON object
+    Index("audit_member", "mp_id", "action", "at"),
+    Index("audit_role", "role", "id"),
+    sqlite_autoincrement=True,
+)

@@ -13,7 +13,7 @@ from streamfilter.inbox.offices import refuse_erased
 from streamfilter.inbox.tables import sessions, tokens
 from streamfilter.settings import Settings
 
-Role = Literal["member", "feed", "ingest", "operator"]
+Role = Literal["member", "feed", "desk", "ingest", "operator"]
 """A `feed` token reads one member's Atom feed, and nothing else."""
 
 DAY = 86_400

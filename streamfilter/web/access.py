@@ -9,6 +9,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from streamfilter.inbox import tokens
+from streamfilter.inbox.audit import Actor
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.tokens import Grant, Role
 from streamfilter.members.admission import barred
@@ -22,12 +23,15 @@ _Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 class Visitor(NamedTuple):
-    """Someone acting for one member's office."""
+    """Someone acting for one member's office, or for the desk."""
 
     ids: Ids
+    """Empty for the desk."""
     name: str
     csrf: str = ""
     """What the forms of this session must carry. Empty for a bearer token, which no browser adds by itself."""
+    actor: Actor = Actor("", "")
+    """Who this is, for the audit log."""
 
 
 def cookie_name(state: SiteState) -> str:
@@ -45,11 +49,13 @@ def admitted(state: SiteState, grant: Grant | None, *roles: Role) -> Grant:
 
 
 def office_of(state: SiteState, grant: Grant) -> Visitor:
+    if grant.role == "desk":
+        return Visitor((), "Library desk", actor=Actor.holding(grant))
     directory = state.directory
     ids = directory.ids_of(str(grant.mp_id))
     entry, model = directory.entry(ids[0]), state.watcher.model
     spoken = model.members[model.columns[ids[0]]].name if model and ids[0] in model.columns else None
-    return Visitor(ids, (entry and entry.name) or spoken or ids[0])
+    return Visitor(ids, (entry and entry.name) or spoken or ids[0], actor=Actor.holding(grant))
 
 
 def require(*roles: Role) -> Callable[..., Grant]:
@@ -79,9 +85,9 @@ def _member_in_path(mp_id: str, state: State, grant: Annotated[Grant, Depends(re
 
 def _signed_in(request: Request, state: State, credentials: _Credentials) -> Visitor:
     if credentials:
-        return office_of(state, require("member")(state, credentials))
+        return office_of(state, require("member", "desk")(state, credentials))
     secret = request.cookies.get(cookie_name(state), "")
-    grant = admitted(state, tokens.check_session(state.database, secret) if secret else None, "member")
+    grant = admitted(state, tokens.check_session(state.database, secret) if secret else None, "member", "desk")
     return office_of(state, grant)._replace(csrf=hmac.new(secret.encode(), b"csrf", hashlib.sha256).hexdigest())
 
 
@@ -94,7 +100,23 @@ async def _checked(request: Request, visitor: Annotated[Visitor, Depends(_signed
     return visitor
 
 
+async def _an_office(visitor: Annotated[Visitor, Depends(_checked)]) -> Visitor:
+    if not visitor.ids:
+        raise HTTPException(403, "this page is for a member's office")
+    return visitor
+
+
+async def _the_desk(visitor: Annotated[Visitor, Depends(_checked)]) -> Visitor:
+    if visitor.ids:
+        raise HTTPException(403, "this page is for the library's desk")
+    return visitor
+
+
 Member = Annotated[Visitor, Depends(_member_in_path)]
 """For the API: the bearer of a token for the member that the path names."""
-SignedIn = Annotated[Visitor, Depends(_checked)]
+SignedIn = Annotated[Visitor, Depends(_an_office)]
 """For the pages. No page's address names a member, so there is none to tamper with."""
+AtDesk = Annotated[Visitor, Depends(_the_desk)]
+"""For the desk's pages."""
+Anyone = Annotated[Visitor, Depends(_checked)]
+"""For the pages that offices and the desk share."""

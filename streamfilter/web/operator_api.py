@@ -20,7 +20,7 @@ router = APIRouter(
 
 
 class NewToken(BaseModel):
-    role: Literal["member", "ingest", "operator"] = "member"
+    role: Literal["member", "desk", "ingest", "operator"] = "member"
     mp_id: str | None = None
     label: str = ""
     days: Annotated[int, Field(ge=1, le=36_500)] | None = None
@@ -28,7 +28,7 @@ class NewToken(BaseModel):
 
 class IssuedToken(BaseModel):
     token: str
-    link: str | None = Field(description="Opens a member's inbox in a browser.")
+    link: str | None = Field(description="Opens a member's inbox, or the desk, in a browser.")
 
 
 class Token(BaseModel):
@@ -65,7 +65,8 @@ def issue_token(state: State, wanted: NewToken) -> IssuedToken:
         state.bus, state.directory, wanted.mp_id, modelled, offices.notified_ids(state.database)
     )
     token = tokens.issue(state.database, wanted.role, mp_id, label=wanted.label, days=wanted.days)
-    return IssuedToken(token=token, link=tokens.sign_in_link(state.settings, token) if mp_id else None)
+    signs_in = wanted.role in ("member", "desk")
+    return IssuedToken(token=token, link=tokens.sign_in_link(state.settings, token) if signs_in else None)
 
 
 @router.delete("/tokens/{token_id}", status_code=204)

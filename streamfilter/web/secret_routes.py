@@ -10,7 +10,7 @@ from streamfilter.delivery import subscriptions
 from streamfilter.delivery.subscriptions import Subscription
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import tokens
-from streamfilter.web.access import SignedIn, admitted, cookie_name, office_of, refuse_other_sites
+from streamfilter.web.access import Anyone, admitted, cookie_name, office_of, refuse_other_sites
 from streamfilter.web.inbox_pages import Text
 from streamfilter.web.pages import page_router, redirect, render, templates
 from streamfilter.web.state import SiteState, State
@@ -26,7 +26,7 @@ def follow_link(request: Request, state: State, token: str = "") -> Response:
         return render(request, "sign_in.html", back="/", offer=None)
     if request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
         return _enter(request, state, token, "/")
-    grant = admitted(state, tokens.check(state.database, token), "member")
+    grant = admitted(state, tokens.check(state.database, token), "member", "desk")
     return render(request, "sign_in.html", back="/", offer=(office_of(state, grant).name, token))
 
 
@@ -37,7 +37,7 @@ def sign_in(request: Request, state: State, token: Text = "", back: Text = "/") 
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, state: State, visitor: SignedIn) -> Response:
+def sign_out(request: Request, state: State, visitor: Anyone) -> Response:
     tokens.close_session(state.database, request.cookies.get(cookie_name(state), ""))
     return _with_cookie(request, state, redirect("/sign-in"), "", days=0)
 
@@ -80,11 +80,12 @@ def unsubscribe(request: Request, state: State, secret: str) -> Response:
 
 def _enter(request: Request, state: SiteState, token: str, back: str) -> Response:
     try:
-        grant = admitted(state, tokens.check(state.database, token), "member")
+        grant = admitted(state, tokens.check(state.database, token), "member", "desk")
     except HTTPException as error:
         problem = "that token does not open an inbox. It may have expired or been revoked"
         return render(request, "sign_in.html", error.status_code, back=back, offer=None, problem=problem)
     days = state.settings.session_days
+    back = "/desk" if grant.role == "desk" and back == "/" else back
     return _with_cookie(request, state, redirect(back), tokens.open_session(state.database, grant, days), days)
 
 
