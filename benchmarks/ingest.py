@@ -30,9 +30,9 @@ SAMPLES = {
 }
 
 
-def convert(path: Path) -> tuple[float, float]:
+def convert(path: Path, kind: str = "interventions") -> tuple[float, float]:
     """The command's CPU seconds and peak megabytes."""
-    command = [sys.executable, "-m", "streamfilter", "convert", "interventions", str(path)]
+    command = [sys.executable, "-m", "streamfilter", "convert", kind, str(path)]
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:

@@ -51,6 +51,14 @@ groups:
           summary: A feed cannot be fetched or read.
           runbook: docs/runbook.md#feedsfailing
 
+      - alert: MailboxFailing
+        expr: max(streamfilter_mailbox_failing) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The mailbox cannot be read.
+          runbook: docs/runbook.md#mailboxfailing
+
       - alert: InputRefused
         expr: sum by (source) (increase(streamfilter_ingest_records_total{outcome="refused"}[1d])) > 0
         labels: {severity: warning}

@@ -48,6 +48,7 @@ _PARAMETERS = (
     flag("column", list[str], "The column that holds a field, as in text=Speech. Repeatable.", "FIELD=NAME"),
     flag("dates", _Dates, "How to read 01/02/2024, where the file does not show it."),
     flag("encoding", str, "The encoding of tables, text and JSON. [default: utf-8]", "NAME"),
+    flag("ocr", str, "Tesseract's languages for scans, as in eng+spa, or off. [default: all installed]", "NAMES"),
     flag("problems", Path, "Write everything skipped or refused to this file, as JSON Lines.", "FILE"),
 )
 
@@ -134,8 +135,10 @@ def with_inputs(command: Callable[..., None], argument: inspect.Parameter = _PAR
     def run(**arguments: Any) -> None:
         from streamfilter.ingest.options import ReadOptions, column_mapping
 
-        files, columns, dates, encoding, problems = (arguments.pop(parameter.name) for parameter in _PARAMETERS)
-        options = ReadOptions(column_mapping(columns or ()), dates and dates.value, encoding)
+        files, columns, dates, encoding, ocr, problems = (arguments.pop(parameter.name) for parameter in _PARAMETERS)
+        settings = arguments.get("settings")
+        ocr, zone = (ocr or settings.ocr, settings.time_zone) if settings else (ocr, "UTC")
+        options = ReadOptions(column_mapping(columns or ()), dates and dates.value, encoding, ocr, zone)
         with ExitStack() as stack:
             inputs = InputFiles(
                 files or [], options, problems and stack.enter_context(problems.open("w", encoding="utf-8"))

@@ -18,7 +18,8 @@ _INSTANCE = flag("instance", str, "This filter's stable identity. [default: the 
 _SOURCES = (
     flag("watch_documents", Path, "Publish the files that appear in this folder as documents.", "DIR"),
     flag("watch_interventions", Path, "Publish the files that appear in this folder as interventions.", "DIR"),
-    flag("feeds", list[str], "Poll this RSS or Atom feed. Repeatable.", "URL"),
+    flag("feeds", list[str], "Poll this RSS, Atom or JSON feed. Repeatable.", "URL"),
+    flag("full_feeds", list[str], "Poll this feed, and fetch what each item links to. Repeatable.", "URL"),
 )
 
 
@@ -70,7 +71,7 @@ def serve(settings: Settings) -> None:
 
 @with_settings(*_SOURCES, *SERVICE)
 def ingest(settings: Settings) -> None:
-    """Publish what appears in watched folders and in feeds."""
+    """Publish what appears in watched folders, feeds and a mailbox."""
     with running("ingest", settings) as service:
         from streamfilter.ingest.service import serve
 

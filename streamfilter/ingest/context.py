@@ -31,6 +31,7 @@ class Context:
 
     def text(self, source: Source, errors: str = "strict") -> TextIO:
         """The source as text, with its line ends untouched."""
-        if not self.options.encoding and b"\0" in source.head[:64]:
+        encoding = source.encoding or self.options.encoding
+        if not encoding and b"\0" in source.head[:64]:
             raise RecordError(wrong_encoding("utf-8", likely="utf-16"))
-        return io.TextIOWrapper(source.stream, self.options.encoding or "utf-8-sig", errors, newline="")
+        return io.TextIOWrapper(source.stream, encoding or "utf-8-sig", errors, newline="")

@@ -4,9 +4,11 @@ import datetime as dt
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from itertools import chain
 from typing import get_args
+from zoneinfo import ZoneInfo
 
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Row
@@ -77,6 +79,26 @@ def find_date(text: str, order: DateOrder | None = None) -> dt.date | None:
     with suppress(RecordError):
         return _written(text) or _numeric(text, order)
     return None
+
+
+def date_span(text: str) -> tuple[int, int] | None:
+    """Where the first full date in running text starts and ends."""
+    written = chain.from_iterable(pattern.finditer(text) for pattern in _UNAMBIGUOUS)
+    spans = [match.span() for match in written if _day(*match.group("year", "month", "day"))]
+    return min(spans or [match.span() for match in NUMERIC.finditer(text)], default=None)
+
+
+def local_day(timestamp: str, time_zone: str) -> dt.date | None:
+    """The day of a feed's or an email's timestamp, as written. UTC names no place, so it means `time_zone`."""
+    timestamp = timestamp.strip()[:100]
+    for parse in (dt.datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError):
+            when = parse(timestamp)
+            # Midnight stands for a day with no time.
+            if when.utcoffset() == dt.timedelta() and when.time() != dt.time() and time_zone != "UTC":
+                when = when.astimezone(ZoneInfo(time_zone))
+            return when.date()
+    return find_date(timestamp)
 
 
 def _numeric(text: str, order: DateOrder | None) -> dt.date | None:

@@ -19,7 +19,7 @@ from streamfilter.ingest.spool import Spool
 from streamfilter.ingest.strings import digest
 
 IdKind = Literal["file", "bill", "recurring", "work", "feed", "row", "content", "stated"]
-"""A file's name and heading, of three sorts; an Akoma Ntoso URI; a guid; a table's id; a hash; an id in JSON."""
+"""A file's name and heading, of three sorts; an Akoma Ntoso URI; a guid or Message-ID; a table's id; a hash; JSON's."""
 _FILES = ("file", "bill", "recurring")
 # The overlap of two texts from which they count as versions of one document.
 _REWRITTEN, _AMENDED, _CORRECTED = 0.25, 0.45, 0.8
@@ -66,15 +66,25 @@ class DocumentIds:
         kind: IdKind | None = row.get("id_kind")
         if not kind or not _needs_checking(document, kind):
             return document
-        new, text = _Content(document), document.text or ""
         published = self._published()
+        if (old := published.by_id.get(row.get("released_id", ""))) and old.title == document.title:
+            document = document.model_copy(update={"id": old.id})
+        new, text = _Content(document), document.text or ""
         candidates = self._candidates(document.id, text, kind)
         same = next((old for old in candidates if self._is_version(new, old, kind, row, place)), None)
-        pinned = same and self._unchanged(new, same)
+        pinned = same and self._unchanged(new, same, any_title=kind in _FILES)
         # A better reading of an unchanged file is no news to those who have it.
         earlier = any(not old.place for old in candidates) and not (same and same.checksum == hash(text))
-        if kind in (*_FILES, "work") and earlier and not pinned and (as_released := released_text()):
+        released_text = row.get("released_text", released_text)
+        if (
+            kind in (*_FILES, "work", "feed")
+            and earlier
+            and not pinned
+            and (as_released := released_text()) is not None
+        ):
             same, pinned = self._as_released(document, as_released, kind, row) or (same, None)
+            if not same and kind in _FILES:
+                same = self._amended_since_release(document, as_released, kind, row, place)
         identifier = same.id if same else document.id
         if not same and (identifier in self._read.by_id or identifier in published.by_id):
             marks = (document.language,) if kind == "work" else (document.url, document.title, document.date, text)
@@ -126,8 +136,11 @@ class DocumentIds:
             return shared >= _REWRITTEN or (len(new.words) < _FEW_WORDS and (row.get("corrected") or not elsewhere))
         return shared >= (_CORRECTED if elsewhere else _AMENDED)
 
-    def _unchanged(self, new: _Content, known: Known) -> str | None:
-        """The fingerprint that members already have, if the new one would differ only by a misprint in the title."""
+    def _unchanged(self, new: _Content, known: Known, *, any_title: bool = False) -> str | None:
+        """The fingerprint that members already have, if the new one would differ only by a misprint in the title.
+
+        With `any_title`, the same text under another title is no news either: a file's title is only our reading.
+        """
         from streamfilter.text import exact_fingerprint, fingerprint
 
         if not (loaded := self._load(known.load)):
@@ -140,7 +153,7 @@ class DocumentIds:
         if document.text and title and title in document.text[:2000]:
             texts.append(document.text.replace(title, old_title, 1))
         from_text = new.body != (document.text or "") and old.body != (old.document.text or "")
-        if not (same_title(title, old_title) or (from_text and known.checksum == hash(document.text))):
+        if not (same_title(title, old_title) or ((from_text or any_title) and known.checksum == hash(document.text))):
             return None
         if version.whole:
             before = _bytes(old_title, old.document.text)
@@ -172,6 +185,21 @@ class DocumentIds:
                     named = " ".join(words_of(document.title or "")) in " ".join(loaded[1].words[:200])
                     if named and overlap(phrases, loaded[1].phrases) >= _CORRECTED:
                         return known, None
+        return None
+
+    def _amended_since_release(
+        self, document: Document, text: str, kind: IdKind, row: Fields, place: str
+    ) -> Known | None:
+        """The published document that this one amends, where only a better reading makes their ids differ."""
+        id_of = row["id_of"]
+        for known in self._candidates(document.id, text, kind):
+            if not known.place and (loaded := self._load(known.load)):
+                old_id = base_of(known.id)
+                # Either it is still as that release read it, or it has been read again under its old id.
+                alike = id_of(text, known.title) == old_id or id_of(loaded[0].document.text, known.title) == document.id
+                renamed = _Content(document.model_copy(update={"id": old_id}))
+                if alike and self._is_version(renamed, known, kind, row, place):
+                    return known
         return None
 
     def _has_text(self, known: Known, content: _Content) -> bool:

@@ -8,20 +8,23 @@ format and its timestamps play no part. `document_ids` then checks the id agains
 import datetime as dt
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import takewhile
 
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Row
-from streamfilter.ingest.dates import NUMERIC, find_date
+from streamfilter.ingest.dates import NUMERIC, find_date, local_day
+from streamfilter.ingest.front_matter import (
+    OPENING_CHARACTERS,
+    OPENING_LINES,
+    RECURRING,
+    first_heading,
+    is_heading,
+    own_date,
+)
 from streamfilter.ingest.sources import Source
 from streamfilter.ingest.strings import VERSION_MARK, digest, one_line, slug
 
-_OPENING_LINES, _OPENING_CHARACTERS = 12, 800
-_RECURRING = re.compile(
-    r"\b(agenda|order-paper|notice-paper|question-paper|questions|minutes|bulletin|orden-del-dia|boletin"
-    r"|ordre-du-jour|tagesordnung|ordine-del-giorno"
-    r"|(^|of-|future-|parliamentary-|weekly-|todays-)business|business-(of-the|paper|statement|programme))\b"
-)
 _LETTERHEAD = re.compile(
     r"(a-|an-)?(bill|act)(-to)?$|(proyecto-|proposicion-|projet-|proposition-)de-(ley|loi)$|gesetzentwurf$"
     r"|(\w+-){0,2}(house-of|parliament|parlamento?|assembly|asamblea|assemblee|senate?|senado|congreso|bundestag)\b"
@@ -42,14 +45,16 @@ def file_document(
         raise RecordError("it holds no text")
     stem = VERSION_MARK.sub("", source.name.stem[:200])
     name, text = slug(stem), "\n".join(lines)
-    opening = "\n".join(lines[:_OPENING_LINES])[:_OPENING_CHARACTERS]
-    title = one_line(title or "")[:1000] or _title(lines)
-    # A date in a sentence is what the text is about. In a heading, it is the document's own.
+    opening = "\n".join(lines[:OPENING_LINES])[:OPENING_CHARACTERS]
+    title = one_line(title or "")[:1000] or first_heading(lines)
+    sent = local_day(source.message.sent, context.options.time_zone) if source.message else None
+    marked_day, own_day = day, day or own_date(lines, title, context.options.dates) or find_date(stem) or sent
+    # The id takes the first date of any kind, so that it does not hang on the finer rules above.
     headings = "\n".join(line for line in opening.split("\n") if len(line) < 120)
     day = day or find_date(f"{title or ''}\n{headings}", context.options.dates) or find_date(stem)
     unread_date = NUMERIC.search(headings)
     when = day or (unread_date and unread_date[0])
-    top = list(takewhile(_is_heading, lines[:4]))
+    top = list(takewhile(is_heading, lines[:4]))
     kind = "file"
     if _is_recurring(name, slug(title or "")) or (name in _NAMELESS and not title):
         kind = "recurring"
@@ -66,28 +71,21 @@ def file_document(
     return "", {
         "id": f"{name[:80] or 'document'}-{digest(*marks)}",
         "id_kind": kind,
+        "id_of": partial(_id_of, source, context, marked_day),
         "corrected": bool(_CORRECTION.search(source.name.stem[len(stem) : 200])),
         "title": title or fallback,
         "text": text,
-        "date": day,
+        "date": own_day,
     }
+
+
+def _id_of(source: Source, context: Context, day: dt.date | None, text: str | None, title: str | None) -> str:
+    """The id that this file would get if it were read as another text and title. Only its opening counts."""
+    return str(file_document(source, context, (text or "")[:5000].split("\n"), title=title, day=day)[1]["id"])
 
 
 def _is_recurring(name: str, title: str) -> bool:
     """Whether this is an agenda or the like. A bill may be about business, and an agenda about a bill."""
     if _NAMED_BILL.search(title) and not re.match(r"(agenda|minutes)-\D", title):
-        return any(found[0] not in title for found in _RECURRING.finditer(name))
-    return bool(_RECURRING.search(name) or _RECURRING.search(title))
-
-
-def _is_heading(line: str) -> bool:
-    return len(line) <= 200 and not line.endswith((".", ",", ";")) and not re.match(r"\d+[.)]\s|[-*•]\s", line)
-
-
-def _title(lines: Sequence[str]) -> str | None:
-    """The first line, passing over a date, a rule or a page number, unless it is the start of a sentence."""
-    for line, following in zip(lines[:4], [*lines[1:5], "a"], strict=False):
-        words = re.findall(r"[^\W\d_]+", line[:300])
-        if words and not (len(words) <= 2 and find_date(line[:300]) and not _RECURRING.search(slug(line[:300]))):
-            return line if _is_heading(line) and not following[0].islower() else None
-    return None
+        return any(found[0] not in title for found in RECURRING.finditer(name))
+    return bool(RECURRING.search(name) or RECURRING.search(title))

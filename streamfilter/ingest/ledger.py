@@ -50,6 +50,11 @@ class Ledger:
         self.put(scope, versions)
         return count
 
+    def is_new(self, scope: str, name: str, version: str) -> bool:
+        """Whether `publish_changed` would publish this version."""
+        known = self.get(scope, name)
+        return version != known if known else not self._in_any_scope(name, version)
+
     def _in_any_scope(self, name: str, version: str) -> bool:
         """Whether this version was published already, as when two feeds carry the same item."""
         query = "SELECT 1 FROM marks WHERE name = ? AND mark = ?"

@@ -78,6 +78,13 @@ def parse(stream: IO[bytes], limit: int = MAX_MARKUP_BYTES) -> Element:
         return etree.fromstring(content.lstrip(), etree.XMLParser(**_SAFE))
 
 
+def parse_into(target: Any, stream: IO[bytes]) -> None:
+    """Pass a whole file through a parser target, such as a `TextCollector`."""
+    content = read_whole(stream, MAX_MARKUP_BYTES)
+    with _well_formed():
+        etree.fromstring(content.lstrip(), etree.XMLParser(target=target, **_SAFE))
+
+
 def line_of(element: Element | None) -> str:
     """All the text in an element, on one line."""
     return "" if element is None else one_line(etree.tostring(element, method="text", encoding=str, with_tail=False))
@@ -122,10 +129,8 @@ class Layout(dict[str, str]):
         return [one_line(line) for line in map(str.strip, "".join(parts).split(_BREAK)) if line]
 
 
-HTML_LAYOUT = Layout(
-    blocks="p div br li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article caption figcaption header",
-    spaced="td th",
-)
+HTML_BLOCKS = "p div br li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article caption figcaption header"
+HTML_LAYOUT = Layout(blocks=HTML_BLOCKS, spaced="td th")
 NEVER_TEXT = ("head", "script", "style", "noscript", "template", "svg", "iframe", "object", "select", "button", "nav")
 
 
@@ -136,8 +141,11 @@ def html_text(fragment: str) -> str:
     return "\n".join(HTML_LAYOUT.lines(root))
 
 
-def parse_html(page: str) -> Element:
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True)
+def parse_html(page: str, target: Any = None) -> Element:
+    """The page's root. With a parser `target`, that gets the page instead."""
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True, huge_tree=True, target=target
+    )
     root = etree.fromstring(page.removeprefix("\ufeff").encode(errors="replace") or b" ", parser)
     if fatal := parser.error_log.filter_from_fatals():
         raise RecordError(f"the HTML cannot be read whole: {fatal[0].message}")

@@ -45,10 +45,13 @@ def read_documents(
     """
     context = _context(Document, report, options)
     with Spool() as spool:
-        ids = DocumentIds(report, spool, cache(published.catch_up if published else KnownDocuments))
+        known = cache(published.catch_up if published else KnownDocuments)
+        ids = DocumentIds(report, spool, known)
         for source in sources(paths, report):
             with reporting_errors(report, source.place, source.named):
                 module = format_of(source, context)
+                if published and source.format == "email":
+                    _check_not_released(source, known())
                 released = _released_text(module, source, context) if published else lambda: None
                 if hasattr(module, "transcript") and not hasattr(module, "documents"):
                     rows = debates(module.transcript(source, context))
@@ -56,6 +59,13 @@ def read_documents(
                     rows = _rows(module, "documents", source, context)
                 settle = partial(ids.settle, place=source.place, released_text=released)
                 yield from _validated(Document, _unless_empty(rows, report), source.place, report, settle)
+
+
+def _check_not_released(source: Source, published: KnownDocuments) -> None:
+    from streamfilter.ingest.released_text import was_read_as_text
+
+    if was_read_as_text(source, published):
+        raise Skip("release 0.1.0 published this email's own text")
 
 
 def _released_text(module: ModuleType, source: Source, context: Context) -> Callable[[], str | None]:

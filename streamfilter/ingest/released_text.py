@@ -9,8 +9,11 @@ import zipfile
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from streamfilter.ingest.known_documents import KnownDocuments
 from streamfilter.ingest.markup import Element, Layout, any_namespace, drop, line_of, parse, parse_html
-from streamfilter.ingest.strings import lines_of
+from streamfilter.ingest.sources import Source
+from streamfilter.ingest.strings import VERSION_MARK, lines_of, slug
+from streamfilter.ingest.worker import in_worker
 
 _HTML_BLOCKS = "p div br li dt dd tr h1 h2 h3 h4 h5 h6 blockquote pre section article caption figcaption header"
 _HTML_NEVER_TEXT = "head script style noscript template svg iframe object select button nav"
@@ -24,17 +27,32 @@ _BOILERPLATE = re.compile(
 def released_text(format_name: str, content: bytes, encoding: str | None) -> str | None:
     """The text, or None if that release would have refused the file."""
     with suppress(Exception):  # parsers fail in undocumented ways, and then nothing was published
-        return "\n".join(_html(content, encoding) if format_name == "html" else _READERS[format_name](content))
+        return in_worker(_text, format_name, content, encoding)  # these readers have no bound on their memory
     return None
+
+
+def was_read_as_text(source: Source, published: KnownDocuments) -> bool:
+    """Whether that release published this email, which it took for plain text, headers and all."""
+    assert source.message
+    name = slug(VERSION_MARK.sub("", source.name.stem[:200]))[:80] or "document"
+    opening = "\n".join(lines_of(source.head.decode("utf-8-sig", "replace")))[:1500]
+    header = re.compile(rf"^Message-ID:\s*{re.escape(source.message.message_id or '<>')}", re.IGNORECASE | re.MULTILINE)
+    for known in published.candidates(f"{name}-{'0' * 16}", "", by_name=True):
+        text = (version.document.text or "") if (version := known.load()) else ""
+        if header.search(text) or (opening and text.startswith(opening)):
+            return True
+    return False
+
+
+def _text(format_name: str, content: bytes, encoding: str | None) -> str:
+    return "\n".join(_html(content, encoding) if format_name == "html" else _READERS[format_name](content))
 
 
 def _pdf(content: bytes) -> list[str]:
     import pypdfium2
 
-    from streamfilter.ingest.formats.pdf import PDFIUM
-
     pages = []
-    with PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
+    with closing(pypdfium2.PdfDocument(content)) as pdf:
         for number in range(len(pdf)):
             with closing(pdf[number]) as page, closing(page.get_textpage()) as layer:
                 pages.append(layer.get_text_bounded())

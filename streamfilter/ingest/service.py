@@ -1,8 +1,9 @@
-"""The `ingest` service: publishes what appears in the watched folders and the feeds."""
+"""The `ingest` service: publishes what appears in the watched folders, the feeds and the mailbox."""
 
 import logging
 import sqlite3
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,21 +24,24 @@ from streamfilter.settings import Settings
 
 if TYPE_CHECKING:
     from streamfilter.ingest.feeds import Feed
+    from streamfilter.ingest.mailbox import Mailbox
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
 _LONGEST_FILE_SECONDS = 3600
+_MAIL_TURN_SECONDS = 60
 
 
 class _Metrics:
     def __init__(self, service: Service) -> None:
         registry = service.registry
         self.records = Counter(
-            "streamfilter_ingest_records", "What the folders and feeds gave.", ["source", "outcome"], registry=registry
+            "streamfilter_ingest_records", "What the sources gave.", ["source", "outcome"], registry=registry
         )
         self.polls = Counter("streamfilter_feed_polls", "Requests to feeds.", ["outcome"], registry=registry)
         self.failing = Gauge("streamfilter_feeds_failing", "Feeds whose last poll failed.", registry=registry)
-        for source in ("folder", "feed"):
+        self.mailbox_failing = Gauge("streamfilter_mailbox_failing", "1 if the last poll failed.", registry=registry)
+        for source in ("folder", "feed", "mailbox"):
             for outcome in ("published", "skipped", "refused"):
                 self.records.labels(source, outcome)
         for outcome in ("changed", "unchanged", "failed"):
@@ -47,8 +51,13 @@ class _Metrics:
 def serve(settings: Settings, service: Service) -> None:
     """Run until the service is told to stop. While the bus is away it waits, and nothing is marked as done."""
     if not settings.ingest_configured:
-        raise SettingsError("there is nothing to ingest: give --watch-documents, --watch-interventions or --feeds")
-    logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log each address, keys and all
+        raise SettingsError(
+            "there is nothing to ingest: give --watch-documents, --watch-interventions, --feeds or imap_host"
+        )
+    if settings.imap_host and not settings.imap_password:  # the other services need not be told it
+        raise SettingsError("imap_host needs imap_password")
+    for library in ("httpx", "imapclient"):
+        logging.getLogger(library).setLevel(logging.WARNING)  # they would log addresses and logins, keys and all
     metrics, path = _Metrics(service), settings.data_dir / "ingest.sqlite"
     try:
         with open_ledger(path) as ledger:
@@ -64,27 +73,41 @@ def serve(settings: Settings, service: Service) -> None:
         raise SettingsError(f"{path} cannot be used: {error}") from None
 
 
-def _feed(url: str, ledger: Ledger, publisher: Publisher) -> "Feed":
+def _feeds(settings: Settings, ledger: Ledger, publisher: Publisher) -> Iterator["Feed"]:
+    options = ReadOptions(ocr=settings.ocr, time_zone=settings.time_zone)
+    for url in dict.fromkeys((*settings.feeds, *settings.full_feeds)):
+        with needs_extra("formats"):
+            from streamfilter.ingest.feeds import Feed
+        links = settings.feed_allowed_networks if url in settings.full_feeds else None
+        yield Feed(url, ledger, publisher, options, links)
+
+
+def _mailbox(settings: Settings, options: ReadOptions, ledger: Ledger, publisher: Publisher) -> "Mailbox":
     with needs_extra("formats"):
-        from streamfilter.ingest.feeds import Feed
-    return Feed(url, ledger, publisher)
+        from streamfilter.ingest.mailbox import Mailbox
+    return Mailbox(settings, options, ledger, publisher)
 
 
 class _Loop:
-    """Polls the folders and feeds, for as long as one connection to the bus lasts."""
+    """Polls the sources, for as long as one connection to the bus lasts."""
 
     def __init__(self, settings: Settings, service: Service, bus: Bus, ledger: Ledger, metrics: _Metrics) -> None:
         self._settings, self._service, self._bus, self._ledger, self._metrics = settings, service, bus, ledger, metrics
         self._publisher = Publisher(bus)
-        self._options = ReadOptions(settings.watch_columns, settings.watch_dates, settings.watch_encoding)
+        self._options = ReadOptions(
+            settings.watch_columns, settings.watch_dates, settings.watch_encoding, settings.ocr, settings.time_zone
+        )
         self._folders = {}
         for kind, path in (("documents", settings.watch_documents), ("interventions", settings.watch_interventions)):
             if path:
                 path.mkdir(parents=True, exist_ok=True)
-                self._folders[kind] = WatchedFolder(path, ledger, settings.watch_settle, options=digest(self._options))
-        self._due = dict.fromkeys((_feed(url, ledger, self._publisher) for url in settings.feeds), 0.0)
+                self._folders[kind] = WatchedFolder(path, ledger, settings.watch_settle, options=self._options.mark())
+        self._due = dict.fromkeys(_feeds(settings, ledger, self._publisher), 0.0)
         self._failing: dict[Feed, str] = {}
-        problems.record(settings, "feeds", [])
+        for source in ("feeds", "mailbox"):
+            problems.record(settings, source, [])
+        self._mailbox = _mailbox(settings, self._options, ledger, self._publisher) if settings.imap_host else None
+        self._mail_due = 0.0
 
     def run(self) -> None:
         service = self._service
@@ -103,10 +126,15 @@ class _Loop:
                 service.ready()
             for feed, due in self._due.items():
                 if time.monotonic() >= due and not service.stopping.is_set():
-                    self._poll(feed)
-                    service.beat()
+                    with service.busy(_LONGEST_FILE_SECONDS):
+                        self._poll(feed)
+            if self._mailbox and time.monotonic() >= self._mail_due and not service.stopping.is_set():
+                with service.busy(_LONGEST_FILE_SECONDS):
+                    self._read_mail(self._mailbox)
             service.beat()
-            service.stopping.wait(min(1.0, self._settings.watch_settle / 2, self._settings.feed_interval))
+            service.stopping.wait(
+                min(1.0, self._settings.watch_settle / 2, self._settings.feed_interval, self._settings.imap_interval)
+            )
 
     def _publish_file(self, kind: str, path: Path) -> None:
         report = self._report("folder")
@@ -126,7 +154,7 @@ class _Loop:
 
     def _poll(self, feed: "Feed") -> None:
         try:
-            count = feed.poll(self._report("feed"))
+            count = feed.poll(self._report("feed"), lambda: not self._service.stopping.is_set())
         except RecordError as error:
             log.warning("%s: %s", feed.name, error)
             self._failing[feed] = f"The feed {feed.name} is failing: {error}."
@@ -140,6 +168,22 @@ class _Loop:
         self._metrics.failing.set(len(self._failing))
         problems.record(self._settings, "feeds", list(self._failing.values()))
         self._due[feed] = time.monotonic() + self._settings.feed_interval
+
+    def _read_mail(self, mailbox: "Mailbox") -> None:
+        wrong, turn_ends = [], time.monotonic() + _MAIL_TURN_SECONDS
+        try:
+            for count in mailbox.poll(self._report("mailbox")):
+                self._metrics.records.labels("mailbox", "published").inc(count)
+                if count:
+                    log.info("%s: %d published", mailbox.name, count)
+                if self._service.stopping.is_set() or time.monotonic() > turn_ends:
+                    return  # it is still due, and goes on once the other sources have had their turn
+        except RecordError as error:
+            log.warning("%s: %s", mailbox.name, error)
+            wrong = [f"The mailbox {mailbox.name} is failing: {error}."]
+        problems.record(self._settings, "mailbox", wrong)
+        self._metrics.mailbox_failing.set(len(wrong))
+        self._mail_due = time.monotonic() + self._settings.imap_interval
 
     def _report(self, source: str) -> Report:
         def note(problem: Problem) -> None:

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -13,12 +14,15 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
-from streamfilter.errors import RecordError, StreamfilterError
+from streamfilter.errors import RecordError, StreamfilterError, needs_extra
 from streamfilter.ingest.limits import FREE_EXPANSION_BYTES, MAX_ARCHIVE_FILES, MAX_EXPANSION, MAX_LAYERS, MB
+from streamfilter.ingest.mail.mbox import messages_in
+from streamfilter.ingest.mail.message import Message
+from streamfilter.ingest.mail.recognition import mail_format
 from streamfilter.ingest.report import Report, Skip, WrongKindOfFile, wrong_encoding
 from streamfilter.ingest.strings import VERSION_MARK
 
@@ -29,6 +33,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 _PACKAGES = {"word/document.xml": "docx", "xl/workbook.xml": "workbook"}
+_WORD_TYPE = re.compile(rb"(?:wordprocessingml|ms-word)\.(?:document|template)[\w.]*\.main\+xml")
+_BLANK = b" \t\r\n"
 _OPEN_DOCUMENTS = {b"text": "odt", b"spreadsheet": "workbook"}
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile)
 
@@ -40,6 +46,8 @@ class Upload(NamedTuple):
     stream: IO[bytes]
     format: str | None = None
     """Read it with this module of `formats`, whatever it looks like."""
+    encoding: str | None = None
+    """What the server that sent it said."""
 
 
 Input = str | os.PathLike[str] | Upload
@@ -55,12 +63,16 @@ class Source:
     name: PurePosixPath
     stream: IO[bytes]
     head: bytes
-    """The stream's first bytes, still unread."""
+    """The stream's first bytes, still unread. If those are all blank, it starts at the first that are not."""
     named: bool
     """The user gave this very file, not a folder or an archive that holds it."""
     path: Path | None = None
     format: str | None = None
     """If it is known already, as for a ZIP file that makes one document or workbook."""
+    encoding: str | None = None
+    """What the email or the server that brought it said."""
+    message: Message | None = None
+    """The email that this is the text of, or is attached to."""
 
     def at(self, location: int | str) -> str:
         return place_of(self.place, location)
@@ -94,14 +106,29 @@ class _PeekedStream(io.RawIOBase):
     """A stream whose first bytes are also kept in `head`, to recognise its format. It counts the bytes read."""
 
     def __init__(self, inner: Any, count: Callable[[int], None]) -> None:
-        self._inner, self._count = inner, count
+        self._inner, self._count, self._blank_lines = inner, count, 0
         self.head = self._unread = self._guarded(inner.read, HEAD_BYTES)
         count(len(self.head))
+        if len(self.head) == HEAD_BYTES and len(self.head.lstrip(_BLANK + b"\xef\xbb\xbf")) < HEAD_BYTES // 4:
+            self._look_past_blanks()
+
+    def _look_past_blanks(self) -> None:
+        """Find the head after a long blank start. Of the blanks only the line ends are kept, for line numbers."""
+        chunk = self.head.removeprefix(b"\xef\xbb\xbf")
+        while chunk and not chunk.strip(_BLANK):
+            self._blank_lines += chunk.count(b"\n")
+            self._count(len(chunk := self._guarded(self._inner.read, HEAD_BYTES)))
+        self._count(len(more := self._guarded(self._inner.read, HEAD_BYTES)))
+        self.head, self._unread = (chunk + more).lstrip(b"\r\n"), chunk + more
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if self._blank_lines:
+            lines = min(self._blank_lines, len(buffer))
+            buffer[:lines], self._blank_lines = b"\n" * lines, self._blank_lines - lines
+            return lines
         if self._unread:
             taken, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
             buffer[: len(taken)] = taken
@@ -144,8 +171,43 @@ class _Unpacker:
                 yield from self._tar(source, depth)
             elif raw.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 yield from self._zip(source, depth)
+            elif mail := mail_format(raw.head, source.name.suffix.lower()):
+                yield from self._mail(source, mail, depth)
             else:
                 yield source
+
+    def _mail(self, source: Source, kind: str, depth: int) -> Iterator[Source]:
+        from streamfilter.ingest.mail.mime import read_mime
+
+        if kind == "mime":
+            yield from self._message(read_mime(source.stream), source, depth)
+        elif kind == "outlook":
+            with needs_extra("formats"):
+                from streamfilter.ingest.mail.outlook import read_outlook
+            yield from self._message(read_outlook(source.stream), source, depth)
+        else:
+            for number, content in enumerate(messages_in(source.stream), 1):
+                if self._aborted:
+                    return
+                with reporting_errors(self._report, place := source.at(f"message {number}")):
+                    one = replace(source, place=place, head=b"", named=False)
+                    yield from self._message(read_mime(io.BytesIO(content)), one, depth)
+
+    def _message(self, message: Message, file: Source, depth: int) -> Iterator[Source]:
+        """An email's own text, and then its attachments."""
+        papers = [attachment for attachment in message.attachments if attachment.is_paper]
+        yield replace(file, named=file.named and not papers, format="email", message=message)
+        for number, (given, content, encoding) in enumerate(papers, 1):
+            name = given.replace("\\", "/").rpartition("/")[2]
+            inner = f"{file.place}/{name}" if name else file.at(f"part {number}")
+            if isinstance(content, RecordError):
+                self._report.refuse(inner, str(content))
+            elif isinstance(content, Message):
+                yield from self._message(content, replace(file, place=inner, named=False), depth)
+            elif not self._aborted:
+                for source in self.open(io.BytesIO(content), inner, name, False, None, depth + 1):
+                    source.message, source.encoding = source.message or message, source.encoding or encoding
+                    yield source
 
     def _tar(self, source: Source, depth: int) -> Iterator[Source]:
         with tarfile.open(fileobj=source.stream, mode="r|", bufsize=65536) as archive:
@@ -207,7 +269,10 @@ def _package(archive: zipfile.ZipFile) -> str | None:
     if "mimetype" in names:
         with archive.open("mimetype") as declared:
             return _OPEN_DOCUMENTS.get(declared.read(100).strip().rpartition(b".")[2], "binary")
-    other = "binary" if "[Content_Types].xml" in names else None
+    other = None
+    if "[Content_Types].xml" in names:
+        with archive.open("[Content_Types].xml") as types:  # Word does not always call its main part document.xml
+            other = "docx" if _WORD_TYPE.search(types.read(MB)) else "binary"
     return next((kind for part, kind in _PACKAGES.items() if part in names), other)
 
 
@@ -262,7 +327,7 @@ def sources(inputs: Iterable[Input], report: Report) -> Iterator[Source]:
         unpacker = _Unpacker(report, advance, size)
         if isinstance(file, Upload):
             for source in unpacker.open(file.stream, file.name, file.name, named):
-                source.format = file.format or source.format
+                source.format, source.encoding = file.format or source.format, source.encoding or file.encoding
                 yield source
             continue
         try:

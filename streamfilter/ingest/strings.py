@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from streamfilter.normalisation import normalise
@@ -13,6 +14,16 @@ VERSION_MARK = re.compile(
     re.IGNORECASE,
 )
 """What the name of a file gains when it is corrected or saved again."""
+_LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_CODECS = {
+    "gb2312": "gb18030",
+    "iso-8859-1": "cp1252",
+    "iso-8859-8-i": "iso-8859-8",
+    "ks_c_5601-1987": "cp949",
+    "shift_jis": "cp932",
+    "utf-8": "utf-8-sig",
+    "windows-874": "cp874",
+}
 
 
 @lru_cache(maxsize=4096)
@@ -41,3 +52,14 @@ def one_line(text: str) -> str:
 def lines_of(text: str) -> list[str]:
     """The lines that hold something, each with single spaces."""
     return [line for line in map(one_line, text.splitlines()) if line]
+
+
+def each_line(text: str) -> Iterator[str]:
+    """The lines that are not empty, without holding them all."""
+    return (line[0] for line in _LINE.finditer(text))
+
+
+def codec_of(charset: str | None) -> str | None:
+    """Python's codec for what mail programs and browsers mean by a charset. ASCII says no more than no charset."""
+    label = (charset or "").lower()
+    return None if label in ("", "us-ascii", "ascii", "unknown-8bit") else _CODECS.get(label, label)

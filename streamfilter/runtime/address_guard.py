@@ -18,6 +18,10 @@ _NAT64, _UNICAST = IPv6Network("64:ff9b::/96"), IPv6Network("2000::/3")
 _PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")  # older Pythons call most of it global
 
 
+class HostNotFound(RecordError):
+    """The name has no address, or the resolver is away."""
+
+
 def resolve(host: str) -> list[str]:
     """The addresses of a host."""
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
@@ -40,7 +44,7 @@ def check(url: str, allowed: Networks, *, https_only: bool = True) -> tuple[http
     except (OSError, ValueError):
         addresses = []
     if not addresses:
-        raise RecordError("the host name was not found")
+        raise HostNotFound("the host name was not found")
     outside = [address for address in addresses if not any(address in network for network in allowed)]
     if not all(map(_public, outside)):
         raise RecordError("the host has a private or local address, which the operator has not allowed")

@@ -69,6 +69,7 @@ def _limited(request: Request) -> Request:
 
 async def _body(
     request: Request,
+    state: State,
     name: Annotated[str | None, Query(max_length=255, description="The file's name, if the body is a file.")] = None,
     column: Annotated[list[str] | None, Query(description="FIELD=NAME: the column that holds a field.")] = None,
     dates: Annotated[DateOrder | None, Query(description="How to read 01/02/2024.")] = None,
@@ -77,7 +78,9 @@ async def _body(
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     request = _limited(request)
     try:
-        options = ReadOptions(column_mapping(column or ()), dates, encoding)
+        options = ReadOptions(
+            column_mapping(column or ()), dates, encoding, state.settings.ocr, state.settings.time_zone
+        )
         if kind == "multipart/form-data":
             async with request.form() as form:
                 parts = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]

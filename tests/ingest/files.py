@@ -82,11 +82,15 @@ def _cell(reference, value):
 
 def pdf(*pages):
     """Each page is a list of lines, or None for a picture."""
+    picture = "q 500 0 0 700 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID x EI Q"
+    shown = (" ".join(f"({line}) Tj T*" for line in lines or ()) for lines in pages)
+    return pdf_of([f"BT /F1 12 Tf 16 TL 50 750 Td {text} ET" if text else picture for text in shown])
+
+
+def pdf_of(pages):
+    """Each page is its drawing operators."""
     objects = ["<< /Type /Catalog /Pages 2 0 R >>", "", "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>"]
-    for lines in pages:
-        drawing = "q 500 0 0 700 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID x EI Q"
-        if lines is not None:
-            drawing = f"BT /F1 12 Tf 16 TL 50 750 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
+    for drawing in pages:
         objects.append(f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream")
         resources = "/MediaBox [0 0 595 842] /Resources << /Font << /F1 3 0 R >> >>"
         objects.append(f"<< /Type /Page /Parent 2 0 R {resources} /Contents {len(objects)} 0 R >>")

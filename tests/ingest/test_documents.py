@@ -1,7 +1,6 @@
 import pytest
 
-from streamfilter.ingest.formats import pdf as pdf_format
-from tests.ingest.files import documents, pdf, reasons, rss, zipped
+from tests.ingest.files import documents, pdf, rss, zipped
 
 LINES = ["Inshore Fisheries Bill", "5 March 2024", "Quotas are shared."]
 WORD = """<w:document xmlns:w="w"><w:body><w:p><w:r><w:t>Inshore Fish</w:t></w:r><w:r><w:t>eries Bill</w:t></w:r></w:p>
@@ -75,20 +74,6 @@ def test_every_format_gives_the_same_document(content):
 def test_a_correction_keeps_its_id_and_a_new_document_does_not(first, second, same):
     (one, other), _ = documents(first, second)
     assert (one.id == other.id) == same
-
-
-def test_scans_are_reported_as_such():
-    found, report = documents(("scan.pdf", pdf(None, None)), ("mixed.pdf", pdf(LINES, None)))
-    assert len(found) == 1
-    assert reasons(report) == (
-        "refused scan.pdf: the PDF has no text: it looks scanned, so pass it through OCR first"
-        " | skipped mixed.pdf, page 2: a scanned page with no text"
-    )
-
-
-def test_too_many_pages(monkeypatch):
-    monkeypatch.setattr(pdf_format, "MAX_PAGES", 1)
-    assert "it has 2 pages, and the limit is 1" in reasons(documents(("x", pdf(LINES, LINES)))[1])
 
 
 def test_a_page_is_utf8_unless_it_says_otherwise():

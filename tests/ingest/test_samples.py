@@ -33,7 +33,7 @@ DOCUMENTS = {
     "documents/ie-bill-B3015D.akn.xml": (1, "2015-03-25", 8_000),
     "documents/ie-bill-B3015D.odt": (1, "None", 10_000),
     "documents/za-debate-waterkloof.html": (1, "2013-05-21", 83_000),
-    "documents/za-question-paper-559662_1.pdf": (1, "2013-12-13", 7_000),
+    "documents/za-question-paper-559662_1.pdf": (1, "2013-12-13", 6_000),
     "feeds/legislation-gov-uk-2015-12.atom": (20, "2015-12-16", 0),
 }
 SKIPPED = {

@@ -69,6 +69,20 @@ tests:
               summary: A feed cannot be fetched or read.
               runbook: docs/runbook.md#feedsfailing
 
+  - name: the mail server restarts, and later the password expires
+    interval: 1h
+    input_series:
+      - {series: 'streamfilter_mailbox_failing', values: 0 1 0 0 1x5}
+    alert_rule_test:
+      - {alertname: MailboxFailing, eval_time: 3h, exp_alerts: []}
+      - alertname: MailboxFailing
+        eval_time: 8h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The mailbox cannot be read.
+              runbook: docs/runbook.md#mailboxfailing
+
   - name: a bad file
     interval: 1h
     input_series:

@@ -13,6 +13,7 @@ from types import ModuleType
 from streamfilter.errors import RecordError, needs_extra
 from streamfilter.ingest.columns import looks_like_table
 from streamfilter.ingest.context import Context
+from streamfilter.ingest.mail.recognition import OLE
 from streamfilter.ingest.report import Skip, WrongKindOfFile
 from streamfilter.ingest.sources import Source
 
@@ -43,7 +44,9 @@ _NOT_ELEMENTS = re.compile(r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|<!ENTITY\s[^\"'>
 _ELEMENT = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)[\s/>]")
 _JSON = re.compile(r"\s*(\{|\[[\s\[]*(\{|\]\s*\Z|\Z))")
 _JSON_LINE = re.compile(r'^\{".*\}\s*$', re.MULTILINE)
-_OLE = b"\xd0\xcf\x11\xe0"
+_JSON_FEED = re.compile(
+    r'\s*\{.*?(?:"version"\s*:\s*"https?:[\\/]+jsonfeed\.org|"items"\s*:\s*\[.*"content_(?:html|text)"\s*:)', re.DOTALL
+)
 _XLS_START = re.compile(rb"\A(?:.{512})+?\x09\x08\x10\x00\x00\x06\x05\x00", re.DOTALL)
 """A workbook's first record, at the start of a sector."""
 
@@ -61,16 +64,16 @@ def _recognise(source: Source, context: Context) -> str:
     suffix = source.name.suffix.lower()
     if source.head.lstrip().startswith(b"%PDF-"):
         return "pdf"
-    if source.head.startswith(_OLE) and (suffix == ".xls" or _XLS_START.search(source.head)):
+    if source.head.startswith(OLE) and (suffix == ".xls" or _XLS_START.search(source.head)):
         return "workbook"
-    if source.head.startswith((_OLE, b"{\\rtf")):
+    if source.head.startswith((OLE, b"{\\rtf")):
         raise RecordError("it is an old or password-protected Office file: save it as DOCX, XLSX or PDF")
     # Every mark that is looked for is ASCII, so dropping the zeros lets UTF-16 be recognised too.
     head = source.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode(errors="replace")
     if not head.strip() and not source.head.strip(b"\xef\xbb\xbf \t\r\n"):
         raise Skip("an empty file")
     if _JSON.match(head):
-        return "jsonl"
+        return "json_feed" if _JSON_FEED.match(head) else "jsonl"
     if suffix != ".md" and head.lstrip().startswith("<") and (markup := _markup(head, suffix)):
         return markup
     if source.name.match("ParlaMint-*") and suffix in (".tsv", ".txt", ".conllu", ".vert"):

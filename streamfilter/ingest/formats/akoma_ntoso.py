@@ -1,6 +1,7 @@
 """Akoma Ntoso, in any of its namespaces: debates, and bills, acts and other documents."""
 
 import datetime as dt
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
 from streamfilter.ingest.debates import debates
 from streamfilter.ingest.file_document import file_document
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, check_tags, read_whole
 from streamfilter.ingest.markup import Element, Layout, any_namespace, discard, elements, line_of, name_of, parse
 from streamfilter.ingest.report import WrongKindOfFile
 from streamfilter.ingest.sources import Source
@@ -57,11 +59,13 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
     if is_debate(source):
         yield from debates(transcript(source, context))
         return
-    root = parse(source.stream)
+    check_tags(content := read_whole(source.stream, MAX_MARKUP_BYTES))
+    root = parse(io.BytesIO(content))
+    notes = _accept_changes(root)
     record = _meta(root)
     _preface(root, record)
     title = _title(root, record.language)
-    lines = _LAYOUT.lines(root)
+    lines = _LAYOUT.lines(root) + notes
     location, fields = file_document(source, context, lines, title=title, day=record.day)
     # Every version of a bill is the same work.
     yield (
@@ -114,6 +118,17 @@ def transcript(source: Source, context: Context) -> Iterator[Row]:
             positions[number] += 1
             yield element.sourceline, speech
         discard(element)
+
+
+def _accept_changes(root: Element) -> list[str]:
+    """Take out deletions and notes, so that the words around them close up. Returns the notes' lines."""
+    for removed in [*root.iter(*any_namespace("del noteRef")), *root.iterfind(".//*[@status='removed']")]:
+        removed.clear(keep_tail=True)
+    lines = []
+    for note in list(root.iter("{*}authorialNote")):
+        lines += _LAYOUT.lines(note)
+        note.clear(keep_tail=True)
+    return lines
 
 
 def _sitting(record: _Metadata, ancestors: list[Element], opening: str) -> str:

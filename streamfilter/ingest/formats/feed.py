@@ -1,25 +1,37 @@
-"""RSS and Atom: one document for each item. Nothing that a feed links to is fetched."""
+"""RSS and Atom: one document for each item."""
 
 import datetime as dt
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import feedparser
 
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Fields, Row
-from streamfilter.ingest.limits import MAX_MARKUP_BYTES, read_whole
+from streamfilter.ingest.dates import local_day
+from streamfilter.ingest.feed_items import item_id
+from streamfilter.ingest.formats import json_feed
+from streamfilter.ingest.html_page import shown_text
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, check_tags, read_whole
 from streamfilter.ingest.markup import html_text
-from streamfilter.ingest.sources import Source
-from streamfilter.ingest.strings import digest, one_line
+from streamfilter.ingest.sources import Source, reporting_errors
+from streamfilter.ingest.strings import one_line
 
 DESCRIPTION = "a feed"
+_CATEGORY = re.compile(rb"<(?:\w+:)?(?:(item|entry)|category|subject|keywords|(tags))[\s>][^<]*", re.IGNORECASE)
+_MOST_CATEGORIES = 5000
 
 
 def documents(source: Source, context: Context) -> Iterator[Row]:
+    if source.head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        yield from json_feed.documents(source, context)
+        return
     content = read_whole(source.stream, MAX_MARKUP_BYTES)
+    check_tags(content)
+    _check_categories(content)
     # A download that broke off parses too, and its last item would go out as an amendment with half its text.
     if not re.search(rb"</(\w+:)?(rss|feed|RDF)\s*>", content[-4096:].replace(b"\0", b""), re.IGNORECASE):
         raise RecordError("it is not a whole RSS or Atom feed")
@@ -28,34 +40,52 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
     if parsed.bozo and not parsed.entries:
         raise RecordError(f"the feed cannot be read: {parsed.bozo_exception}")
     for number, entry in enumerate(parsed.entries, 1):
-        yield f"item {number}", _document(entry, parsed.feed)
+        with reporting_errors(context.report, source.at(f"item {number}")):
+            yield f"item {number}", _document(entry, parsed.feed, context)
 
 
-def _document(entry: Any, feed: Any) -> Fields:
-    title = one_line(_text(entry.get("title_detail")))
-    text = max(map(_text, [*entry.get("content", ()), entry.get("summary_detail")]), key=len)
+def _check_categories(content: bytes) -> None:
+    """feedparser compares each category of an item with all those before it."""
+    count = 0
+    for found in _CATEGORY.finditer(content.replace(b"\0", b"")):
+        count = 0 if found[1] else count + 1 + found[0].count(b",") + found[0].count(b" ") * bool(found[2])
+        if count > _MOST_CATEGORIES:
+            raise RecordError(f"an item has more than the limit of {_MOST_CATEGORIES:,} categories")
+
+
+def _document(entry: Any, feed: Any, context: Context) -> Fields:
+    title, text = _words(entry, shown_text)
+    # The id of an item that states none comes from its words as release 0.1.0 read them, deletions and all.
+    released = cache(partial(_words, entry, html_text))
+    stated = entry.get("id")
     links = [link for link in entry.get("links", ()) if link.get("rel") == "alternate" and link.get("href")]
     url = next((link.href for link in links if "html" in link.get("type", "")), links[0].href if links else None)
     when = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
-    day = dt.date(*when[:3]) if when else None
-    # Items without an id may all link to one page, and a bare number is unique only within its feed.
-    identifier = entry.get("id") or f"{url or 'item'}#{digest(title or text)}"
-    if ":" not in identifier or len(identifier) > 500:
-        identifier = f"{digest(feed.get('link') or feed.get('title'), identifier)}/{identifier[:100]}"
+    written = local_day(entry.get("published") or dict.get(entry, "updated") or "", context.options.time_zone)
+    enclosed = next((link.get("href") for link in entry.get("links", ()) if link.get("rel") == "enclosure"), None)
     return {
-        "id": identifier,
+        "id": item_id(
+            stated, url, "" if stated else released()[0] or released()[1], feed.get("link") or feed.get("title")
+        ),
         "id_kind": "feed",
+        "released_text": lambda: released()[1] if released()[1].split() != text.split() else None,
         "title": title or None,
         "text": text or None,
-        "date": day,
-        "url": url,
+        "date": written or (dt.date(*when[:3]) if when else None),
+        "url": url or enclosed,
         "tags": [tag.term for tag in entry.get("tags", ()) if tag.get("term")],
         "language": feed.get("language"),
     }
 
 
-def _text(detail: Any) -> str:
+def _words(entry: Any, read_html: Callable[[str], str]) -> tuple[str, str]:
+    """An item's title, and the longest of its texts."""
+    texts = (_text(detail, read_html) for detail in (*entry.get("content", ()), entry.get("summary_detail")))
+    return one_line(_text(entry.get("title_detail"), read_html)), max(texts, key=len)
+
+
+def _text(detail: Any, read_html: Callable[[str], str]) -> str:
     if not detail:
         return ""
     text: str = detail.value.encode(errors="replace").decode()  # a character reference may name half a character
-    return html_text(text) if "html" in detail.get("type", "") else text.strip()
+    return read_html(text) if "html" in detail.get("type", "") else text.strip()

@@ -1,55 +1,67 @@
-"""PDF files that have a text layer."""
+"""PDF files as they are printed: without line numbers and running headers, and with scanned pages read by OCR."""
 
-import re
-import threading
 from collections.abc import Iterator
-from contextlib import closing
-
-import pypdfium2
 
 from streamfilter.errors import RecordError
-from streamfilter.events import MAX_RECORD_BYTES
 from streamfilter.ingest.context import Context, Row
 from streamfilter.ingest.file_document import file_document
-from streamfilter.ingest.limits import MAX_FILE_BYTES, MAX_PAGES, MB, read_whole
+from streamfilter.ingest.front_matter import own_date
+from streamfilter.ingest.limits import (
+    MAX_FILE_BYTES,
+    MAX_OCR_PAGES,
+    MAX_PAGES,
+    MAX_PDF_LINES,
+    bounded_lines,
+    read_whole,
+)
+from streamfilter.ingest.pdf.file import STAMP_CHARACTERS, picture_of, read_pages
+from streamfilter.ingest.pdf.hyphenation import with_whole_words
+from streamfilter.ingest.pdf.line_numbers import without_line_numbers
+from streamfilter.ingest.pdf.ocr import NoOcr, ocr_languages, recognise
+from streamfilter.ingest.pdf.pages import Page, body_size
+from streamfilter.ingest.pdf.running_lines import without_running_lines
+from streamfilter.ingest.pdf.title import title_of
 from streamfilter.ingest.sources import Source
-from streamfilter.ingest.strings import lines_of, slug
+from streamfilter.ingest.worker import in_worker
 
 DESCRIPTION = "a PDF file"
-PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
-_HYPHENATION = re.compile(r"[\x02\ufffe\xad](?:\r\n)?")
-_STAMP_CHARACTERS = 20
-"""A scanned page may still carry a page number or a stamp as text."""
 
 
 def documents(source: Source, context: Context) -> Iterator[Row]:
     content = read_whole(source.stream, MAX_FILE_BYTES)
+    stated, pages, scanned = in_worker(read_pages, content, MAX_PAGES, MAX_PDF_LINES)
+    if scanned:
+        _read_scans(content, pages, scanned, source, context)
+    if not any(page.lines for page in pages):
+        raise RecordError("the PDF has no text, and OCR finds none" if scanned else "the PDF has no text")
+    size = body_size(line for page in pages for line in page.lines)
+    pages, running = without_running_lines(without_line_numbers(pages), size)
+    lines = with_whole_words(bounded_lines(line.text for page in pages for line in page.lines))
+    title = title_of(next(page.lines for page in pages if page.lines), running, size, stated)
+    location, fields = file_document(source, context, lines, title=title)
+    day = own_date(lines, title, context.options.dates) or own_date(
+        [line.text for line in running], None, context.options.dates
+    )
+    yield location, fields | {"date": day or fields["date"]}
+
+
+def _read_scans(content: bytes, pages: list[Page], scanned: list[int], source: Source, context: Context) -> None:
+    """Put what OCR finds in place of the scanned pages. Without OCR, report them."""
     try:
-        with PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
-            stated = pdf.get_metadata_value("Title")
-            pages, scanned = _pages(pdf)
-    except pypdfium2.PdfiumError as error:
-        raise RecordError(f"the PDF cannot be opened: {error}") from None
-    lines = lines_of(_HYPHENATION.sub("", "\n".join(pages)))
-    if not lines or len(scanned) == len(pages):
-        raise RecordError("the PDF has no text: it looks scanned, so pass it through OCR first")
-    for number in scanned:
-        context.report.skip(source.at(f"page {number}"), "a scanned page with no text")
-    # The stated title is often a file name or a template's, so it counts only if the first page shows it.
-    title = stated if len(stated) > 8 and slug(stated) in slug(pages[0][:2000]) else None
-    yield file_document(source, context, lines, title=title)
-
-
-def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
-    """Each page's text, and the numbers of those that are only a picture."""
-    if len(pdf) > MAX_PAGES:
-        raise RecordError(f"it has {len(pdf):,} pages, and the limit is {MAX_PAGES:,}")
-    pages, scanned, size = [], [], 0
-    for number in range(len(pdf)):
-        with closing(pdf[number]) as page, closing(page.get_textpage()) as layer:
-            pages.append(text := layer.get_text_bounded())
-            if len(text.strip()) < _STAMP_CHARACTERS and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])):
-                scanned.append(number + 1)
-        if (size := size + len(text)) > MAX_RECORD_BYTES:
-            raise RecordError(f"its text is over the limit of {MAX_RECORD_BYTES // MB} MB")
-    return pages, scanned
+        if len(scanned) > MAX_OCR_PAGES:
+            raise NoOcr(f"the limit for OCR is {MAX_OCR_PAGES} pages, so pass it through OCR first")
+        languages = ocr_languages(context.options.ocr)
+    except NoOcr as remedy:
+        blank = [index for index in scanned if pages[index].characters < STAMP_CHARACTERS]
+        if len(blank) == len(pages):
+            raise RecordError(f"the PDF has no text, and looks scanned: {remedy}") from None
+        for index in blank:
+            context.report.skip(source.at(f"page {index + 1}"), f"a scanned page with no text: {remedy}")
+        return
+    for index in scanned:
+        found = recognise(in_worker(picture_of, content, index), languages)
+        if found.characters > 2 * pages[index].characters:  # else the picture only decorates the text
+            pages[index] = found
+    if any(page.lines for page in pages):
+        for index in (index for index in scanned if not pages[index].lines):
+            context.report.skip(source.at(f"page {index + 1}"), "a picture in which OCR finds no text")
