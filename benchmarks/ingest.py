@@ -2,7 +2,7 @@
 
     python -m benchmarks.ingest [REAL_DATA]
 
-Each real transcript is repeated into one file of about 5 MB, then 50 MB; Andalusia is that many files. Speed is
+Each real transcript is repeated into one file of about 5 MB, then 50 MB; a folder holds that much. Speed is
 the added megabytes over the added CPU time of the whole command, so start-up does not count.
 """
 
@@ -24,9 +24,12 @@ SAMPLES = {
     "Akoma Ntoso": ("akoma-ntoso/AK-dail-2015-07-02.xml", rb"<debateSection .*</debateSection>"),
     "TheyWorkForYou debates": ("theyworkforyou/debates2023-03-28d.xml", rb"<major-heading .*</speech>"),
     "TheyWorkForYou answers": ("theyworkforyou/answers2009-10-28c.xml", rb"<major-heading .*</reply>"),
-    "Bundestag": ("bundestag/19084-data.xml", rb"<tagesordnungspunkt .*</tagesordnungspunkt>"),
-    "Canada": ("canada/44-1-303-en.xml", rb"<OrderOfBusiness .*</OrderOfBusiness>"),
     "CSV": ("tables/singapore-2015-03-05.csv", rb"(?<=\n).*"),
+}
+# Formats with one sitting a file, and the attribute that numbers it.
+SITTINGS = {
+    "Bundestag": ("bundestag/19084-data.xml", b'sitzung-nr="'),
+    "Canada": ("canada/44-1-303-en.xml", b'"EN" id="'),
 }
 
 
@@ -63,6 +66,13 @@ def unpack(archive: Path, megabytes: int, folder: Path) -> float:
     return size / 1e6
 
 
+def copy_sittings(sample: Path, number: bytes, megabytes: int, folder: Path) -> float:
+    folder.mkdir()
+    content = sample.read_bytes()
+    copies = range(round(megabytes * 1e6 / len(content)))
+    return sum((folder / f"{n}.xml").write_bytes(content.replace(number, b"%b%d-" % (number, n))) for n in copies) / 1e6
+
+
 def row(name: str, small: tuple[float, ...], large: tuple[float, ...]) -> list[str]:
     speed = (large[0] - small[0]) / (large[1] - small[1])
     return [name, f"{speed:.0f}", f"{large[0] / large[1]:.0f}", f"{small[2]:.0f}", f"{large[2]:.0f}"]
@@ -81,6 +91,12 @@ def main() -> None:
         folders = {mb: Path(scratch, str(mb)) for mb in (SMALL_MB, LARGE_MB)}
         runs = [(unpack(data / "andalusia-xml.tar.xz", mb, folder), *convert(folder)) for mb, folder in folders.items()]
         rows.append(row("Andalusia, a folder", *runs))
+        for name, (sample, number) in SITTINGS.items():
+            folders = {mb: Path(scratch, f"{name}{mb}") for mb in (SMALL_MB, LARGE_MB)}
+            runs = [
+                (copy_sittings(data / "samples" / sample, number, mb, to), *convert(to)) for mb, to in folders.items()
+            ]
+            rows.append(row(f"{name}, a folder", *runs))
     columns = ["Format", "MB/s", "MB/s with start-up", f"Peak MB at {SMALL_MB} MB", f"Peak MB at {LARGE_MB} MB"]
     print_table(columns, rows)
 

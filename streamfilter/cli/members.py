@@ -96,7 +96,7 @@ def list_(
     shown = [person for person in served if person.model != "good"] if weak else people
     if output is Format.jsonl:
         for person in shown:
-            print(json.dumps(person._asdict() | _affiliations(person, directory), ensure_ascii=False))
+            typer.echo(json.dumps(person._asdict() | _affiliations(person, directory), ensure_ascii=False).encode())
         return
     if not people:
         typer.echo("There are no members yet: train a model, or run `streamfilter members import FILE`.")

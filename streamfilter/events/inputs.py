@@ -33,6 +33,8 @@ class Document(Record):
     """Route to these members alone. `replay --mp` sets it."""
     same_version_as: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")] | None = None
     """The fingerprint of an earlier version, for a correction that should not alert those who have it."""
+    reading: int | None = None
+    """Set for a file or a feed's item: the version of the rules by which its text was read."""
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:

@@ -70,6 +70,8 @@ class Routing(Record):
     tags: tuple[str, ...] = ()
     authors: tuple[str, ...] = ()
     language: str | None = None
+    reading: int | None = None
+    """As in the document."""
     model_version: str
     scores: dict[str, tuple[float, float]]
     """Score and the model's threshold, for each member whom the most generous volume setting would reach."""

@@ -12,6 +12,8 @@ from streamfilter.ingest.people import People
 from streamfilter.ingest.report import Report, wrong_encoding
 from streamfilter.ingest.sources import Source
 
+READING = 2
+"""For `Document.reading`. Release 0.1.0 set none, and what it published is compared through `released_text`."""
 Fields = dict[str, Any]
 Row = tuple[int | str, Fields]
 """A record before validation: its line number or other location in the file, and its fields."""

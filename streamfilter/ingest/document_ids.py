@@ -70,7 +70,7 @@ class DocumentIds:
         if (old := published.by_id.get(row.get("released_id", ""))) and old.title == document.title:
             document = document.model_copy(update={"id": old.id})
         new, text = _Content(document), document.text or ""
-        candidates = self._candidates(document.id, text, kind)
+        candidates = self._candidates(document.id, text or document.title or "", kind)
         same = next((old for old in candidates if self._is_version(new, old, kind, row, place)), None)
         pinned = same and self._unchanged(new, same, any_title=kind in _FILES)
         # A better reading of an unchanged file is no news to those who have it.
@@ -93,10 +93,10 @@ class DocumentIds:
         elif same and kind in _FILES and not pinned and same.checksum != hash(text):
             self._report.note("taken as a new version of the document with this id", f"{place} ({identifier})")
         if identifier != document.id or pinned:
+            pinned = document.same_version_as or pinned
             document = document.model_copy(update={"id": identifier, "same_version_as": pinned})
         if kind != "content" or len(self._read.by_id) < _MOST_REMEMBERED:
-            load = partial(self._reload, self._spool.write([("", vars(document))]))
-            self._read.add(Known(identifier, document.title, document.date, hash(text), load, place), text)
+            self._read.add(document, partial(self._reload, self._spool.write([("", vars(document))])), place)
         return document
 
     def _candidates(self, identifier: str, text: str, kind: IdKind) -> list[Known]:
@@ -112,6 +112,8 @@ class DocumentIds:
     def _is_version(self, new: _Content, known: Known, kind: IdKind, row: Fields, place: str) -> bool:
         document, same_id = new.document, base_of(known.id) == new.document.id
         same_text, same_day = known.checksum == hash(document.text or ""), known.date == document.date
+        if same_id and _identical(document, known) and kind != "work":
+            return True
         if kind in _FILES and same_text and (same_id or same_day or not (known.date and document.date)):
             return True
         corrected = bool(row.get("corrected")) and kind != "recurring"
@@ -131,6 +133,8 @@ class DocumentIds:
             # With no text below them, one letter in a title may be all that tells two notices apart.
             unchanged = new.words == old.words and (bool(new.words) or new.heading == old.heading)
             return shared >= _CORRECTED if corrected else unchanged
+        if old.words and new.words[: len(old.words) - 1] == old.words[:-1] and len(old.words) > _FEW_WORDS:
+            return True  # it was read while it was still being written
         elsewhere = known.place is not None and known.place.rpartition("/")[0] != place.rpartition("/")[0]
         if row.get("corrected") or kind == "bill":
             return shared >= _REWRITTEN or (len(new.words) < _FEW_WORDS and (row.get("corrected") or not elsewhere))
@@ -143,9 +147,12 @@ class DocumentIds:
         """
         from streamfilter.text import exact_fingerprint, fingerprint
 
-        if not (loaded := self._load(known.load)):
+        document, routed = new.document, self._published().routed.get(known.id)
+        # Most of what is sent again has not changed, and is then not fetched from the bus.
+        loaded = (Version(document), new) if _identical(document, known) else self._load(known.load)
+        if not loaded:
             return None
-        (version, old), document = loaded, new.document
+        version, old = loaded
         own = fingerprint(*_bytes(document.title, document.text))
         # Tried under the old title, the new text must give the old fingerprint. That needs only a routing.
         title, old_title = document.title or "", old.document.title or ""
@@ -155,25 +162,26 @@ class DocumentIds:
         from_text = new.body != (document.text or "") and old.body != (old.document.text or "")
         if not (same_title(title, old_title) or ((from_text or any_title) and known.checksum == hash(document.text))):
             return None
+        found: str | None
         if version.whole:
             before = _bytes(old_title, old.document.text)
             if fingerprint(*before) not in (fingerprint(*_bytes(old_title, text)) for text in texts):
                 return None
-            routed = version.fingerprint == exact_fingerprint(*before)
-            found = old.document.same_version_as or (version.fingerprint if routed else fingerprint(*before))
+            found = known.same_version_as or (routed if routed == exact_fingerprint(*before) else fingerprint(*before))
         else:
             tried = [make(*_bytes(old_title, text)) for text in texts for make in (fingerprint, exact_fingerprint)]
-            found = version.fingerprint if version.fingerprint in tried else None
+            found = routed if routed in tried else None
         return found if found != own else None
 
     def _as_released(self, document: Document, text: str, kind: IdKind, row: Fields) -> tuple[Known, str | None] | None:
         """The published document whose text release 0.1.0 read from this file or an earlier print of it."""
-        candidates = [old for old in self._candidates(document.id, text, kind) if not old.place]
-        for known in candidates:
-            released = _Content(document.model_copy(update={"title": known.title, "text": text}))
-            if self._has_text(known, released):
-                from streamfilter.text import fingerprint
+        from streamfilter.text import exact_fingerprint, fingerprint
 
+        routed = self._published().routed
+        candidates = [old for old in self._candidates(document.id, text, kind) if not old.reading and not old.place]
+        for known in candidates:
+            if known.checksum == hash(text) or routed.get(known.id) == exact_fingerprint(*_bytes(known.title, text)):
+                released = _Content(document.model_copy(update={"title": known.title, "text": text}))
                 own = fingerprint(*_bytes(known.title, text))
                 pinned = self._unchanged(released, known) or own
                 return known, pinned if pinned != fingerprint(*_bytes(document.title, document.text)) else None
@@ -202,16 +210,9 @@ class DocumentIds:
                     return known
         return None
 
-    def _has_text(self, known: Known, content: _Content) -> bool:
-        from streamfilter.text import exact_fingerprint
 
-        text = content.document.text or ""
-        if known.checksum == hash(text):
-            return True
-        loaded = (
-            self._load(known.load) if known.checksum == hash(text.encode()[:2048].decode(errors="ignore")) else None
-        )
-        return bool(loaded and loaded[0].fingerprint == exact_fingerprint(*_bytes(known.title, text)))
+def _identical(document: Document, known: Known) -> bool:
+    return (document.title, document.date, hash(document.text or "")) == (known.title, known.date, known.checksum)
 
 
 def _load(load: Callable[[], Version | None]) -> tuple[Version, _Content] | None:

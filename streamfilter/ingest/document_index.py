@@ -7,7 +7,7 @@ from functools import partial
 from streamfilter.bus import Bus, Message, Positions
 from streamfilter.errors import RecordError
 from streamfilter.events import Document, Routing
-from streamfilter.ingest.known_documents import Known, KnownDocuments, Version
+from streamfilter.ingest.known_documents import KnownDocuments, Version
 
 _WHOLE_TEXT_BYTES = 2000
 """A routing with less text than this was not cut short."""
@@ -41,30 +41,25 @@ class DocumentIndex:
             self._add(document)
 
     def _add_routing(self, message: Message) -> None:
-        if message.key and message.value:
-            self._routings[message.key] = message.partition, message.offset
-            if message.key not in self._documents:
-                self._add(_version(Routing.parse(message.value)).document)
+        routing = Routing.parse(message.value)
+        self._routings[routing.document_id] = message.partition, message.offset
+        self._known.routed[routing.document_id] = routing.fingerprint
+        if routing.document_id not in self._documents:
+            self._add(_version(routing).document)
 
     def _add(self, document: Document) -> None:
-        text = document.text or ""
-        self._known.add(
-            Known(document.id, document.title, document.date, hash(text), partial(self._load, document.id)), text
-        )
+        self._known.add(document, partial(self._load, document.id))
 
     def _load(self, identifier: str) -> Version | None:
         topics = self._bus.topics
-        published = (at := self._documents.get(identifier)) and self._bus.fetch(topics.documents, *at)
-        routed = (at := self._routings.get(identifier)) and self._bus.fetch(topics.routings, *at)
-        with suppress(RecordError):
-            routing = Routing.parse(routed.value) if routed else None
-            if published:
-                return Version(Document.parse(published.value), True, routing.fingerprint if routing else None)
-            return _version(routing) if routing else None
+        if (at := self._documents.get(identifier)) and (message := self._bus.fetch(topics.documents, *at)):
+            return Version(Document.parse(message.value))
+        if (at := self._routings.get(identifier)) and (message := self._bus.fetch(topics.routings, *at)):
+            return _version(Routing.parse(message.value))
         return None
 
 
 def _version(routing: Routing) -> Version:
-    shared = {name: getattr(routing, name) for name in ("title", "text", "date", "url", "language")}
+    shared = {name: getattr(routing, name) for name in ("title", "text", "date", "url", "language", "reading")}
     document = Document.model_construct(id=routing.document_id, **shared)
-    return Version(document, len((routing.text or "").encode()) < _WHOLE_TEXT_BYTES, routing.fingerprint)
+    return Version(document, whole=len((routing.text or "").encode()) < _WHOLE_TEXT_BYTES)

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import takewhile
 
 from streamfilter.errors import RecordError
-from streamfilter.ingest.context import Context, Row
+from streamfilter.ingest.context import READING, Context, Row
 from streamfilter.ingest.dates import NUMERIC, find_date, local_day
 from streamfilter.ingest.front_matter import (
     OPENING_CHARACTERS,
@@ -72,6 +72,7 @@ def file_document(
         "id": f"{name[:80] or 'document'}-{digest(*marks)}",
         "id_kind": kind,
         "id_of": partial(_id_of, source, context, marked_day),
+        "reading": READING,
         "corrected": bool(_CORRECTION.search(source.name.stem[len(stem) : 200])),
         "title": title or fallback,
         "text": text,

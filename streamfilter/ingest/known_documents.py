@@ -21,8 +21,6 @@ class Version(NamedTuple):
     document: Document
     whole: bool = True
     """False if only the start of the text is known."""
-    fingerprint: str | None = None
-    """The one under which it was routed, if it was."""
 
 
 class Known(NamedTuple):
@@ -34,7 +32,9 @@ class Known(NamedTuple):
     checksum: int
     """The hash of its text."""
     load: Callable[[], Version | None]
-    place: str | None = None
+    same_version_as: str | None
+    reading: int | None
+    place: str | None
     """Its file, if it was read by this command."""
 
 
@@ -54,11 +54,15 @@ class KnownDocuments:
 
     def __init__(self) -> None:
         self.by_id: dict[str, Known] = {}
+        self.routed: dict[str, str] = {}
+        """The fingerprint under which each was last routed."""
         self._ids: defaultdict[int, dict[str, None]] = defaultdict(dict)
 
-    def add(self, known: Known, text: str) -> None:
+    def add(self, document: Document, load: Callable[[], Version | None], place: str | None = None) -> None:
+        checksum, pinned = hash(document.text or ""), document.same_version_as
+        known = Known(document.id, document.title, document.date, checksum, load, pinned, document.reading, place)
         self.by_id[known.id] = known
-        for key in _keys(known.id, text, by_name=True):
+        for key in _keys(known.id, document.text or document.title or "", by_name=True):
             ids = self._ids[hash(key)]
             ids.pop(known.id, None)
             ids[known.id] = None

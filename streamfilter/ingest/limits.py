@@ -13,7 +13,7 @@ MAX_FILE_BYTES = 256 * MB
 """For a file that is read whole: PDF, DOCX, ODT, a workbook, one JSON value. Streamed formats have no limit."""
 MAX_MARKUP_BYTES = 64 * MB
 """For a web page, a bill, a feed or a text file, and for the XML inside DOCX and ODT."""
-MAX_SITTING_BYTES = 16 * MB
+MAX_SITTING_BYTES, MAX_SITTING_TAGS = 16 * MB, 200_000
 """For one sitting of the Bundestag or of the Canadian House of Commons, which is read whole."""
 MAX_UPLOAD_BYTES = 256 * MB
 """For the body of one HTTP request."""

@@ -1,5 +1,6 @@
 """Safe parsing of XML and HTML, whole or as a stream, and the text of their elements."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -7,7 +8,7 @@ from typing import IO, Any
 from lxml import etree
 
 from streamfilter.errors import RecordError
-from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB, read_whole
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MAX_SITTING_BYTES, MAX_SITTING_TAGS, MB, read_whole
 from streamfilter.ingest.strings import one_line
 
 Element = Any
@@ -71,9 +72,9 @@ def discard(element: Element) -> None:
         element = parent
 
 
-def parse(stream: IO[bytes], limit: int = MAX_MARKUP_BYTES) -> Element:
+def parse(stream: IO[bytes]) -> Element:
     """The root of a whole file."""
-    content = read_whole(stream, limit)
+    content = read_whole(stream, MAX_MARKUP_BYTES)
     with _well_formed():
         return etree.fromstring(content.lstrip(), etree.XMLParser(**_SAFE))
 
@@ -83,6 +84,13 @@ def parse_into(target: Any, stream: IO[bytes]) -> None:
     content = read_whole(stream, MAX_MARKUP_BYTES)
     with _well_formed():
         etree.fromstring(content.lstrip(), etree.XMLParser(target=target, **_SAFE))
+
+
+def parse_sitting(stream: IO[bytes]) -> Element:
+    """The root of a file that holds one sitting, within the limits for those."""
+    if (content := read_whole(stream, MAX_SITTING_BYTES)).count(b"<") > MAX_SITTING_TAGS:
+        raise RecordError(f"it has more than the limit of {MAX_SITTING_TAGS:,} tags for one sitting")
+    return parse(io.BytesIO(content))
 
 
 def line_of(element: Element | None) -> str:

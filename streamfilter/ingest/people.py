@@ -49,6 +49,8 @@ class Person:
     aliases: list[str] = field(default_factory=list)
     emails: list[str] = field(default_factory=list)
     interests: list[str] = field(default_factory=list)
+    former: bool = False
+    """The list says that they no longer sit, but not since when."""
     provisional: bool = False
     """Known only by a seat's id, and dropped if that turns out to be somebody's alias."""
 
@@ -103,10 +105,13 @@ class People:
         self._reopen(every, report)
         latest = max((membership.term.start or dt.date.min for membership in every), default=dt.date.min)
         with_seats = {_file(person) for person in persons if any(m.kind == "seat" for m in held[person.id])}
+        current = any(person.aliases and not person.former for person in persons)
         for person in persons:
             offices = [m.term for m in held[person.id] if m.kind == "seat" or (m.kind == "government" and m.clipped)]
             posts = any(m.kind == "government" for m in held[person.id])
-            if everyone or offices or posts or person.aliases or _file(person) not in with_seats:
+            if person.former and not offices and not everyone and current:
+                report.note("left off the roster, since they no longer sit and no list says since when", person.id)
+            elif everyone or offices or posts or person.aliases or _file(person) not in with_seats:
                 yield person.place, _fields(person, held[person.id], offices, latest)
             else:
                 report.note("left off the roster, since the list gives them no seat or post", person.id)

@@ -3,10 +3,12 @@
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from streamfilter.bus import Bus, Outgoing
 from streamfilter.bus.messages import MAX_MESSAGE_BYTES
+from streamfilter.errors import RecordError
 from streamfilter.events import Document, Intervention
 from streamfilter.ingest.document_index import DocumentIndex
 from streamfilter.ingest.limits import MB
@@ -63,14 +65,21 @@ class Publisher:
         """Publish speeches, except those of `erased` members and of a revision older than the topic's."""
         outcome = PublishCounts()
         with self._lock:
-            self._send(self._changes(speeches, report, erased, outcome))
+            accepted: dict[tuple[str, str], bool] = {}
+            self._send(self._changes(speeches, report, erased, outcome, accepted))
+            if outcome.published and accepted:
+                self._send(self._repairs({sitting for sitting, _ in accepted}))
         return outcome
 
     def _changes(
-        self, speeches: Iterable[Intervention], report: Report, erased: Collection[str], outcome: PublishCounts
+        self,
+        speeches: Iterable[Intervention],
+        report: Report,
+        erased: Collection[str],
+        outcome: PublishCounts,
+        accepted: dict[tuple[str, str], bool],
     ) -> Iterator[Outgoing]:
         topic = self._bus.topics.interventions
-        accepted: dict[tuple[str, str], bool] = {}
         given: set[str] = set()
         for speech in speeches:
             stored = None
@@ -98,6 +107,26 @@ class Publisher:
                 if old.revision != revision and key not in given:
                     outcome.deleted += 1
                     yield Outgoing(topic, key, None)
+
+    def _repairs(self, sittings: set[str]) -> Iterator[Outgoing]:
+        """Restore the newest revision of sittings that another publisher wrote at the same time."""
+        index, topic = self.sitting_index, self._bus.topics.interventions
+        start = index.positions
+        written = index.catch_up().revisions
+        contested = (sitting for sitting in sittings if len({tuple(order_of(one)) for one in written[sitting]}) > 1)
+        if not (newest := {sitting: max(written[sitting], key=order_of) for sitting in contested}):
+            return
+        wanted: dict[str, bytes] = {}
+        with self._bus.reader(topic, start=start) as reader:  # a replaced message stays for an hour
+            for message in reader.drain():
+                with suppress(RecordError):
+                    speech = Intervention.parse(message.value)
+                    if message.value and speech.revision and newest.get(speech.sitting or "") == speech.revision:
+                        wanted[speech.id] = message.value
+        yield from (Outgoing(topic, key, value) for key, value in wanted.items())
+        for sitting, revision in newest.items():
+            stale = (key for key, old in index.speeches(sitting).items() if old.revision != revision)
+            yield from (Outgoing(topic, key, None) for key in stale if key not in wanted)
 
     def _is_current(self, sitting: str, revision: str, report: Report) -> bool:
         newest = max(

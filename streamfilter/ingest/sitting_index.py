@@ -34,16 +34,19 @@ class SittingIndex:
         """When each member last spoke for each constituency."""
         self._sittings: defaultdict[str, dict[str, IndexedSpeech]] = defaultdict(dict)
         self._sitting_of: dict[str, str] = {}
-        self._positions: Positions | None = None
+        self.positions: Positions | None = None
+        self.revisions: defaultdict[str, set[str]] = defaultdict(set)
+        """For each sitting, those that the last `catch_up` came across."""
 
     def catch_up(self) -> Self:
         """Read what was published since the last call."""
         if time.time() - self._read_at > TOMBSTONE_SECONDS / 2:  # deletions may have been compacted away unseen
             self._clear()
-        with self._bus.reader(self._bus.topics.interventions, start=self._positions) as reader:
+        self.revisions.clear()
+        with self._bus.reader(self._bus.topics.interventions, start=self.positions) as reader:
             for message in reader.drain():
                 self._apply(message)
-            self._positions, self._read_at = reader.positions(), time.time()
+            self.positions, self._read_at = reader.positions(), time.time()
         return self
 
     def speeches(self, sitting: str) -> dict[str, IndexedSpeech]:
@@ -62,6 +65,7 @@ class SittingIndex:
             sitting, revision = fields.get("sitting"), fields.get("revision")
             if isinstance(sitting, str) and isinstance(revision, str):
                 self._sitting_of[key] = sitting
+                self.revisions[sitting].add(revision)
                 self._sittings[sitting][key] = IndexedSpeech(revision, hash(value))
             self.serials.add(key, fields)
             if isinstance(seat := fields.get("constituency"), str):

@@ -58,10 +58,8 @@ _DIRECTIONS = re.compile(
 _UNKNOWN_ID = re.compile(r"(?:.*/)?(?:-\d+(?:\.0)?|unknown|unidentified|none|null)|n/a|[-?]*", re.IGNORECASE)
 _LABEL = re.compile(r"([^\W\da-z_][^:.!?,]{0,10}\.? ?[^:.!?,]{1,60}?)(?::\s*|\s(interject(?:ing|ed)|rose)[\s.—–-]*$)")
 _TITLE = re.compile(r"(?:Mr|Mrs|Ms|Miss|Mdm|Dr|Sir|Dame|Senator|Deputy|Lord|Baroness|Hon|M|Mme|Sr|Sra)\.?")
-_REACTION = re.compile(
-    r"^\([^()\n]{1,80}:[^\n]*\)$|\((?:zuruf|zwischenruf|heiterkeit|lachen|rires|exclamations|murmullos)[^()\n]{0,300}\)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_REACTION = re.compile(r"\((?i:zuruf|zwischenruf|heiterkeit|lachen|rires|exclamations|murmullos)[^()\n]{0,300}\)")
+_BRACKETED_HECKLE = re.compile(r"\([^()]{1,80}:.*\)")
 _NOT_A_SEAT = re.compile(r"[^a-z]*|.{0,4}|[^A-ZÀ-Þ].*|.*[/\d].*|Ind[eé]pend.*|Conservative|Labou?r|Liberal.*|Green")
 
 
@@ -121,16 +119,15 @@ def without_directions(text: str) -> str:
 
 def without_heckles(text: str, speaker: str | None) -> str:
     """Speech without the lines that the record gives to others, as in `Opposition members: Shame!`."""
-    if ":" not in text and "(" not in text and "interject" not in text and " rose" not in text:
-        return text
-    own = set(slug(speaker or "").split("-"))
-    lines = text.split("\n")
-    kept = lines[:1]  # a speech may open with `Mr Speaker:`
-    for line in lines[1:]:
-        label = _LABEL.match(line)
+    first, *lines = text.split("\n")
+    kept = [first]  # a speech may open with `Mr Speaker:`
+    for line in lines:
+        label = (":" in line[:90] or len(line) < 90) and _LABEL.match(line)
         if not label or not _is_speaker_label(label[1]):
-            kept.append(line)
-        elif not label[2] and slug(label[1]).rpartition("-")[2] in own and not is_crowd(label[1]):
+            kept += [] if _BRACKETED_HECKLE.fullmatch(line) else [line]
+        elif (
+            not label[2] and not is_crowd(label[1]) and slug(label[1]).split("-")[-1] in slug(speaker or "").split("-")
+        ):
             kept.append(line[label.end() :])
     bare = _REACTION.sub("", "\n".join(kept))
     return text if bare == text else "\n".join(lines_of(bare))

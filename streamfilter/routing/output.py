@@ -16,7 +16,7 @@ from streamfilter.routing.unreached import unreached
 
 ROUTING_TEXT_BYTES = 2048
 """How much of a document's text its routing holds."""
-_OPTIONAL = ("title", "text", "date", "url", "language", "reason")
+_OPTIONAL = ("title", "text", "date", "url", "language", "reading", "reason")
 
 
 class RoutedBatch:
@@ -84,6 +84,7 @@ class Routed:
             "tags": document.tags,
             "authors": document.authors,
             "language": document.language and document.language[:64],
+            "reading": document.reading,
             "model_version": self._shared.version,
             "scores": self._shared.scores(self._row),
             "notified": list(self.notifications),

@@ -1,7 +1,6 @@
 """What makes two versions of a document the same."""
 
 import hashlib
-import re
 
 import numpy as np
 
@@ -16,12 +15,12 @@ _KEPT = np.concatenate([_VISIBLE[:128], np.ones(128, np.uint8)])
 _KEPT[[0xC2, 0xE1, 0xE2, 0xE3, 0xEF]] = _MAYBE_SPACE
 _PLAIN = {"'": "‘’‚‛′ʼ", '"': "“”„‟″", "-": "‐‑‒–—―−", "": "\xad\u200e\u200f\u2060", "...": "…"}
 _PLAIN |= {"ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ", "ffi": "ﬃ", "ffl": "ﬄ"}
-_TYPOGRAPHY = {typeset.encode(): plain.encode() for plain, forms in _PLAIN.items() for typeset in forms}
-# A pattern for each first byte: finding one byte is many times quicker than finding any of several.
-_PATTERNS = {
-    first: re.compile(b"|".join(form for form in _TYPOGRAPHY if form[0] == first))
-    for first in {form[0] for form in _TYPOGRAPHY}
-}
+# For each code point, its row in `_LETTERS`, or 0. A row holds what replaces it, padded with zeros.
+_LETTERS = np.array([list(plain.encode().ljust(3, b"\0")) for plain in ("", *_PLAIN)], np.uint8)
+_ROW = np.zeros(0x10000, np.uint8)
+for _row, _forms in enumerate(_PLAIN.values(), 1):
+    _ROW[list(map(ord, _forms))] = _row
+_MAYBE_TYPESET = np.isin(np.arange(256), [form.encode()[0] for forms in _PLAIN.values() for form in forms])
 _COMBINING_ACCENT = 0xCC
 
 
@@ -32,26 +31,47 @@ def fingerprint(title: bytes, text: bytes) -> str:
 
 def fingerprints(title: bytes, text: bytes) -> tuple[str, str]:
     """The fingerprint, and the exact one. They are equal for plain text."""
-    exact, plain = exact_fingerprint(title, text), (_without_typography(title), _without_typography(text))
-    return exact if plain == (title, text) else exact_fingerprint(*plain), exact
+    parts = [_squeeze(np.frombuffer(part, np.uint8)) for part in (title, text)]
+    exact = _hash(*parts)
+    if title.isascii() and text.isascii():
+        return exact, exact
+    if _COMBINING_ACCENT in title or _COMBINING_ACCENT in text:
+        parts = [_squeeze(np.frombuffer(normalise("NFC", part.decode()).encode(), np.uint8)) for part in (title, text)]
+    return _hash(*map(_without_typography, parts)), exact
 
 
 def exact_fingerprint(title: bytes, text: bytes) -> str:
     """A hash that ignores only white space. Release 0.1.0 put it in notifications, and feeds' ledgers hold it."""
-    digest = hashlib.sha256(_squeeze(np.frombuffer(title, np.uint8)).data)
+    return _hash(*(_squeeze(np.frombuffer(part, np.uint8)) for part in (title, text)))
+
+
+def _hash(title: Ints, text: Ints) -> str:
+    digest = hashlib.sha256(title.data)
     digest.update(b"\n")
-    if text:
-        digest.update(_squeeze(np.frombuffer(text, np.uint8)).data)
+    digest.update(text.data)
     return digest.hexdigest()[:32]
 
 
-def _without_typography(data: bytes) -> bytes:
-    if data.isascii():
-        return data
-    for first, pattern in _PATTERNS.items():
-        if first in data:
-            data = pattern.sub(lambda found: _TYPOGRAPHY[found[0]], data)
-    return normalise("NFC", data.decode()).encode() if _COMBINING_ACCENT in data else data
+@compiled_brief
+def _without_typography(data: Ints) -> Ints:
+    plain = np.empty(len(data), np.uint8)  # no replacement is longer than what it replaces
+    one, count, i = np.uint64(1), np.uint64(0), np.uint64(0)
+    while i < np.uint64(len(data)):
+        byte = data[i]
+        if _MAYBE_TYPESET[byte]:
+            point, size = (byte & 0x1F) << 6 | data[i + one] & 0x3F, np.uint64(2)
+            if byte >= 0xE0:
+                point, size = (point << 6 | data[i + size] & 0x3F) & 0xFFFF, np.uint64(3)
+            if _ROW[point]:
+                for letter in _LETTERS[_ROW[point]]:
+                    if letter:
+                        plain[count] = letter
+                        count += one
+                i += size
+                continue
+        plain[count] = byte
+        count, i = count + one, i + one
+    return plain[:count]
 
 
 @compiled_brief

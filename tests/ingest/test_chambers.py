@@ -5,7 +5,7 @@ import re
 import pytest
 from lxml import etree
 
-from streamfilter.ingest.formats import bundestag, canada
+from streamfilter.ingest import markup
 from tests.ingest.files import documents, reasons, roster, speeches
 
 
@@ -124,12 +124,13 @@ def test_sittings_give_a_roster():
     ]
 
 
-@pytest.mark.parametrize(("reader", "file"), [(bundestag, ("x", PLENARY)), (canada, HOUSE)])
-def test_a_sitting_that_is_cut_short_or_too_large_is_refused_whole(monkeypatch, reader, file):
+@pytest.mark.parametrize("limit", ["MAX_SITTING_BYTES", "MAX_SITTING_TAGS"])
+@pytest.mark.parametrize("file", [("x", PLENARY), HOUSE], ids=["bundestag", "canada"])
+def test_a_sitting_that_is_cut_short_or_too_large_is_refused_whole(monkeypatch, file, limit):
     found, report = speeches((file[0], file[1][:-30]))
     assert (found, report.refused) == ([], 1)
-    monkeypatch.setattr(reader, "MAX_SITTING_BYTES", 100)
-    assert "larger than the limit" in reasons(speeches(file)[1])
+    monkeypatch.setattr(markup, limit, 20)
+    assert "than the limit" in reasons(speeches(file)[1])
 
 
 @pytest.mark.real_data

@@ -54,6 +54,10 @@ DIFFERENT = {
 }
 AMENDED = {
     "a changed word": (paper("evidence.txt", FERRIES), paper("evidence.txt", FERRIES.replace("nine", "ten"))),
+    "half written": (
+        paper("e.txt", FERRIES[:-9]),
+        paper("e.txt", " ".join([FERRIES, CLINICS, FORM, *map(str, range(60))])),
+    ),
     "a new title": (paper("evidence.txt", FERRIES), paper("evidence_v2.txt", FERRIES, "The state of the ferry")),
     "a new link": (feed("urn:x", "Ferries", 1, FERRIES), feed("urn:x", "Ferries", 2, FERRIES + " More.")),
     "a rewritten work": (bill("eng", FERRIES), bill("eng", CLINICS)),
@@ -127,3 +131,9 @@ def test_the_latest_version_in_a_folder_comes_last(tmp_path):
     for name in names:
         (tmp_path / name).write_text(paper(name, f"{FERRIES} {name}")[1])
     assert [document.text.split()[-1] for document in documents(tmp_path)[0]] == names
+
+
+def test_a_change_that_the_first_release_could_not_see_still_alerts(embedded):
+    page = f"<h1>Budget</h1><p>{FERRIES}</p>"
+    one, other = (publish(embedded, ("b.html", html)) for html in (page, page.replace("forty", "<del>forty</del>")))
+    assert (other.id, other.same_version_as) == (one.id, None)

@@ -42,6 +42,12 @@ def test_other_workbooks(file):
     )
 
 
+def test_a_cell_merged_downwards_in_ods_belongs_to_each_row():
+    first = ods_row("Buses", "2024-03-05").replace("><text:p>2024", ' table:number-rows-spanned="2"><text:p>2024')
+    found, _ = documents(("a.ods", ods(ods_row("Title", "Date") + first + ods_row("Trams") + ods_row("Ferries"))))
+    assert [str(document.date) for document in found] == ["2024-03-05", "2024-03-05", "None"]
+
+
 def test_a_small_ods_file_cannot_fill_the_memory():
     found, report = documents(("a.ods", ods(ods_row("title", repeated='table:number-{}-repeated="9000"'))))
     assert (found, report.refused) == ([], 1)

@@ -166,3 +166,8 @@ def test_a_witness_is_left_off_only_where_seats_are_listed():
 def test_a_post_with_reversed_dates_does_not_refuse_the_person(file):
     (entry,), report = roster(file)
     assert (entry.end, str(entry.roles[0].start), len(report.notes)) == (None, "2022-02-01", 1)
+
+
+def test_people_xml_alone_does_not_seat_former_members():
+    listed = '<person id="fen"><office id="m/1" current="yes"/></person><person id="quay"><office id="m/2"/></person>'
+    assert ends(("people.xml", f"<people>{listed}</people>")) == {"fen": None}

@@ -97,3 +97,15 @@ def test_an_erased_members_speeches_are_left_out(embedded):
     assert texts_on(embedded) == ["Cod", "Withdrawn"]
     assert "person/2" not in reasons(report)
     assert report.skipped == 1
+
+
+@pytest.mark.parametrize(("slow", "quick"), [(A, B), (B, A)], ids=["older ends last", "newer ends last"])
+def test_of_two_revisions_published_at_once_the_newer_stays(bus, slow, quick):
+    def interrupted():
+        yield from speeches(slow)[0]
+        publish(bus, quick)
+
+    Publisher(bus).interventions(interrupted(), Report(), ())
+    with bus.reader(bus.topics.interventions) as reader:
+        held = {message.key: message.value for message in reader.drain()}
+    assert sorted(filter(None, held.values())) == sorted(speech.dump() for speech in speeches(B)[0])

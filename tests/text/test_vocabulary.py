@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from streamfilter.events import Document
 from streamfilter.text import Analysis, Vocabulary, exact_fingerprint, fingerprint
+from streamfilter.text.fingerprint import _PLAIN
 
 DOCUMENTS = [
     Document(id="1", title="School meals", text="Free school meals in schools", tags=("body:Education",)),
@@ -66,3 +67,11 @@ def test_a_fingerprint_ignores_typography_and_nothing_else():
     assert of("The port\u2019s \u201c\ufb01\xadnal\u201d cafe\u0301 \u2013 1.5 m\u2026") == of(plain)
     assert of(plain) == exact_fingerprint(b"Ports", plain.encode())
     assert len({of(plain), of(plain.replace("1.5", "15")), of(plain.replace("é", "e")), of(plain.lower())}) == 4
+
+
+@given(
+    st.text(st.characters(codec="utf-8", exclude_categories=["M"]) | st.sampled_from("\u2019\u02bc\xad\u2026\ufb03"))
+)
+def test_a_fingerprint_is_the_exact_one_of_the_plain_text(text):
+    plain = text.translate({ord(form): letters for letters, forms in _PLAIN.items() for form in forms})
+    assert fingerprint(b"", text.encode()) == exact_fingerprint(b"", plain.encode())

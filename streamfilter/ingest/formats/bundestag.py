@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from streamfilter.errors import RecordError
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.limits import MAX_SITTING_BYTES
-from streamfilter.ingest.markup import Element, Layout, line_of, parse
+from streamfilter.ingest.markup import Element, Layout, line_of, parse_sitting
 from streamfilter.ingest.sources import Source
 from streamfilter.ingest.speakers import is_unknown, role_of, roster_of
 from streamfilter.ingest.strings import slug
@@ -23,7 +22,7 @@ def roster(source: Source, context: Context) -> Iterator[Row]:
 
 
 def transcript(source: Source, context: Context) -> Iterator[Row]:
-    root = parse(source.stream, MAX_SITTING_BYTES)
+    root = parse_sitting(source.stream)
     term = root.get("wahlperiode") or line_of(root.find(".//wahlperiode"))
     number = root.get("sitzung-nr") or line_of(root.find(".//sitzungsnr"))
     day = find_date(root.get("sitzung-datum") or line_of(root.find(".//datum")))

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from streamfilter.events import Role
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.dates import find_date
-from streamfilter.ingest.limits import MAX_SITTING_BYTES
-from streamfilter.ingest.markup import XML_LANG, Element, Layout, line_of, parse
+from streamfilter.ingest.markup import XML_LANG, Element, Layout, line_of, parse_sitting
 from streamfilter.ingest.namesakes import Namesakes
 from streamfilter.ingest.report import WrongKindOfFile
 from streamfilter.ingest.sources import Source
@@ -36,7 +36,7 @@ def roster(source: Source, context: Context) -> Iterator[Row]:
 
 
 def transcript(source: Source, context: Context) -> Iterator[Row]:
-    root = parse(source.stream, MAX_SITTING_BYTES)
+    root = parse_sitting(source.stream)
     if root.find("HansardBody") is None:
         raise WrongKindOfFile("a Hansard that is not the Canadian House of Commons' is in no format that is read")
     about = {item.get("Name"): line_of(item) for item in root.iter("ExtractedItem")}
@@ -70,15 +70,15 @@ def _debates(root: Element, committee: str | None) -> list[tuple[Fields, list[El
         section, subject = line_of(order.find("OrderOfBusinessTitle"))[:500], ""
         tags = [f"{kind}:{name[:500]}" for kind, name in (("section", section), ("body", committee)) if name]
         current: list[Element] | None = None
-        for business in order.iter("SubjectOfBusiness"):
+        for business in order.iterchildren("SubjectOfBusiness"):
             # Without a title of its own, a subject goes on from the one before.
             named, qualifier = (line_of(business.find(f"SubjectOfBusiness{part}")) for part in ("Title", "Qualifier"))
             subject = named or subject
             if named or qualifier or current is None:
                 title = ": ".join(filter(None, (subject, qualifier))) or committee or section
                 debates.append(({"title": title[:1000] or None, "tags": tags}, current := []))
-            current += business.iter("PersonSpeaking")
-            for written in business.iter("WrittenQuestionResponse"):
+            current += business.xpath(".//PersonSpeaking[not(ancestor::Content or ancestor::PersonSpeaking)]")
+            for written in business.xpath("WrittenQuestionResponse | */WrittenQuestionResponse"):
                 debates.append(({"tags": tags}, list(written.iter("Questioner", "Responder"))))
     return debates
 
@@ -92,7 +92,7 @@ def _turns(label: Element, speakers: "_Speakers") -> list[tuple[Element, Fields 
     turns: list[tuple[Element, Fields | None, list[str]]] = [
         (parent if label.tag == "PersonSpeaking" else label, speaker, [])
     ]
-    content = next(label.itersiblings(_SPEAKERS[label.tag]), ())
+    content = next((near for near in islice(label.itersiblings(), 5) if near.tag == _SPEAKERS[label.tag]), ())
     for paragraph in (child for child in content if child.tag not in ("Timestamp", "FloorLanguage", "ProceduralText")):
         text = "\n".join(_LAYOUT.lines(paragraph))
         bold = line_of(paragraph.find("B"))

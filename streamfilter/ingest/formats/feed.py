@@ -10,7 +10,7 @@ from typing import Any
 import feedparser
 
 from streamfilter.errors import RecordError
-from streamfilter.ingest.context import Context, Fields, Row
+from streamfilter.ingest.context import READING, Context, Fields, Row
 from streamfilter.ingest.dates import local_day
 from streamfilter.ingest.feed_items import item_id
 from streamfilter.ingest.formats import json_feed
@@ -68,6 +68,7 @@ def _document(entry: Any, feed: Any, context: Context) -> Fields:
             stated, url, "" if stated else released()[0] or released()[1], feed.get("link") or feed.get("title")
         ),
         "id_kind": "feed",
+        "reading": READING,
         "released_text": lambda: released()[1] if released()[1].split() != text.split() else None,
         "title": title or None,
         "text": text or None,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from streamfilter.errors import RecordError
-from streamfilter.ingest.context import Context, Fields, Row
+from streamfilter.ingest.context import READING, Context, Fields, Row
 from streamfilter.ingest.dates import local_day
 from streamfilter.ingest.feed_items import item_id
 from streamfilter.ingest.html_page import shown_text
@@ -40,6 +40,7 @@ def _document(item: dict[str, Any], feed: dict[str, Any], context: Context) -> F
         "id_kind": "feed",
         # Release 0.1.0 took the items of a file for records, and found no text in them.
         "released_id": _string(item, "id"),
+        "reading": READING,
         "released_text": lambda: "",
         "title": title or None,
         "text": text or None,

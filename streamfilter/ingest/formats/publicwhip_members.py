@@ -29,7 +29,8 @@ def add_listed(element: Element, source: Source, context: Context) -> bool:
     term = Term.of(element.get("fromdate"), element.get("todate"))
     if name_of(element) == "person":
         offices = [office.get("id", "") for office in element.iterchildren("office")]
-        people.add(Person(place, identifier, element.get("latestname"), offices))
+        former = element.find("office[@current='yes']") is None
+        people.add(Person(place, identifier, element.get("latestname"), offices, former=former))
     elif not element.get("fromdate"):
         return False
     elif name_of(element) == "moffice":

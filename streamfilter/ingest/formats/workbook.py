@@ -15,19 +15,21 @@ from streamfilter.ingest.markup import any_namespace, discard, elements, line_of
 from streamfilter.ingest.sources import Source
 from streamfilter.ingest.tables import Cells, NoHeader, table_records
 
-_REPEATED = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}number-%s-repeated"
+_Merged = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column of a merged area's first cell, and of its last."""
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_REPEATED = _TABLE + "number-%s-repeated"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]{0,100}?r="([A-Z]{1,3})(\d{1,10})"[^>/]{0,100}>')
 
 
 def records(source: Source, context: Context) -> Iterator[Row]:
     content = io.BytesIO(read_whole(source.stream, MAX_FILE_BYTES))
-    merged = True
+    spans: dict[str, list[_Merged]] | None = None  # calamine lists merged cells in XLSX and XLS alone
     if source.head.startswith(b"PK"):
         with zipfile.ZipFile(content) as package:
             _check_extent(package)
             if "content.xml" in package.namelist():
-                _check_repeats(package)
-            merged = "xl/workbook.xml" in package.namelist()  # calamine lists merged cells in XLSX and XLS alone
+                spans = _read_ods_layout(package)
     without_header: dict[str, str] = {}
     found = False
     try:
@@ -37,7 +39,8 @@ def records(source: Source, context: Context) -> Iterator[Row]:
             if sheet.visible != SheetVisibleEnum.Visible:
                 context.report.skip(source.at(f"sheet {sheet.name}"), "a hidden sheet")
             elif sheet.typ == SheetTypeEnum.WorkSheet:
-                cells = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=merged), merged=merged)
+                loaded = workbook.get_sheet_by_name(sheet.name, load_merged_cells=spans is None)
+                cells = _rows(loaded, loaded.merged_cell_ranges or [] if spans is None else spans.get(sheet.name, []))
                 try:
                     for row in table_records(cells, source, context):
                         found = True
@@ -71,17 +74,22 @@ def _check_extent(package: zipfile.ZipFile) -> None:
             raise RecordError(f"a sheet spans {rows * columns:,} cells, and the limit is {MAX_SHEET_CELLS:,}")
 
 
-def _check_repeats(package: zipfile.ZipFile) -> None:
-    """Refuse an ODS file whose rows or cells repeat too often: calamine makes every copy, in all sheets at once."""
+def _read_ods_layout(package: zipfile.ZipFile) -> dict[str, list[_Merged]]:
+    """Each sheet's merged cells. Refuses rows or cells that repeat too often, since calamine makes every copy."""
+    spans: dict[str, list[_Merged]] = {}
+    merged: list[_Merged] = []
     cells = characters = row = height = width = 0
     with package.open("content.xml") as stream:
         for element in elements(stream, any_namespace("table table-row")):
             if name_of(element) == "table":
                 cells, row, height, width = cells + height * width, 0, 0, 0
+                spans[element.get(_TABLE + "name")], merged = merged, []
             else:
                 rows, column = abs(int(element.get(_REPEATED % "rows", 1))), 0
                 row += rows
                 for cell in element:
+                    if (down := int(cell.get(_TABLE + "number-rows-spanned", 1))) > 1:
+                        merged.append(((row - 1, column), (row + down - 2, column)))
                     column += (columns := abs(int(cell.get(_REPEATED % "columns", 1))))
                     if len(cell) or any("value" in name for name in cell.attrib):
                         height, width = row, max(width, column)
@@ -91,12 +99,13 @@ def _check_repeats(package: zipfile.ZipFile) -> None:
                     f"it is over the limit of {MAX_SHEET_CELLS:,} cells or {MAX_FILE_BYTES // MB} MB of text"
                 )
             discard(element)
+    return spans
 
 
-def _rows(sheet: CalamineSheet, *, merged: bool) -> Iterator[Cells]:
+def _rows(sheet: CalamineSheet, merged: list[_Merged]) -> Iterator[Cells]:
     rows = sheet.to_python(skip_empty_area=False)
     # A cell merged downwards, such as the date of a day's speeches, belongs to each of its rows.
-    for (top, left), (bottom, _) in (merged and sheet.merged_cell_ranges) or ():
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
