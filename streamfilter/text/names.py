@@ -262,13 +262,16 @@ class _Passage:
 
 @compiled
 def _places(forms: Ints, indptr: Ints, codes: Ints, anchors: Ints, size: int) -> Ints:
-    """Where a name may start, as rows of segment, token, and a hash of the names' words from there on."""
-    places, count = np.empty((64, 3), np.int64), 0
+    """Where a name may start, as rows of segment, token, and a hash of the names' words from there on.
+
+    `anchors` holds, in order, `first * size + second` for each pair of codes that opens a name.
+    """
+    places, count = np.empty((np.minimum(np.diff(indptr), _MOST_PLACES).sum(), 3), np.int64), 0
     for segment in range(len(indptr) - 1):
         start, end, most = indptr[segment], indptr[segment + 1], count + _MOST_PLACES
         for i in range(start, end):
             code = codes[np.uint32(forms[np.uint64(i)])]
-            if code < _ADDRESS:
+            if code < _FIRST_NAME_WORD:
                 continue
             before, after = i - 1, i + 1
             while before >= start and codes[forms[before]] == _INITIAL:
@@ -278,12 +281,10 @@ def _places(forms: Ints, indptr: Ints, codes: Ints, anchors: Ints, size: int) ->
             addressed = before >= start and codes[forms[before]] == _ADDRESS
             following = codes[forms[after]] if after < end else _OTHER
             if (
-                (following != _OTHER and _has(anchors, code * size + following) and code != _ADDRESS)
+                (following != _OTHER and _has(anchors, code * size + following))
                 or (addressed and _has(anchors, _ADDRESS * size + code))
-                or _has(anchors, _OTHER * size + code)
+                or (anchors[0] < size and _has(anchors, _OTHER * size + code))
             ):
-                if count == len(places):
-                    places = np.concatenate((places, places))
                 words, j = 0, i
                 while j < min(end, i + _HASHED_WORDS) and codes[forms[j]] != _OTHER:
                     words, j = words * _HASH_BASE + codes[forms[j]], j + 1
