@@ -98,3 +98,6 @@ class Bus(Protocol):
 
     def group_lag(self, topic: str, group: str) -> Mapping[int, int]:
         """What a group has still to do in each partition, seen from outside."""
+
+    def group_positions(self, topic: str, group: str) -> Positions | None:
+        """How far a group has committed. None if it has never had a worker, or if this user may not work in it."""

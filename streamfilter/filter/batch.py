@@ -10,6 +10,8 @@ from streamfilter.events import Document
 from streamfilter.filter.dead_letters import dead_letter, position
 from streamfilter.routing import Routed, Router
 
+Outputs = Callable[[Topics, Message, Routed], list[Outgoing]]
+"""Gives what to write for a message that was routed."""
 _SURELY_SMALL = 2**14
 """No broker refuses a message of this many bytes."""
 
@@ -36,8 +38,30 @@ class BatchResult:
         self.refused.append((position(message), message.error or str(reason)))
 
 
+def notifications_of(topics: Topics, routed: Routed) -> list[Outgoing]:
+    """A document's notifications, for each topic that takes them."""
+    return [
+        Outgoing(topic, mp_id, notification)
+        for mp_id, notification in routed.notifications.items()
+        for topic in topics.notification_targets(mp_id)
+    ]
+
+
+def outputs_of(topics: Topics, message: Message, routed: Routed) -> list[Outgoing]:
+    """A document's notifications and its routing."""
+    outputs = notifications_of(topics, routed)
+    # The topic is compacted: the routing of a replay for a few members would replace the one that names them all.
+    if routed.document.only_for is None:
+        outputs.append(Outgoing(topics.routings, routed.document.id, routed.routing))
+    return outputs
+
+
 def route_batch(
-    router: Router, topics: Topics, limit: Callable[[str], int], messages: Sequence[Message]
+    router: Router,
+    topics: Topics,
+    limit: Callable[[str], int],
+    messages: Sequence[Message],
+    write: Outputs = outputs_of,
 ) -> BatchResult:
     """Parse and route. `limit` gives the largest message that a topic takes."""
     result, sources, documents = BatchResult(), [], []
@@ -48,7 +72,7 @@ def route_batch(
         except RecordError as error:
             result.refuse(topics, message, error)
     for message, routed in zip(sources, router.route(documents), strict=True):
-        outputs = _outputs(topics, routed)
+        outputs = write(topics, message, routed)
         for topic, key, value in outputs:
             if (size := len(value or b"")) > _SURELY_SMALL and size + len((key or "").encode()) > limit(topic):
                 result.refuse(
@@ -66,15 +90,3 @@ def probe(router: Router) -> Message:
     words = router.model.vocabulary.words
     text = " ".join(["probe", *words[:: len(words) // 200 + 1]])
     return Message("probe", 0, 0, "probe", Document(id="probe", title=text[:100], text=text).dump(), 0)
-
-
-def _outputs(topics: Topics, routed: Routed) -> list[Outgoing]:
-    outputs = [
-        Outgoing(topic, mp_id, notification)
-        for mp_id, notification in routed.notifications.items()
-        for topic in topics.notification_targets(mp_id)
-    ]
-    # The topic is compacted: the routing of a replay for a few members would replace the one that names them all.
-    if routed.document.only_for is None:
-        outputs.append(Outgoing(topics.routings, routed.document.id, routed.routing))
-    return outputs

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from streamfilter.bus import Bus, Message
-from streamfilter.filter.batch import BatchResult, probe, route_batch
+from streamfilter.filter.batch import BatchResult, Outputs, probe, route_batch
 from streamfilter.filter.child import Failure, Limits, map_in_child
 from streamfilter.filter.dead_letters import position
 from streamfilter.routing import Router
@@ -41,15 +41,15 @@ class _NoChildError(Exception):
 class IsolatingRouter:
     """Routes batches in this process, or in a child process if there is reason to suspect them."""
 
-    def __init__(self, bus: Bus, service: Service, stall_seconds: float) -> None:
-        self._bus, self._service = bus, service
+    def __init__(self, bus: Bus, service: Service, stall_seconds: float, write: Outputs) -> None:
+        self._bus, self._service, self._write = bus, service, write
         self._limits = Limits(cpu=max(stall_seconds / 4, MIN_SECONDS), elapsed=max(stall_seconds, MIN_SECONDS))
         self._reasons: dict[tuple[int, int, float], str] = {}
         """The messages found at fault lately, so that a batch that comes again is not examined again."""
 
     def route(self, router: Router, messages: Sequence[Message], *, suspect: bool) -> BatchResult | None:
         """What to write for a batch, or None if the service was told to stop first."""
-        work = partial(route_batch, router, self._bus.topics, self._bus.max_message_bytes)
+        work = partial(route_batch, router, self._bus.topics, self._bus.max_message_bytes, write=self._write)
         if not suspect and all(len(message.value or b"") <= LARGE_BYTES for message in messages):
             with suppress(Exception), self._exiting_if_stalled():  # a child will meet the error again, and report it
                 return work(messages)

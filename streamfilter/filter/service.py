@@ -12,6 +12,7 @@ from streamfilter.errors import ModelError
 from streamfilter.events import Preferences
 from streamfilter.filter import GROUP
 from streamfilter.filter.batch import probe, route_batch
+from streamfilter.filter.early import EarlyWorker, SentEarly
 from streamfilter.filter.instance import instance_name
 from streamfilter.filter.isolation import IsolatingRouter
 from streamfilter.filter.metrics import FilterMetrics
@@ -20,6 +21,7 @@ from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.watcher import ModelWatcher, warm_up
 from streamfilter.routing import Router
+from streamfilter.routing.untrained import needs_no_model, untrained
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
 
@@ -28,6 +30,8 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.5
 _LOGGED_A_BATCH = 10
 _NO_MODEL = "no model yet, so documents are left on their topic"
+_ONLY_EARLY = "no model yet, so only interests, rules and mentions are sent until there is one"
+_NO_PLACE = "for the brokers to give this filter its place in the group"
 
 
 def filter_documents(
@@ -42,7 +46,7 @@ def filter_documents(
         if worker.connected():
             service.ready()
         else:
-            service.waiting("for the brokers to give this filter its place in the group")
+            service.waiting(_NO_PLACE)
         messages = worker.poll(POLL_SECONDS)
         current = router()
         if messages and (result := isolating.route(current, messages, suspect=worker.redelivered())):
@@ -68,48 +72,78 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
         watcher,
         bus.reader(bus.topics.members) as members,
     ):
-        if (model := _wait_for_model(store, watcher, service)) is None:
+        router = _CurrentRouter(watcher, members, today, settings.language)
+        with EarlyWorker(bus, instance, service, settings.stall_seconds) as early:
+            if not _wait_for_model(store, watcher, service, router, early):
+                return
+            early.finish()
+        if service.stopping.is_set():  # the early notifications may not be finished, and joining would say they are
             return
-        router = _CurrentRouter(model, watcher, members, today)
-        del model  # or the first model would stay in memory after every swap
+        router()
         gc.freeze()  # a full collection would otherwise walk every object of the libraries, in the middle of a batch
         with bus.worker(bus.topics.documents, group=GROUP, instance=instance) as worker:
+            # Joining ends a transaction that this instance left open, behind which no notification could be read.
+            while not worker.connected() and not service.stopping.is_set():
+                service.waiting(_NO_PLACE)
+                worker.poll(POLL_SECONDS / 10)
+                service.beat()
+            isolating = IsolatingRouter(bus, service, settings.stall_seconds, SentEarly.read(bus, service).outputs)
             log.info("filtering %s", bus.topics.documents, extra={"instance": instance})
-            filter_documents(worker, router, IsolatingRouter(bus, service, settings.stall_seconds), service, metrics)
+            filter_documents(worker, router, isolating, service, metrics)
 
 
 class _CurrentRouter:
     """Follows the model store and the members topic. Calling it gives the router for their present state."""
 
-    def __init__(self, model: Model, watcher: ModelWatcher, members: Reader, today: Callable[[], dt.date]) -> None:
-        self._watcher, self._members, self._today = watcher, members, today
+    def __init__(
+        self, watcher: ModelWatcher, members: Reader, today: Callable[[], dt.date], language: str | None
+    ) -> None:
+        self._watcher, self._members, self._today, self._language = watcher, members, today, language
         self._directory = Directory()
         self._apply(members.drain())
-        self._router = Router(model, self._directory, today())
+        self._router: Router | None = None
 
     def __call__(self) -> Router:
+        state = self._watcher.model or untrained(self._language), self.directory(), self._today()
+        self._router = self._router.refreshed(*state) if self._router else Router(*state)
+        return self._router
+
+    def directory(self) -> Directory:
+        """The roster and the preferences, up to the topic's end."""
         # The lag is asked after the batch was read, so a preference saved before a document always applies to it.
         while messages := self._members.poll(POLL_SECONDS if any(self._members.lag().values()) else 0):
             self._apply(messages)
-        self._router = self._router.refreshed(self._watcher.model or self._router.model, self._directory, self._today())
-        return self._router
+        return self._directory
 
     def _apply(self, messages: Iterable[Message]) -> None:
         for message in messages:
             self._directory.apply(message)
 
 
-def _wait_for_model(store: ModelStore, watcher: ModelWatcher, service: Service) -> Model | None:
+def _wait_for_model(
+    store: ModelStore, watcher: ModelWatcher, service: Service, router: _CurrentRouter, early: EarlyWorker
+) -> bool:
+    """Send what needs no model until there is one. False if told to stop first."""
+
+    def no_model() -> bool:
+        with suppress(ModelError, OSError):  # the watcher is about to report it
+            return store.current() is None and watcher.model is None
+        return False
+
+    busy = False
     while not service.stopping.is_set():
-        if model := watcher.wait(POLL_SECONDS):
-            return model
+        if watcher.wait(0 if busy else POLL_SECONDS):
+            return True
         service.beat()
+        busy = False
         if watcher.error:
             service.waiting("the model cannot be loaded: see the log")
-            continue
-        with suppress(ModelError, OSError):  # the watcher is about to report it
-            service.waiting("loading the model" if store.current() else _NO_MODEL)
-    return None
+        elif no_model():
+            busy = needs_no_model(router.directory()) and early.step(router, no_model)
+            service.waiting(_ONLY_EARLY if busy else _NO_MODEL)
+        else:
+            service.waiting("loading the model")
+    return False
 
 
 def _prepare(model: Model) -> None:

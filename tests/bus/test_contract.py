@@ -193,3 +193,14 @@ def test_an_office_topic_appears_when_first_used(bus_settings):
         for member in members:
             assert values(read_all(bus, bus.topics.notifications_for(member))) == [member.encode()]
         assert len(read_all(bus, bus.topics.notifications)) == 3
+
+
+def test_a_group_has_positions_from_when_a_worker_joins(bus):
+    topic = bus.topics.documents
+    bus.publish([Outgoing(topic, "a", b"1")])
+    assert bus.group_positions(topic, "new") is None
+    with bus.worker(topic, group="new", instance="one") as worker:
+        until(lambda: worker.poll(1))
+        assert set(bus.group_positions(topic, "new").values()) == {0}
+        assert worker.commit([])
+    until(lambda: any(bus.group_positions(topic, "new").values()))

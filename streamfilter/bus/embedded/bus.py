@@ -50,7 +50,11 @@ class EmbeddedBus:
         return {0: self._log.bounds(topic)}
 
     def group_lag(self, topic: str, group: str) -> Mapping[int, int]:
-        return {0: self._log.lag(topic, self._log.committed(topic, group))}
+        return {0: self._log.lag(topic, self._log.committed(topic, group) or 0)}
+
+    def group_positions(self, topic: str, group: str) -> Positions | None:
+        offset = self._log.committed(topic, group)
+        return None if offset is None else {0: offset}
 
     def close(self) -> None:
         self._log.database.close()

@@ -84,11 +84,11 @@ class Log:
             row = connection.execute(query, (topic, since)).fetchone()
         return int(row[0]) if row else end
 
-    def committed(self, topic: str, group: str) -> int:
+    def committed(self, topic: str, group: str) -> int | None:
         with self.database.reading() as connection:
             query = f"SELECT offset FROM groups WHERE name = ? AND topic = {_TOPIC}"
             row = connection.execute(query, (group, topic)).fetchone()
-        return int(row[0]) if row else 0
+        return int(row[0]) if row else None
 
 
 class Poller:

@@ -89,6 +89,18 @@ class KafkaBus:
             partition: max(0, end - max(start, done[partition].offset)) for partition, (start, end) in bounds.items()
         }
 
+    def group_positions(self, topic: str, group: str) -> Positions | None:
+        group = self._prefix + group
+        partitions = self.bounds(topic)
+        with self._using(f"read the offsets of the group {group}") as client:
+            positions = GroupPositions(client, self.topics, group, topic)
+            try:
+                done = client.retry(partial(positions.read, partitions, stable=False))
+                known = any(at.offset for at in done.values()) or client.retry(positions.group_exists)
+            except errors.GroupAuthorizationFailedError:
+                return None
+        return {partition: at.offset for partition, at in done.items()} if known else None
+
     def close(self) -> None:
         with self._lock:
             self._client.close()

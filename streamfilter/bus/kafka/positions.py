@@ -10,9 +10,11 @@ from functools import partial
 from typing import Literal
 
 from kafka import errors
+from kafka.protocol.admin import DescribeGroupsRequest
+from kafka.protocol.metadata import CoordinatorType
 
 from streamfilter.bus.interface import Message
-from streamfilter.bus.kafka.client import EARLIEST, LATEST, Checkpoint, Client
+from streamfilter.bus.kafka.client import EARLIEST, LATEST, Checkpoint, Client, check
 from streamfilter.bus.kafka.fetcher import Fetcher
 from streamfilter.bus.messages import Encoded
 from streamfilter.bus.topics import Topics
@@ -45,6 +47,14 @@ class GroupPositions:
         if missing := set(partitions) - known.keys():
             known |= {partition: _checkpoint(copy) for partition, copy in self._saved(missing).items()}
         return {partition: known.get(partition, Checkpoint(0)) for partition in partitions}
+
+    def group_exists(self) -> bool:
+        """Whether the broker knows the group, as it does from the moment at which a worker joins."""
+        coordinator = self._client.coordinator(CoordinatorType.GROUP, self._group)
+        # From version 6 on, an unknown group is an error.
+        [group] = self._client.call(DescribeGroupsRequest(groups=[self._group], max_version=5), coordinator).groups
+        check(group.error_code, self._group)
+        return bool(group.group_state != "Dead")
 
     def past_end(self, partition: int) -> int:
         """Where to go on in a partition that ends before the group's offset: at what came after the last commit."""
