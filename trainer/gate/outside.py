@@ -7,12 +7,13 @@ from streamfilter.events import Document
 from streamfilter.model.model import Model
 from trainer.corpus import Debate
 from trainer.gate.record import RefusedError
-from trainer.gate.sample import OPENING_CHARACTERS, audience_size, notified
+from trainer.gate.sample import audience_size, notified
 
 _MIN_DOCUMENTS = 20
 """Fewer say too little about a share."""
 _MIN_SPEECH_CHARACTERS = 200
 """A shorter speech is an interjection, which may rightly reach nobody."""
+_EXCERPT_CHARACTERS = 1000
 _TARGET_SHARE, _TARGET_MEMBERS = 0.02, 2
 """A document should reach this share of a large house, and about this many members of a small one."""
 _FLOOD = 5
@@ -40,12 +41,17 @@ def has_steady_volume(model: Model) -> bool:
     return "outside" in model.info
 
 
+def _middle(speech: str) -> str:
+    """An excerpt without the opening and closing formulas, by which a model would know chamber business."""
+    return speech[len(speech) // 3 : 2 * len(speech) // 3][:_EXCERPT_CHARACTERS]
+
+
 def _same_kind(one: Model, other: Model) -> bool:
     return (one.info.get("method"), has_steady_volume(one)) == (other.info.get("method"), has_steady_volume(other))
 
 
 class OutsideCheck:
-    """Judges on single speeches without their title, tags or date, and on documents that were lately published.
+    """Judges on excerpts of speeches, with no title or date, and on documents that were lately published.
 
     The latter may all be junk, so they are only used to compare a model with the one in service.
     """
@@ -53,11 +59,11 @@ class OutsideCheck:
     def __init__(self, debates: Sequence[Debate], published: Sequence[Document], beta: float) -> None:
         longest = (max(debate.speeches, key=lambda speech: len(speech.text)) for debate in debates)
         speeches = [
-            Document.model_construct(id=speech.id, text=speech.text[:OPENING_CHARACTERS], language=speech.language)
+            Document.model_construct(id=speech.id, text=_middle(speech.text), language=speech.language)
             for speech in longest
             if len(speech.text) >= _MIN_SPEECH_CHARACTERS
         ]
-        kinds = {"speeches without a title": speeches, "recent documents": published}
+        kinds = {"excerpts of speeches": speeches, "recent documents": published}
         self._kinds = {kind: documents for kind, documents in kinds.items() if len(documents) >= _MIN_DOCUMENTS}
         self._speeches, self._beta = speeches, beta
         self._speakers = sum(len(debate.speakers) for debate in debates) / len(debates)

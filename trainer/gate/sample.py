@@ -10,7 +10,7 @@ from streamfilter.routing import Router
 from trainer.corpus import Debate
 from trainer.measures import f_measure, indicators
 
-OPENING_CHARACTERS = 5000
+_OPENING_CHARACTERS = 5000
 """The gate reads no more of a text, which keeps it quick."""
 
 
@@ -66,7 +66,7 @@ class DebateSample:
         self.speakers = sorted({mp_id for debate in debates for mp_id in debate.speakers})
         self.spoke = indicators((debate.speakers for debate in debates), self.speakers)
         whole = (debate.document() for debate in debates)
-        self._documents = [each.model_copy(update={"text": (each.text or "")[:OPENING_CHARACTERS]}) for each in whole]
+        self._documents = [each.model_copy(update={"text": (each.text or "")[:_OPENING_CHARACTERS]}) for each in whole]
 
     def alerts(self, model: Model) -> Alerts:
         return self._alerts(model, self._documents)
