@@ -182,9 +182,7 @@ class DocumentIds:
         for known in candidates:
             if known.checksum == hash(text) or routed.get(known.id) == exact_fingerprint(*_bytes(known.title, text)):
                 released = _Content(document.model_copy(update={"title": known.title, "text": text}))
-                own = fingerprint(*_bytes(known.title, text))
-                pinned = self._unchanged(released, known) or own
-                return known, pinned if pinned != fingerprint(*_bytes(document.title, document.text)) else None
+                return known, self._unchanged(released, known) or fingerprint(*_bytes(known.title, text))
         if kind == "bill" or row.get("corrected"):
             opening, phrases = " ".join(words_of(text[:1000])), phrases_of(words_of(text))
             for known in candidates:  # its title was then taken from a running header or a letterhead
