@@ -4,7 +4,9 @@ import asyncio
 import email
 import email.policy
 import hashlib
+import html
 import itertools
+import re
 import ssl
 import subprocess
 import threading
@@ -119,6 +121,13 @@ class Site(ExitStack):
         """Put an entry on the roster, and wait until the site has read it."""
         self.bus.publish([member_message(self.bus.topics.members, entry)])
         until(lambda: self.state.directory.roster.get(entry.id) == entry)
+
+
+def hidden(page, action):
+    """The hidden fields of the page's first form with this action, as a browser would send them."""
+    form = page.partition(f'action="{action}"')[2].partition("</form>")[0]
+    assert form, f"the page has no form for {action}"
+    return {name: html.unescape(value) for name, value in re.findall(r'"hidden" name="(\w+)" value="([^"]*)"', form)}
 
 
 def parse_mail(raw):

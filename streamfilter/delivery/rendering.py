@@ -26,6 +26,7 @@ def environment(package: str) -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters |= {"highlight": highlight, "long_date": long_date, "strength": strength, "line": line}
+    templates.filters["term"] = term
     templates.globals["because"] = {
         "model": "Because of",
         "interest": "Your interest",
@@ -53,6 +54,11 @@ def highlight(text: str, phrases: Iterable[str], query: str = "") -> Markup:
         marked = place % 2 and ((word := search.fold_chunk(piece)) in whole or word.startswith(starts))
         pieces.append(f"<mark>{piece}</mark>" if marked else piece if place % 2 else escape(piece))
     return Markup("".join(pieces).replace("</mark> <mark>", " "))
+
+
+def term(text: str, cause: str) -> str:
+    """A reason as people read it. A tag loses a prefix such as `body:`, unless the office itself wrote it."""
+    return text if cause in ("rule", "interest", "muted") else text.partition(":")[2].strip() or text
 
 
 def long_date(day: dt.date) -> str:

@@ -33,7 +33,10 @@ _MEMBER_ID = re.compile(r"[^\x00-\x1f]{1,512}")
 _EVENT_ID = re.compile(r"[!-~]{1,200}")  # it travels in a header
 _SEARCHED_CHARACTERS = 20_000
 _SHOWN = "score", "arrived", "details", "words", "starts", "event"
-_HISTORY = "id", "document_key", "mp_id", "alert", "unread", "versions", "details", "last_offset", "last_published"
+_HISTORY = (
+    *("id", "document_key", "mp_id", "alert", "unread", "backfill"),
+    *("versions", "details", "last_offset", "last_published"),
+)
 
 
 def document_key(document_id: str) -> str:
@@ -55,7 +58,7 @@ def store_notifications(
             filter(partial(barred, directory), {row["mp_id"] for row in valid})
         )
         allowed = [row for row in valid if row["mp_id"] not in refused]
-        stored = _merge(connection, allowed, directory) if allowed else 0
+        stored = _merge(connection, allowed, directory, zone) if allowed else 0
     return Counter(
         stored=stored, repeat=len(allowed) - stored, barred=len(valid) - len(allowed), invalid=sum(new) - len(valid)
     )
@@ -76,7 +79,7 @@ def store_routings(database: Database, settings: Settings, messages: Sequence[Me
             connection.execute(documents.update().where(documents.c.document_key == sa.bindparam("key")), unsent)
 
 
-def _merge(connection: sa.Connection, rows: list[Row], directory: Directory) -> int:
+def _merge(connection: sa.Connection, rows: list[Row], directory: Directory, zone: ZoneInfo) -> int:
     """Apply notifications in order to the items that they belong to. Returns how many changed an item."""
     keys = {row["document_key"] for row in rows}
     found = connection.execute(sa.select(*items.c[_HISTORY]).where(items.c.document_key.in_(keys))).mappings()
@@ -95,7 +98,9 @@ def _merge(connection: sa.Connection, rows: list[Row], directory: Directory) -> 
             if aliased:
                 _take_over(item, max(aliased, key=lambda other: other["alert"]))
         elif row["last_offset"] > item["last_offset"] or row["last_published"] > item["last_published"]:
-            change += _amend(item, row, change + 1, seen_elsewhere=any(_has_seen(other, row) for other in aliased))
+            change += _amend(
+                item, row, change + 1, zone, seen_elsewhere=any(_has_seen(other, row) for other in aliased)
+            )
         else:  # the topic is being read again, and the item is already past this message
             continue
         touched[item["id"]] = item
@@ -113,7 +118,7 @@ def _merge(connection: sa.Connection, rows: list[Row], directory: Directory) -> 
     return int(change - first)
 
 
-def _amend(item: Row, row: Row, change: int, seen_elsewhere: bool) -> bool:
+def _amend(item: Row, row: Row, change: int, zone: ZoneInfo, seen_elsewhere: bool) -> bool:
     """Update an item from a later notification, and say whether it changed. Only an unseen version alerts."""
     item["last_offset"], item["last_published"] = row["last_offset"], max(item["last_published"], row["last_published"])
     ids, seen = set(row["versions"].split()), item["versions"].split("\n")
@@ -122,7 +127,10 @@ def _amend(item: Row, row: Row, change: int, seen_elsewhere: bool) -> bool:
     item["versions"] = "\n".join([*(version for version in seen if version not in same), merged])
     if seen[-1] in same and row["details"].startswith(item["details"]):  # release 0.1.0 kept no hash of the title
         return False
-    if not same or row["details"].split()[0] != item["details"].split()[0]:
+    if not same:  # an amendment is news, however old its document
+        item["day"] = dt.datetime.fromtimestamp(row["arrived"], zone).date()
+        item["backfill"] = item["backfill"] and row["backfill"]
+    elif len(seen) == 1 and row["details"].split()[0] != item["details"].split()[0]:
         item.update(day=row["day"], backfill=row["backfill"])
     item.update({name: row[name] for name in _SHOWN if name in row}, change=change)
     if not same and not seen_elsewhere:

@@ -4,6 +4,7 @@ import base64
 import datetime as dt
 import json
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,11 +115,16 @@ def page(
     query: str = "",
     cursor: str | None = None,
     limit: int = 25,
+    read_since: float | None = None,
 ) -> Page:
-    """A page of the inbox. `ranked` is by day, then score. `changes` is oldest first, and always gives a cursor."""
+    """A page of the inbox. `ranked` is by day, then score. `changes` is oldest first, and always gives a cursor.
+
+    Among the unread, those that were read at or after `read_since` keep their place.
+    """
     names, _ = _ORDERS[order]
     columns, forward = items.c[names], order == "changes"
-    wanted = ITEMS.where(_SHOWN[show])
+    kept = items.c.read_at >= read_since if read_since and show == "unread" else sa.false()
+    wanted = ITEMS.where(_SHOWN[show] | kept)
     if cursor:
         place, last = sa.tuple_(*columns), _read_cursor(order, cursor)
         wanted = wanted.where(place > last if forward else place < last)
@@ -135,23 +141,24 @@ def page(
     return Page(shown, _write_cursor([getattr(shown[-1], name) for name in names]) if more else None)
 
 
-def outdated(database: Database, shown: Sequence[Item]) -> set[int]:
-    """The ids of the items whose document has a later version that the member was not sent."""
+def outdated(database: Database, shown: Sequence[Item]) -> dict[int, float]:
+    """The ids of the items whose document has a later version that the member was not sent, and when that came."""
     keys = [document_key(item.data.document_id) for item in shown]
     query = sa.select(*documents.c["document_key", "fingerprint", "published"])
     with database.reading() as connection:
         latest = {row.document_key: row for row in connection.execute(query.where(documents.c.document_key.in_(keys)))}
     return {
-        item.id
+        item.id: last.published
         for item, last in zip(shown, map(latest.get, keys), strict=True)
         if last and last.published >= item.arrived and last.fingerprint != document_key(item.data.fingerprint)
     }
 
 
-def unread(database: Database, ids: Ids) -> int:
-    """How many items are unread, counting no further than `UNREAD_CAP`."""
+def unread(database: Database, ids: Ids, *, after: int = 0) -> int:
+    """How many items are unread, of those that came after this change. It counts no further than `UNREAD_CAP`."""
+    later = (items.c.change > after) & (items.c.alert > after) if after else sa.true()
     with database.reading() as connection:
-        some = sa.select(items.c.id).where(owned(connection, ids), _SHOWN["unread"]).limit(UNREAD_CAP).subquery()
+        some = sa.select(items.c.id).where(owned(connection, ids), _SHOWN["unread"], later).limit(UNREAD_CAP).subquery()
         return connection.execute(sa.select(sa.func.count()).select_from(some)).scalar_one()
 
 
@@ -160,11 +167,23 @@ def latest_change(connection: sa.Connection, ids: Ids) -> int:
     return connection.scalar(sa.select(sa.func.max(inboxes.c.change)).where(inboxes.c.mp_id.in_(ids))) or 0
 
 
-def mark_read(database: Database, ids: Ids, *, through: int, item_id: int | None = None) -> None:
-    """Mark one item, or all. What arrived after the change `through` was not on the page, and stays unread."""
+def mark_read(database: Database, ids: Ids, *, through: int, item_id: int | None = None) -> float:
+    """Mark one item, or all. What arrived after the change `through` was not on the page, and stays unread.
+
+    Returns the time that it stamped on them, by which `mark_unread` can undo it.
+    """
     marked = items.update().where(items.c.mp_id.in_(ids), _SHOWN["unread"], items.c.alert <= through)
     with database.writing() as connection:
-        connection.execute((marked if item_id is None else marked.filter_by(id=item_id)).values(unread=False))
+        marked = marked.values(unread=False, read_at=(now := time.time()))
+        connection.execute(marked if item_id is None else marked.filter_by(id=item_id))
+    return now
+
+
+def mark_unread(database: Database, ids: Ids, **wanted: float) -> None:
+    """Make the items that have this `id` or `read_at` unread again."""
+    with database.writing() as connection:
+        own = items.update().where(items.c.mp_id.in_(ids))
+        connection.execute(own.filter_by(**wanted).values(unread=True, read_at=None))
 
 
 def find(database: Database, ids: Ids, which: int | str) -> Item | None:
@@ -177,10 +196,11 @@ def find(database: Database, ids: Ids, which: int | str) -> Item | None:
 
 
 def feedback_on(database: Database, item: Item, relevant: bool) -> Feedback:
-    """The record for the trainer. The passage stands in for a text whose routing has not been stored."""
+    """The record for the trainer, of the version that the office has. Without its text, the passage stands in."""
     data = item.data
+    version = {"document_key": document_key(data.document_id), "fingerprint": document_key(data.fingerprint)}
     with database.reading() as connection:
-        body = connection.scalar(sa.select(documents.c.body).filter_by(document_key=document_key(data.document_id)))
+        body = connection.scalar(sa.select(documents.c.body).filter_by(**version))
     document = json.loads(body) if body else {"title": data.title, "text": data.passage}
     return Feedback(mp_id=data.mp_id, document_id=data.document_id, relevant=relevant, **document)
 
@@ -189,7 +209,8 @@ def set_verdict(database: Database, ids: Ids, item: Item, relevant: bool | None)
     """Show a mark on the item's document, under all the member's ids."""
     marked = items.update().filter_by(document_key=document_key(item.data.document_id)).where(items.c.mp_id.in_(ids))
     with database.writing() as connection:
-        connection.execute(marked.values(relevant=relevant, unread=False))
+        connection.execute(marked.values(relevant=relevant))
+        connection.execute(marked.where(_SHOWN["unread"]).values(unread=False, read_at=time.time()))
 
 
 def _write_cursor(values: Sequence[object]) -> str:

@@ -56,6 +56,7 @@ items = Table(
     _required("words", Text().with_variant(TSVECTOR, "postgresql")),
     Column("starts", Text),  # on SQLite, what the full-text index holds
     _required("event", LargeBinary),
+    Column("read_at", Double),  # when the office last took it from unread to read
     Index("items_document", "document_key", "mp_id", unique=True),
     Index("items_rank", "mp_id", "day", "score", "id", "unread"),
     Index("items_change", "mp_id", "change"),

@@ -11,12 +11,13 @@ from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import Channel
 from streamfilter.delivery.schedule import RateLimit
 from streamfilter.delivery.subscriptions import Schedule, Subscription
-from streamfilter.errors import RecordError, describe
+from streamfilter.errors import RecordError
 from streamfilter.events import Preferences
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import tokens
 from streamfilter.members import member_message
 from streamfilter.web.access import Visitor
+from streamfilter.web.form_errors import in_words
 from streamfilter.web.state import SiteState
 
 Number = Annotated[int, Path(ge=0, le=inbox.MAX_ID)]
@@ -42,7 +43,7 @@ def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]
     try:
         wanted = Preferences(**state.directory.preferences_of(mp_id).model_dump() | changes | {"mp_id": mp_id})
     except ValidationError as error:
-        raise RecordError(describe(error)) from None
+        raise RecordError(in_words(error.errors())) from None
     if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
         raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
     rate, bucket = RateLimit(SAVES_A_MINUTE, 60), (state.saves.get(mp_id, 0), time.monotonic())

@@ -25,22 +25,30 @@ from streamfilter.web import (
     retraction_api,
     secret_routes,
     settings_pages,
+    trial_pages,
 )
+from streamfilter.web.form_errors import in_words
 from streamfilter.web.pages import STATIC, render
 from streamfilter.web.state import SiteState, State
 
 log = logging.getLogger(__name__)
 
 ROUTERS = [
-    module.router
-    for module in (inbox_pages, settings_pages, secret_routes, members_api, operator_api, ingest_api, retraction_api)
+    inbox_pages.router,
+    trial_pages.router,
+    settings_pages.router,
+    secret_routes.router,
+    members_api.router,
+    operator_api.router,
+    ingest_api.router,
+    retraction_api.router,
 ]
 # Their own messages name the operator's hosts, and go to the log alone.
 _OUTAGES: dict[type, str] = {BusError: "the bus cannot be reached", DatabaseError: "the database cannot be reached"}
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
-        "base-uri 'none'; frame-ancestors 'none'"
+        "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -72,8 +80,11 @@ def _monitoring(request: Request, state: State) -> Response:
 def _refusal(request: Request, error: Exception) -> Response:
     """The response to an error: `{"detail": message}` for programs, and a page for people."""
     path, headers = request.url.path, None
+    for_programs = path.startswith(("/v1/", "/feed/"))
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError) and not for_programs:
+        status, detail = 422, in_words(error.errors())
     elif isinstance(error, RequestValidationError):  # FastAPI's own answer would repeat the input, however large
         problems = [f"{'.'.join(map(str, e['loc'][1:] or e['loc']))}: {e['msg']}" for e in error.errors()[:5]]
         status, detail = 422, "; ".join(problems).replace("Value error, ", "")
@@ -83,17 +94,25 @@ def _refusal(request: Request, error: Exception) -> Response:
         log.warning("a request failed: %s", error)
         cause = _OUTAGES.get(type(error))
         status, detail, headers = 503, f"{cause or error}: try again shortly", {"Retry-After": "5"}
-    if path.startswith(("/v1/", "/feed/")):
+    if for_programs:
         return JSONResponse({"detail": detail}, status, headers)
     if status == 401:
         expired = "that token does not open an inbox" if path == "/sign-in" else None
-        back = path if request.method == "GET" and not expired else "/"
+        back = "/" if expired else _asked_for(request)
         response = render(request, "sign_in.html", status, back=back, offer=None, problem=expired)
     else:
         detail = "the service is having trouble: try again in a moment" if status == 503 else detail
-        response = render(request, "error.html", status, heading=HTTPStatus(status).phrase.capitalize(), detail=detail)
+        heading = "That did not work" if status == 422 else HTTPStatus(status).phrase.capitalize()
+        response = render(request, "error.html", status, heading=heading, detail=detail)
     response.headers.update(headers or {})
     return response
+
+
+def _asked_for(request: Request) -> str:
+    """The page to return to after signing in: the one asked for, or the one that a form was sent from."""
+    if request.method == "GET":
+        return f"{request.url.path}?{request.url.query}".removesuffix("?")
+    return "/" + "".join(request.headers.get("referer", "").split("/", 3)[3:])
 
 
 class _HeadersAndMetrics:

@@ -1,24 +1,21 @@
-"""An office's pages: its inbox, one notification, and the form that scores a pasted text."""
+"""An office's pages: its inbox, one notification, and the marks that it puts on them."""
 
 import datetime as dt
+import time
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from fastapi import Form, Query, Request, Response
-from pydantic import ValidationError
 
-from streamfilter.errors import ModelError, describe
-from streamfilter.events import Document
 from streamfilter.inbox import notifications as inbox
 from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number
-from streamfilter.web.pages import address, page_router, redirect, render
+from streamfilter.web.pages import Change, Text, address, amended, page_router, redirect, render
 from streamfilter.web.state import SiteState, State
 
 router = page_router()
-Text = Annotated[str, Form()]
-_Change = Annotated[int, Form(ge=0, le=inbox.MAX_ID)]
+_Instant = Annotated[float | None, Query(ge=0, allow_inf_nan=False)]
 
 
 @router.get("/")
@@ -29,22 +26,35 @@ def show_inbox(
     q: Annotated[str, Query(max_length=500)] = "",
     show: inbox.Show = "all",
     cursor: str | None = None,
+    through: Annotated[int | None, Query(ge=0, le=inbox.MAX_ID)] = None,
+    since: _Instant = None,
+    cleared: _Instant = None,
 ) -> Response:
-    with state.database.reading() as connection:
-        through = inbox.latest_change(connection, visitor.ids)
-    page = inbox.page(state.database, visitor.ids, show=show, query=q, cursor=cursor)
+    """The inbox. Its marks and further pages carry on the `through` and `since` of the page first opened.
+
+    So what is read meanwhile keeps its place, and what arrives meanwhile is not marked as read unseen.
+    """
+    if through is None:
+        with state.database.reading() as connection:
+            through = inbox.latest_change(connection, visitor.ids)
+    page = inbox.page(state.database, visitor.ids, show=show, query=q, cursor=cursor, read_since=since)
+    latest = address("/", q=q, show=show != "all" and show)
+    here = amended(latest, cursor=cursor, through=through, since=since or time.time())
     return render(
         request,
         "inbox.html",
         page=page,
         outdated=inbox.outdated(state.database, page.items),
         unread=inbox.unread(state.database, visitor.ids),
+        arrived=inbox.unread(state.database, visitor.ids, after=through) if through else 0,
         unread_cap=inbox.UNREAD_CAP,
         through=through,
+        cleared=cleared,
         q=q.strip(),
         show=show,
         cursor=cursor,
-        here=address("/", q=q, show=show != "all" and show, cursor=cursor),
+        latest=latest,
+        here=here,
         today=dt.datetime.now(ZoneInfo(state.settings.time_zone)).date(),
         ask_interests=_needs_interests(state, visitor),
     )
@@ -52,7 +62,11 @@ def show_inbox(
 
 @router.get("/items/{number}")
 def show_item(request: Request, state: State, visitor: SignedIn, number: Number) -> Response:
+    """One notification. Opening it marks it as read, unless the browser is only fetching ahead."""
     item = actions.own_item(state, visitor, number)
+    if item.unread and "prefetch" not in request.headers.get("sec-purpose", ""):
+        inbox.mark_read(state.database, visitor.ids, through=item.change, item_id=item.id)
+        item = actions.own_item(state, visitor, number)
     outdated = inbox.outdated(state.database, [item])
     return render(request, "item.html", item=item, outdated=outdated, here=f"/items/{number}")
 
@@ -62,43 +76,36 @@ def mark_item(
     state: State,
     visitor: SignedIn,
     number: Number,
-    mark: Annotated[Literal["relevant", "not-relevant", "neither", "read"], Form()],
-    through: _Change = 0,
+    mark: Annotated[Literal["relevant", "not-relevant", "neither", "read", "unread", "undo"], Form()],
+    through: Change = inbox.MAX_ID,
     back: Text = "/",
 ) -> Response:
+    """Mark an item, if it is still the version that the page showed. `undo` takes back a verdict and the reading."""
+    item = actions.own_item(state, visitor, number)
+    if item.alert > through:
+        return redirect(f"{amended(back, amended=item.id)}#item-{item.id}")
     if mark == "read":
-        actions.own_item(state, visitor, number)
-        inbox.mark_read(state.database, visitor.ids, through=through, item_id=number)
-    else:
-        actions.give_feedback(state, visitor, number, None if mark == "neither" else mark == "relevant")
-    return redirect(f"{back}#item-{number}")
+        inbox.mark_read(state.database, visitor.ids, through=through, item_id=item.id)
+    elif mark != "unread":
+        actions.give_feedback(state, visitor, number, {"relevant": True, "not-relevant": False}.get(mark))
+    if mark in ("unread", "undo"):
+        inbox.mark_unread(state.database, visitor.ids, id=item.id)
+        back = "/?show=unread" if back.startswith("/items/") else back  # its own page would mark it as read again
+    return redirect(f"{back}#item-{item.id}")
 
 
 @router.post("/read")
-def mark_all_read(state: State, visitor: SignedIn, through: _Change, back: Text = "/") -> Response:
-    inbox.mark_read(state.database, visitor.ids, through=through)
-    return redirect(back)
+def mark_all_read(state: State, visitor: SignedIn, through: Change, back: Text = "/") -> Response:
+    stamp = inbox.mark_read(state.database, visitor.ids, through=through)
+    return redirect(amended(back, cleared=stamp))
 
 
-@router.get("/try")
-def show_trial(request: Request, visitor: SignedIn) -> Response:
-    return render(request, "try.html", title="", text="", tags="", why=None)
-
-
-@router.post("/try")
-def try_text(
-    request: Request, state: State, visitor: SignedIn, title: Text = "", text: Text = "", tags: Text = ""
+@router.post("/unread")
+def undo_mark_all_read(
+    state: State, visitor: SignedIn, cleared: Annotated[float, Form(allow_inf_nan=False)], back: Text = "/"
 ) -> Response:
-    typed = {"title": title, "text": text, "tags": tags}
-    try:
-        listed = tuple(filter(None, map(str.strip, tags.splitlines())))
-        document = Document(id="pasted", title=title, text=text, tags=listed)
-        with state.router() as routing:
-            return render(request, "try.html", 200, why=routing.why(document, visitor.ids[0]), **typed)
-    except ValidationError as error:
-        return render(request, "try.html", 422, why=None, problem=describe(error), **typed)
-    except ModelError as error:
-        return render(request, "try.html", 503, why=None, problem=str(error), **typed)
+    inbox.mark_unread(state.database, visitor.ids, read_at=cleared)
+    return redirect(back)
 
 
 def _needs_interests(state: SiteState, visitor: Visitor) -> bool:

@@ -25,10 +25,16 @@ from streamfilter.web.state import State
 router = APIRouter(prefix="/v1/members/{mp_id:path}", tags=["offices"], max_body_size=MAX_BODY)
 
 
+class InboxEvent(Notification):
+    """A notification as the filter published it, with one attribute that the inbox may add."""
+
+    outdated: bool = Field(False, description="The document has a later version, which this member was not sent.")
+
+
 class Notifications(BaseModel):
     """One event for each document, in its last published version."""
 
-    items: list[Notification]
+    items: list[InboxEvent]
     next: str | None = Field(description="Pass it as `cursor` for the next page. Null on the last.")
 
 
@@ -92,7 +98,9 @@ def list_notifications(
 ) -> Response:
     """The office's notifications, as the filter published them."""
     page = inbox.page(state.database, member.ids, order=order, show=show, query=q, cursor=cursor, limit=limit)
-    body = b'{"items":[%b],"next":%b}' % (b",".join(item.event for item in page.items), json.dumps(page.next).encode())
+    outdated = inbox.outdated(state.database, page.items)
+    events = (one.event.rstrip()[:-1] + b',"outdated":true}' if one.id in outdated else one.event for one in page.items)
+    body = b'{"items":[%b],"next":%b}' % (b",".join(events), json.dumps(page.next).encode())
     return Response(body, media_type="application/json")
 
 

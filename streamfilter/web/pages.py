@@ -2,22 +2,33 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlencode
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlencode
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from streamfilter.delivery.rendering import environment
+from streamfilter.inbox.notifications import MAX_ID
 from streamfilter.web.access import MAX_BODY
 
 STATIC = Path(__file__).with_name("static")
+Text = Annotated[str, Form()]
+Change = Annotated[int, Form(ge=0, le=MAX_ID)]
+"""The number of the latest change to the inbox that a page showed."""
 
 
 def address(path: str, **query: object) -> str:
     """A path of this site, with those parameters that have a value."""
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
+
+
+def amended(local: str, **query: object) -> str:
+    """An address of this site with these parameters set, or with None removed."""
+    path, _, given = local.partition("?")
+    merged = {name: value for name, value in (dict(parse_qsl(given)) | query).items() if value is not None}
+    return f"{path}?{urlencode(merged)}" if merged else path
 
 
 def sentence(message: str) -> str:
@@ -28,7 +39,8 @@ def sentence(message: str) -> str:
 
 templates = environment("streamfilter.web")
 templates.filters["sentence"] = sentence
-templates.globals |= {"address": address, "style": hashlib.sha256((STATIC / "style.css").read_bytes()).hexdigest()[:10]}
+templates.globals.update(address=address, amended=amended)
+templates.globals["style"] = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(STATIC.glob("*.*"))))).hexdigest()[:10]
 
 
 def page_router() -> APIRouter:
@@ -40,6 +52,7 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         "visitor": getattr(request.state, "visitor", None),
         "problem": None,
         "saved": request.query_params.get("saved"),
+        "just_amended": request.query_params.get("amended"),
     }
     return HTMLResponse(templates.get_template(template).render(common | values), status)
 

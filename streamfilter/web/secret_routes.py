@@ -11,8 +11,7 @@ from streamfilter.delivery.subscriptions import Subscription
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import tokens
 from streamfilter.web.access import Anyone, admitted, cookie_name, office_of, refuse_other_sites
-from streamfilter.web.inbox_pages import Text
-from streamfilter.web.pages import page_router, redirect, render, templates
+from streamfilter.web.pages import Text, page_router, redirect, render, templates
 from streamfilter.web.state import SiteState, State
 
 router = page_router()
@@ -20,14 +19,14 @@ FEED_SIZE = 200
 
 
 @router.get("/sign-in")
-def follow_link(request: Request, state: State, token: str = "") -> Response:
+def follow_link(request: Request, state: State, token: str = "", back: str = "/") -> Response:
     """Sign in by link. One on another site asks first: it could hold that site's token, to spy on the office."""
     if not token:
-        return render(request, "sign_in.html", back="/", offer=None)
+        return render(request, "sign_in.html", back=back, offer=None)
     if request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
-        return _enter(request, state, token, "/")
+        return _enter(request, state, token, back)
     grant = admitted(state, tokens.check(state.database, token), "member", "desk")
-    return render(request, "sign_in.html", back="/", offer=(office_of(state, grant).name, token))
+    return render(request, "sign_in.html", back=back, offer=(office_of(state, grant).name, token))
 
 
 @router.post("/sign-in")
@@ -46,12 +45,14 @@ def sign_out(request: Request, state: State, visitor: Anyone) -> Response:
 def feed(request: Request, state: State, token: str) -> Response:
     visitor = office_of(state, grant := admitted(state, tokens.check(state.database, token), "feed"))
     items = inbox.page(state.database, visitor.ids, order="newest", limit=FEED_SIZE).items
+    outdated = inbox.outdated(state.database, items)
     body = templates.get_template("feed.xml").render(
         name=visitor.name,
         items=items,
+        outdated=outdated,
         site=state.settings.site_url,
         token=token,
-        updated=max((item.arrived for item in items), default=grant.created),
+        updated=max((outdated.get(item.id, item.arrived) for item in items), default=grant.created),
         # An entry's id is that of the document, so a reader shows an amendment as an update.
         urn=lambda about: uuid.uuid5(uuid.NAMESPACE_URL, f"streamfilter:{visitor.ids[0]}\t{about}").urn,
         instant=lambda seconds: dt.datetime.fromtimestamp(seconds, dt.UTC).isoformat(timespec="milliseconds"),

@@ -18,8 +18,7 @@ from streamfilter.inbox import offices, tokens
 from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number, Operation, Timing
-from streamfilter.web.inbox_pages import Text
-from streamfilter.web.pages import page_router, redirect, render
+from streamfilter.web.pages import Text, page_router, redirect, render
 from streamfilter.web.state import SiteState, State
 
 router = page_router()

@@ -66,8 +66,8 @@ def test_an_office_signs_in_reads_searches_and_marks_by_keyboard(page, site):
     press(page, "Search")
     assert (headings(page), page.locator("mark").all_inner_texts()) == (["Paper 7"], ["topic7x"])
     page.get_by_role("link", name="Paper 7").focus()
-    page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
+    for _ in ("the source", "Relevant", "Not relevant"):
+        page.keyboard.press("Tab")
     with page.expect_navigation():
         page.keyboard.press("Enter")
     assert page.get_by_role("button", pressed=True).all_inner_texts() == ["Not relevant"]
@@ -79,6 +79,27 @@ def test_an_office_signs_in_reads_searches_and_marks_by_keyboard(page, site):
     page.goto("/?show=unread")
     press(page, "Mark all as read")
     assert "You are up to date" in page.inner_text("main")
+
+
+@pytest.mark.parametrize("script", [False, True])
+def test_a_mark_among_300_unread_stays_in_view_and_can_be_undone(browser, site, script):
+    site.store(*(event("north", str(n), f"Paper {n}", score=n / 1000) for n in range(300)))
+    phone = {"viewport": {"width": 360, "height": 700}, "base_url": site.url}
+    with browser.new_context(java_script_enabled=script, **phone) as context:
+        page, loads = context.new_page(), []
+        page.set_default_timeout(90_000)
+        page.goto(f"/sign-in?token={site.token('north')}&back=/?show=unread")
+        page.on("load", loads.append)
+        before, entry = headings(page), page.locator("article", has_text="Paper 283")
+        entry.get_by_role("button", name="Not relevant").click()
+        entry.get_by_role("button", name="Undo").wait_for()
+        page.wait_for_load_state()
+        assert (headings(page), page.title()) == (before, "Inbox (299) · streamfilter")
+        assert 0 <= entry.bounding_box()["y"] < 700
+        entry.get_by_role("button", name="Undo").click()
+        entry.get_by_role("button", name="Mark as read").wait_for()
+        assert bool(loads) != script
+    assert (len(items(site.database, show="unread")), items(site.database, show="not-relevant")) == (300, [])
 
 
 def test_a_new_member_declares_interests_and_tries_a_text(page, site, small_model):
@@ -143,10 +164,8 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone_with_labelled_contr
     press(page, "Save interests")
     for path in ("/", f"/?q={hostile}", "/items/1", "/preferences", "/delivery", "/try", "/sign-in", "/missing"):
         page.goto(path)
-        assert (
-            page.locator("script, main img, [onerror], a:not([href^='/'], [href^='#'], [href^='https://'])").count()
-            == 0
-        )
+        foreign = "a:not([href^='/'], [href^='#'], [href^='https://']), script:not(head > [src^='/static/'])"
+        assert page.locator(f"main img, [onerror], {foreign}").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, path
         assert page.get_by_role("heading", level=1).count() == 1
         unlabelled = "fields => fields.filter(field => !field.labels.length && !field.ariaLabel).length"

@@ -1,9 +1,4 @@
-import time
-
-from streamfilter.bus import Message
 from streamfilter.delivery import subscriptions
-from streamfilter.events import Routing
-from streamfilter.inbox import intake
 from tests.offices import Site, event
 
 
@@ -14,15 +9,6 @@ def test_an_address_that_is_listed_already_keeps_no_other_out(embedded_settings)
         answers = [client.post("/delivery/email", data=form | {"target": target}) for target in typed]
         assert [answer.status_code for answer in answers] == [303, 303, 422]
         assert [known.target[0] for known, *_ in subscriptions.of(site.database, ("north",))] == ["b", "a", "c"]
-
-
-def test_pages_say_when_an_item_is_an_earlier_version(site):
-    site.store(event())
-    client, _ = site.signed_in("north")
-    assert "earlier version" not in client.get("/").text
-    amended = Routing(document_id="d1", fingerprint="new", model_version="v1", scores={}, notified=("south",))
-    intake.store_routings(site.database, site.settings, [Message("r", 0, 0, "d1", amended.dump(), time.time() + 1)])
-    assert all("earlier version" in client.get(path).text for path in ("/", "/items/1"))
 
 
 def test_the_dial_says_when_its_steps_do_not_differ(site, monkeypatch):

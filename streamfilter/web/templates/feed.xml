@@ -11,17 +11,23 @@
   <entry>
     <id>{{ urn(data.document_id) }}</id>
     <title type="text">{{ item.title }}</title>
-    <updated>{{ instant(item.arrived) }}</updated>
+    <updated>{{ instant(outdated.get(item.id, item.arrived)) }}</updated>
     <link rel="alternate" href="{{ item.link or site ~ '/items/' ~ item.id }}"/>
     <link rel="related" href="{{ site }}/items/{{ item.id }}"/>
+    {% if item.id in outdated %}
+    <category scheme="urn:streamfilter:state" term="outdated"/>
+    {% endif %}
     {% for term in data.terms %}
     <category term="{{ term }}"/>
     {% endfor %}
     <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">
+      {% if item.id in outdated %}
+      <p><strong>This is an earlier version. The document has been amended since, and the new version was not a match.</strong></p>
+      {% endif %}
       {% if data.passage %}
       <blockquote>{{ data.passage }}</blockquote>
       {% endif %}
-      <p>{{ "Updated. " if item.updated }}{{ because[data.cause] ~ ": " ~ data.terms|join(", ") if data.terms }}</p>
+      <p>{{ "Updated. " if item.updated }}{{ because[data.cause] ~ ": " ~ data.terms|map("term", data.cause)|join(", ") if data.terms }}</p>
     </div></content>
   </entry>
   {% endfor %}
