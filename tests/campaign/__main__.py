@@ -13,7 +13,7 @@ from random import Random
 from tests import postgres
 from tests.broker.jars import missing_program
 from tests.campaign import faults, workload
-from tests.campaign.campaign import Plan, run
+from tests.campaign.campaign import STALL_SECONDS, Plan, run
 
 RESUME_SECONDS = 30
 
@@ -61,8 +61,10 @@ def main():
     )
     for name, keys in result.violations.items():
         print(f"FAILED: {name}: {len(keys):,}, such as {keys[0]}")
-    if slow := max(result.delays, default=0) > RESUME_SECONDS:
-        print(f"FAILED: routing took more than {RESUME_SECONDS} s to resume")
+    # A stall lasts until the filter gives up, and then through four children's CPU time.
+    allowed = {name: RESUME_SECONDS + 2 * STALL_SECONDS * (name == "stalling_document") for name in delays}
+    for name in (slow := [name for name, waits in delays.items() if max(waits) > allowed[name]]):
+        print(f"FAILED: routing took more than {allowed[name]} s to resume after {name}")
     if slow or result.violations:
         sys.exit(1)
     print("Nothing was lost and nothing was repeated.")

@@ -23,9 +23,11 @@ from tests.campaign.checker import check
 from tests.campaign.faults import STEPS
 from tests.campaign.system import PATIENCE, Process
 from tests.campaign.traffic import Feeder, Observer
+from tests.campaign.workload import COMBINING_MARKS
 from tests.postgres import Postgres
 
 _SECONDS_A_FAULT = 4.5
+STALL_SECONDS = 30
 
 
 class Plan(NamedTuple):
@@ -68,6 +70,7 @@ class Campaign:
     def __init__(self, plan, workload, folder, stack):
         self.plan, self.workload, self.folder = plan, workload, folder
         self.random, self.steps = Random(plan.seed), itertools.cycle(STEPS)
+        self._documents = [*workload.documents, COMBINING_MARKS]
         self.models = itertools.cycle(workload.models)
         self.store = ModelStore(folder / "models")
         self.store.publish(next(self.models))
@@ -87,11 +90,21 @@ class Campaign:
             stack.callback(process.kill)
             return process
 
-        program = "streamfilter" if plan.transactions else "tests.campaign.unsafe_filter"
+        program = "tests.campaign.fragile_filter" if plan.transactions else "tests.campaign.unsafe_filter"
         self.filters = []
         for name in (f"filter-{number}" for number in range(plan.filters)):
             proxy = stack.enter_context(Proxy(address))
-            self.filters.append((start(name, [program, "filter", f"--instance={name}"], kafka=proxy.address), proxy))
+            self.filters.append(
+                (
+                    start(
+                        name,
+                        [program, "filter", f"--instance={name}"],
+                        kafka=proxy.address,
+                        stall_seconds=STALL_SECONDS,
+                    ),
+                    proxy,
+                )
+            )
         self.deliver = start("deliver", ["streamfilter", "deliver"], database_url=self._database)
         self._processes = [self.deliver, *(process for process, _ in self.filters)]
         for process in self._processes:
@@ -101,7 +114,7 @@ class Campaign:
         self._seen.start()
         stack.callback(self._seen.close)
         rate = max(50, plan.documents / (_SECONDS_A_FAULT * max(1, len(plan.faults))))
-        self.feeder = Feeder(address, prefix + "documents", workload.documents, rate)
+        self.feeder = Feeder(address, prefix + "documents", self._documents, rate)
         self.feeder.start()
         stack.callback(self.feeder.stopping.set)
         self._done = 0
@@ -119,6 +132,19 @@ class Campaign:
             missing = [key for key in keys if key not in self._seen.first_seen]
             raise RuntimeError(f"{len(missing)} documents were lost or are stuck, such as {missing[:3]}") from None
         self._done += len(keys)
+
+    def restart_until_done(self, key):
+        """Restart each filter that ends, as a supervisor would, until this document has been dealt with."""
+
+        def done():
+            for process, _ in self.filters:
+                if process.child.poll() is not None:
+                    process.start()
+            return key in self._seen.first_seen
+
+        until(done, 3 * PATIENCE, every=0.05)
+        for process, _ in self.filters:
+            process.wait_until_ready()
 
     def finish(self, starts):
         ended = time.monotonic()
@@ -163,4 +189,4 @@ class Campaign:
     def _routed_by(self, digest):
         version = next(version for version in self.store.versions() if version.endswith(digest))
         router = Router(self.store.load(version))
-        return [sorted(routed.notifications) for routed in router.route(self.workload.documents)]
+        return [sorted(routed.notifications) for routed in router.route(self._documents)]

@@ -117,6 +117,15 @@ def poison(campaign):
     campaign.feeder.poison()
 
 
+def deadly_document(campaign):
+    for defect in ("raise", campaign.random.choice(["crash", "out of memory"])):
+        campaign.restart_until_done(campaign.feeder.set_off(defect))
+
+
+def stalling_document(campaign):
+    campaign.restart_until_done(campaign.feeder.set_off("spin"))
+
+
 def database_outage(campaign):
     campaign.postgres.stop()
     time.sleep(campaign.random.uniform(1, 3))
@@ -140,6 +149,8 @@ EACH_KIND = [
     model_swap,
     corrupt_bundle,
     poison,
+    deadly_document,
+    stalling_document,
     database_outage,
     kill_deliver,
 ]

@@ -21,9 +21,10 @@ def texts():
 @pytest.mark.kafka
 @pytest.mark.timeout(600)
 def test_two_filters_lose_and_repeat_nothing_through_every_kind_of_fault(java, texts, tmp_path):
-    result = run(Plan(faults.EACH_KIND, 2000, filters=2, brokers=1, session_timeout=5), texts, tmp_path)
+    quick = [fault for fault in faults.EACH_KIND if fault is not faults.stalling_document]  # see test_isolation.py
+    result = run(Plan(quick, 2000, filters=2, brokers=1, session_timeout=5), texts, tmp_path)
     assert result.violations == {}
-    assert (result.dead_letters, result.models) == (7, 2)
+    assert (result.dead_letters, result.models) == (9, 2)
     assert result.notifications > result.documents >= 2000
 
 

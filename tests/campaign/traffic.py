@@ -24,7 +24,7 @@ POISON = {
 
 
 class Feeder(threading.Thread):
-    """Publishes the texts in turn under fresh ids, in regular bursts, until stopped."""
+    """Publishes the texts in turn under fresh ids, in regular bursts, until stopped. The last goes only with poison."""
 
     def __init__(self, address, topic, documents, rate):
         super().__init__(daemon=True)
@@ -46,14 +46,22 @@ class Feeder(threading.Thread):
         numbers = itertools.count()
         while True:
             for number in itertools.islice(numbers, round(self.rate * BURST_SECONDS)):
-                key, source = f"document-{number}", number % len(self._bodies)
-                self._send(key, f'{{"id":"{key}",{self._bodies[source]}'.encode(), source)
+                self._send_document(f"document-{number}", number % (len(self._bodies) - 1))
             if self.stopping.wait(BURST_SECONDS):
                 return
 
     def poison(self):
         for kind, value in POISON.items():
             self._send(f"{kind}-{next(self._poisons)}", value, None)
+        # These two must be routed like any other.
+        self._send_document(f"odd-header-{next(self._poisons)}", 0, headers=[(b"\xff\xfe", b"\xff")])
+        self._send_document(f"combining-marks-{next(self._poisons)}", -1)
+
+    def set_off(self, defect):
+        """Send a document that sets off one of fragile_filter.py's defects, and return its key."""
+        key = f"{defect}-{next(self._poisons)}"
+        self._send(key, json.dumps({"id": key, "title": f"defect: {defect}"}).encode(), None)
+        return key
 
     def finish(self):
         self.stopping.set()
@@ -61,9 +69,12 @@ class Feeder(threading.Thread):
         if self._producer.flush(120):
             self.failures.append("some documents were never acknowledged")
 
-    def _send(self, key, value, source):
+    def _send_document(self, key, source, **options):
+        self._send(key, f'{{"id":"{key}",{self._bodies[source]}'.encode(), source, **options)
+
+    def _send(self, key, value, source, **options):
         self.sent[key] = (time.monotonic(), source)
-        self._producer.produce(self._topic, value, key, on_delivery=self._delivered)
+        self._producer.produce(self._topic, value, key, on_delivery=self._delivered, **options)
         self._producer.poll(0)
 
     def _delivered(self, error, message):

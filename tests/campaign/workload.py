@@ -10,6 +10,9 @@ from streamfilter.model.model import Model
 from trainer.corpus import Corpus
 from trainer.methods import make_fitter
 
+COMBINING_MARKS = Document(id="marks", text="a" + "\u0301\u0316" * 400_000)
+"""A valid document, on which Unicode normalisation can take quadratic time."""
+
 
 class Workload(NamedTuple):
     documents: list[Document]

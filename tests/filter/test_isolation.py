@@ -65,7 +65,7 @@ def supervise(bus, process):
 
 
 def test_a_filter_that_dies_or_stalls_on_a_document_gets_past_it_when_restarted(bus, start_filter):
-    process = start_filter(stall_seconds=2)
+    process = start_filter(stall_seconds=3)
     process.wait_until_ready()
     publish(bus, [*GOOD[:2], defective("crash"), *GOOD[2:4]])
     assert supervise(bus, process) == 1
