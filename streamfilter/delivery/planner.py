@@ -1,7 +1,7 @@
 """Decides what each subscription is sent, and records it in the outbox. Nothing here touches the network."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -22,7 +22,7 @@ from streamfilter.settings import Settings
 MAX_QUEUED = 100
 """An endpoint that is down gets no more than this in the outbox. The rest stay behind its cursor."""
 _FRESH_SECONDS = 86_400
-"""An older notification, as after a pause or an outage, is no longer sent on its own."""
+"""An older notification, as after an outage, is no longer sent on its own."""
 
 
 class Planner:
@@ -91,7 +91,7 @@ class Planner:
         if (room := min(channel.rate.allowance(one.spent_until, now), MAX_QUEUED - _queued(connection, one))) <= 0:
             return {"cursor": one.cursor}
         found = inbox.fetch(connection, ITEMS.where(_news(connection, one, ids)).order_by(t.items.c.alert).limit(room))
-        _record(connection, one, [channel.alert(to, item) for item in found], now)
+        _record(connection, one, [(channel.alert(to, item), [item]) for item in found], now)
         changes = {"spent_until": channel.rate.spend(one.spent_until, now, len(found))}
         return changes | ({"cursor": found[-1].alert} if len(found) == room else {})
 
@@ -116,15 +116,21 @@ class Planner:
 
         ranked = ITEMS.order_by(t.items.c.backfill, t.items.c.score.desc(), t.items.c.id)
         if one.schedule == "immediate":
-            fresh = t.items.c.backfill.is_(False), t.items.c.arrived > now - _FRESH_SECONDS
+            office = offices.load(connection, ids)
+            earliest = max(now - _FRESH_SECONDS, office.paused_until or 0)
+            fresh = (
+                t.items.c.backfill.is_(False),
+                t.items.c.arrived > earliest,
+                t.items.c.alert > (office.held_through or 0),
+            )
             urgent = take(ranked.where(news, *fresh).limit(channel.rate.allowance(one.spent_until, now)))
-            _record(connection, one, [channel.alert(to, item) for item in urgent], now)
+            _record(connection, one, [(channel.alert(to, item), [item]) for item in urgent], now)
             changes["spent_until"] = channel.rate.spend(one.spent_until, now, len(urgent))
         if one.next_digest is None or one.next_digest <= now:
             listed = ranked.join(t.waiting, t.waiting.c.item_id == t.items.c.id).where(held)
             if one.next_digest and (best := take(listed.limit(self._settings.digest_size))):
                 more = connection.execute(sa.select(sa.func.count()).where(held)).scalar_one()
-                _record(connection, one, [channel.digest(to, best, more, one.next_digest)], now)
+                _record(connection, one, [(channel.digest(to, best, more, one.next_digest), best)], now)
             changes["next_digest"] = one.digest_after(now, to.now.tzinfo)
         return changes
 
@@ -144,7 +150,15 @@ def _queued(connection: sa.Connection, subscription: Subscription) -> int:
     ).scalar_one()
 
 
-def _record(connection: sa.Connection, to: Subscription, messages: Iterable[Message], now: float) -> None:
+def _record(
+    connection: sa.Connection, to: Subscription, messages: Iterable[tuple[Message, Sequence[inbox.Item]]], now: float
+) -> None:
+    """Put messages in the outbox, each with the items that it tells of."""
     common = {"subscription_id": to.id, "created": now, "attempts": 0, "not_before": 0}
-    if rows := [common | {"message_id": message_id, "body": body} for message_id, body in messages]:
+    rows = [
+        common
+        | {"message_id": one.id, "body": one.body, "notifications": len(told), "alert": max(i.alert for i in told)}
+        for one, told in messages
+    ]
+    if rows:
         connection.execute(t.outbox.insert(), rows)

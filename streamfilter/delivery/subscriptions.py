@@ -13,7 +13,7 @@ from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids
-from streamfilter.inbox.tables import outbox, subscriptions, waiting
+from streamfilter.inbox.tables import items, outbox, subscriptions, waiting
 
 Schedule = Literal["immediate", "daily", "weekly"]
 
@@ -42,6 +42,7 @@ class Subscription(NamedTuple):
     last_error: str | None
     last_sent: float | None
     stopped: str | None
+    origin: str | None
 
     def digest_after(self, now: float, zone: dt.tzinfo | None) -> float:
         """The next time at which its schedule has a digest."""
@@ -53,7 +54,7 @@ class Listed(NamedTuple):
 
     subscription: Subscription
     waiting: int
-    """Notifications and messages."""
+    """Notifications, whether or not a message has been made of them yet."""
     refused: int
     """Messages that were set aside."""
     refusal: str | None
@@ -61,7 +62,7 @@ class Listed(NamedTuple):
 
 
 def get(connection: sa.Connection, **wanted: object) -> Subscription | None:
-    """The subscription with this `id` or `secret`."""
+    """The subscription with this `id`, `secret` or `origin`."""
     row = connection.execute(subscriptions.select().filter_by(**wanted)).first()
     return Subscription(*row) if row else None
 
@@ -73,13 +74,22 @@ def of(database: Database, ids: Ids) -> list[Listed]:
         return sa.select(value).where(table.c.subscription_id == subscriptions.c.id, *where).scalar_subquery()
 
     count = sa.func.count()
-    query = sa.select(
-        subscriptions,
-        per_subscription(count, waiting) + per_subscription(count, outbox, QUEUED),
-        per_subscription(count, outbox, ~QUEUED),
-        per_subscription(sa.func.max(outbox.c.refusal), outbox),
+    queued = sa.func.coalesce(sa.func.sum(sa.func.coalesce(outbox.c.notifications, 1)), 0)
+    held = sa.exists().where(waiting.c.subscription_id == subscriptions.c.id, waiting.c.item_id == items.c.id)
+    unplanned = sa.select(count).where(
+        items.c.change > subscriptions.c.cursor,
+        items.c.alert > subscriptions.c.cursor,
+        ~held.correlate_except(waiting),
+        sa.func.coalesce(subscriptions.c.stopped, "gone") == "gone",  # any other stop starts afresh
     )
     with database.reading() as connection:
+        behind = unplanned.where(inbox.owned(connection, ids)).correlate(subscriptions).scalar_subquery()
+        query = sa.select(
+            subscriptions,
+            per_subscription(count, waiting) + per_subscription(queued, outbox, QUEUED) + behind,
+            per_subscription(count, outbox, ~QUEUED),
+            per_subscription(sa.func.max(outbox.c.refusal), outbox),
+        )
         rows = connection.execute(query.where(subscriptions.c.mp_id.in_(ids)).order_by(subscriptions.c.id))
         return [Listed(Subscription(*row[:-3]), *row[-3:]) for row in rows]
 
@@ -94,12 +104,18 @@ def add(
     schedule: Schedule = "immediate",
     hour: int = 7,
     weekday: int = 0,
+    origin: str | None = None,
 ) -> Subscription:
-    """Subscribe a checked target from now on: what the inbox already holds is not sent."""
+    """Subscribe a checked target from now on: what the inbox already holds is not sent.
+
+    A second call with the same `origin` gives the first one's subscription.
+    """
     name, secret, limit = line(name) or ids[0], CHANNELS[channel].new_secret(), CHANNELS[channel].per_office
     own = sa.select(subscriptions.c.target).where(subscriptions.c.mp_id.in_(ids)).filter_by(channel=channel)
     with database.writing() as connection:
         offices.ensure(connection, ids)
+        if origin and (added := get(connection, mp_id=ids[0], origin=origin)):
+            return added
         targets = [known.lower() for known in connection.scalars(own)]
         if target.lower() in targets:
             raise RecordError(f"{target} is already on the list")
@@ -107,7 +123,7 @@ def add(
             raise RecordError(f"an office may have {limit} {channel} subscriptions: remove one first")
         chosen = {"channel": channel, "target": target, "schedule": schedule, "hour": hour, "weekday": weekday}
         fresh = {"cursor": inbox.latest_change(connection, ids), "spent_until": 0, "not_before": 0, "failures": 0}
-        insert = subscriptions.insert().values(mp_id=ids[0], name=name, secret=secret, **chosen, **fresh)
+        insert = subscriptions.insert().values(mp_id=ids[0], name=name, secret=secret, origin=origin, **chosen, **fresh)
         return Subscription._make(connection.execute(insert.returning(subscriptions)).one())
 
 
@@ -127,6 +143,17 @@ def clear(connection: sa.Connection, subscription: Subscription, ids: Ids) -> No
     for table in (waiting, outbox):
         connection.execute(table.delete().filter_by(subscription_id=subscription.id))
     change(connection, subscription, cursor=max(inbox.latest_change(connection, ids), subscription.cursor))
+    _forget_failures(connection, subscription)
+
+
+def skip(connection: sa.Connection, subscription: Subscription, ids: Ids, through: int) -> None:
+    """Forget what was waiting at the change `through`. What came later, and what was refused, is kept."""
+    through = min(through, inbox.latest_change(connection, ids))
+    shown = sa.exists().where(items.c.id == waiting.c.item_id, items.c.alert <= through)
+    connection.execute(waiting.delete().filter_by(subscription_id=subscription.id).where(shown))
+    older = sa.func.coalesce(outbox.c.alert, 0) <= through
+    connection.execute(outbox.delete().filter_by(subscription_id=subscription.id).where(QUEUED, older))
+    change(connection, subscription, cursor=max(through, subscription.cursor))
     _forget_failures(connection, subscription)
 
 

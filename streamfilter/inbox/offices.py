@@ -1,5 +1,6 @@
 """What holds for a whole office: its time zone, its pause, and its erasure."""
 
+import time
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -7,13 +8,15 @@ import sqlalchemy as sa
 from streamfilter.errors import RecordError
 from streamfilter.inbox import search
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.tables import audit, erased, inboxes, items, offices, subscriptions, tokens
+from streamfilter.inbox.tables import audit, counter, erased, inboxes, items, offices, subscriptions, tokens
 
 Ids = tuple[str, ...]
 """All the ids of one member, the canonical one first. Rows are never moved, so a wrong alias can be taken back."""
 
 FOR_EVER = 253_370_764_800.0
 """The first instant of the year 9999: the end of a pause that has no date."""
+_CLAIM_SECONDS = 10
+"""Time enough for every process to have read what was saved."""
 
 
 class OfficeOptions(NamedTuple):
@@ -22,13 +25,15 @@ class OfficeOptions(NamedTuple):
     time_zone: str | None = None
     """None follows the parliament's."""
     paused_until: float | None = None
+    held_through: int | None = None
+    """The latest change when a pause was ended by hand. What came until then goes in a digest."""
 
 
 def load(connection: sa.Connection, ids: Ids) -> OfficeOptions:
-    found = {
-        mp_id: OfficeOptions(*rest)
-        for mp_id, *rest in connection.execute(offices.select().where(offices.c.mp_id.in_(ids)))
-    }
+    rows = connection.execute(
+        sa.select(offices.c.mp_id, *offices.c[OfficeOptions._fields]).where(offices.c.mp_id.in_(ids))
+    )
+    found = {mp_id: OfficeOptions(*rest) for mp_id, *rest in rows}
     return next((found[mp_id] for mp_id in ids if mp_id in found), OfficeOptions())
 
 
@@ -40,13 +45,32 @@ def ensure(connection: sa.Connection, ids: Ids) -> None:
 
 
 def save(database: Database, ids: Ids, **changes: str | float | None) -> None:
-    """Change some fields of `OfficeOptions`."""
+    """Change some fields of `OfficeOptions`. Ending a pause sends the at-once addresses their digest."""
     with database.writing() as connection:
         ensure(connection, ids)
         before = load(connection, ids)
-        connection.execute(offices.update().where(offices.c.mp_id.in_(ids)).values(changes))
+        office, now = offices.update().where(offices.c.mp_id.in_(ids)), time.time()
+        subscribed = subscriptions.update().where(subscriptions.c.mp_id.in_(ids))
+        connection.execute(office.values(changes))
         if changes.get("time_zone", before.time_zone) != before.time_zone:
-            connection.execute(subscriptions.update().where(subscriptions.c.mp_id.in_(ids)).values(next_digest=None))
+            connection.execute(subscribed.values(next_digest=None))
+        if (load(connection, ids).paused_until or 0) <= now < (before.paused_until or 0):
+            connection.execute(office.values(held_through=sa.select(counter.c.change).scalar_subquery()))
+            connection.execute(subscribed.filter_by(schedule="immediate").values(next_digest=now))
+
+
+def claim_preferences(database: Database, ids: Ids, version: str | None) -> bool:
+    """Claim the right to replace this version of the office's preferences, or with None give the claim up.
+
+    Preferences live on the bus, which cannot compare and set. So of two saves at once, only the first gets its claim.
+    """
+    with database.writing() as connection:
+        ensure(connection, ids)
+        taken = sa.select(offices).filter_by(mp_id=ids[0], replaced=version)
+        if version and connection.scalar(taken.where(offices.c.replaced_at > time.time() - _CLAIM_SECONDS)):
+            return False
+        connection.execute(offices.update().filter_by(mp_id=ids[0]).values(replaced=version, replaced_at=time.time()))
+        return True
 
 
 def notified_ids(database: Database) -> set[str]:

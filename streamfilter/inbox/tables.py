@@ -82,6 +82,9 @@ offices = Table(
     Column("mp_id", Text, primary_key=True),
     Column("time_zone", Text),
     Column("paused_until", Double),
+    Column("held_through", BigInteger),  # the latest change when a pause was ended by hand
+    Column("replaced", Text),  # the version of the preferences that the latest save replaced
+    Column("replaced_at", Double),
 )
 
 erased = Table("erased", metadata, Column("mp_id", Text, primary_key=True))
@@ -106,6 +109,7 @@ subscriptions = Table(
     Column("last_error", Text),
     Column("last_sent", Double),
     Column("stopped", Text),
+    Column("origin", Text),  # identifies the form that added it, so that sending that twice adds one
     sqlite_autoincrement=True,
 )
 
@@ -129,6 +133,8 @@ outbox = Table(
     _required("not_before", Double),
     _required("body", LargeBinary),
     Column("refusal", Text),  # why it was refused for good. It is not tried again unless somebody asks
+    Column("notifications", Integer),  # how many it tells of
+    Column("alert", BigInteger),  # the latest change among those
     sqlite_autoincrement=True,
 )
 

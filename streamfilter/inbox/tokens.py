@@ -34,15 +34,27 @@ class Grant(NamedTuple):
 _GRANTS = sa.select(*(tokens.c[name] for name in Grant._fields))
 
 
-def issue(database: Database, role: Role, mp_id: str | None = None, *, label: str = "", days: int | None = None) -> str:
-    """A new token, which cannot be shown again. It begins `sf_ID_`. A member's new feed token replaces the old."""
+def from_seed(seed: str) -> str:
+    """The token that 60 secret hexadecimal digits give."""
+    return f"sf_{seed[:12]}_{seed[12:60]}"
+
+
+def issue(
+    database: Database,
+    role: Role,
+    mp_id: str | None = None,
+    *,
+    label: str = "",
+    days: int | None = None,
+    seed: str | None = None,
+) -> str:
+    """A new token, which is stored only as a hash. It begins `sf_ID_`. A member's new feed token replaces the old."""
     if (role in ("member", "feed")) != bool(mp_id):
         raise RecordError("a member's token needs the member's id, and the other roles take none")
     if len(label) > MAX_LABEL or not label.isprintable():
         raise RecordError(f"a label is one line of at most {MAX_LABEL} characters")
-    token_id, now = secrets.token_hex(6), time.time()
-    token = f"sf_{token_id}_{secrets.token_hex(24)}"
-    grant = Grant(token_id, role, mp_id, label, now, now + days * DAY if days else None)
+    token, now = from_seed(seed or secrets.token_hex(30)), time.time()
+    grant = Grant(token.split("_")[1], role, mp_id, label, now, now + days * DAY if days else None)
     with database.writing() as connection:
         if mp_id:
             refuse_erased(connection, mp_id)

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import json
 from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
@@ -32,6 +33,12 @@ class Visitor(NamedTuple):
     """What the forms of this session must carry. Empty for a bearer token, which no browser adds by itself."""
     actor: Actor = Actor("", "")
     """Who this is, for the audit log."""
+    credential: str = ""
+    """The session's secret, or the bearer token."""
+
+    def seed(self, *parts: str) -> str:
+        """A secret that only this session can derive, and always the same for the same parts."""
+        return hmac.new(self.credential.encode(), json.dumps(parts).encode(), hashlib.sha256).hexdigest()
 
 
 def cookie_name(state: SiteState) -> str:
@@ -85,10 +92,12 @@ def _member_in_path(mp_id: str, state: State, grant: Annotated[Grant, Depends(re
 
 def _signed_in(request: Request, state: State, credentials: _Credentials) -> Visitor:
     if credentials:
-        return office_of(state, require("member", "desk")(state, credentials))
+        visitor = office_of(state, require("member", "desk")(state, credentials))
+        return visitor._replace(credential=credentials.credentials)
     secret = request.cookies.get(cookie_name(state), "")
     grant = admitted(state, tokens.check_session(state.database, secret) if secret else None, "member", "desk")
-    return office_of(state, grant)._replace(csrf=hmac.new(secret.encode(), b"csrf", hashlib.sha256).hexdigest())
+    visitor = office_of(state, grant)._replace(credential=secret)
+    return visitor._replace(csrf=visitor.seed("csrf", grant.id))
 
 
 async def _checked(request: Request, visitor: Annotated[Visitor, Depends(_signed_in)]) -> Visitor:

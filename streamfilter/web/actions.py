@@ -11,13 +11,14 @@ from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import Channel
 from streamfilter.delivery.schedule import RateLimit
 from streamfilter.delivery.subscriptions import Schedule, Subscription
-from streamfilter.errors import RecordError
+from streamfilter.errors import BusError, RecordError
 from streamfilter.events import Preferences
 from streamfilter.inbox import notifications as inbox
-from streamfilter.inbox import tokens
+from streamfilter.inbox import offices, tokens
 from streamfilter.members import member_message
 from streamfilter.web.access import Visitor
 from streamfilter.web.form_errors import in_words
+from streamfilter.web.preference_versions import ChangedMeanwhile, etag, snapshot
 from streamfilter.web.state import SiteState
 
 Number = Annotated[int, Path(ge=0, le=inbox.MAX_ID)]
@@ -37,11 +38,15 @@ class Timing(BaseModel):
     weekday: Annotated[int, Field(ge=0, le=6, description="Of a weekly digest. Monday is 0.")] = 0
 
 
-def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]) -> Preferences:
-    """Publish the office's preferences with these changes, and wait until this process has read them back."""
+def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any], if_match: str = "*") -> Preferences:
+    """Publish the office's preferences with these changes, and wait until this process has read them back.
+
+    Unless `if_match` is `*`, it must hold the entity tag of the current ones, or the save must change nothing.
+    """
     mp_id = visitor.ids[0]
+    current = state.directory.preferences_of(mp_id)
     try:
-        wanted = Preferences(**state.directory.preferences_of(mp_id).model_dump() | changes | {"mp_id": mp_id})
+        wanted = Preferences(**current.model_dump() | changes | {"mp_id": mp_id})
     except ValidationError as error:
         raise RecordError(in_words(error.errors())) from None
     if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
@@ -50,7 +55,22 @@ def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]
     if not rate.allowance(*bucket):
         raise HTTPException(429, f"preferences may change {SAVES_A_MINUTE} times a minute", {"Retry-After": "1"})
     state.saves[mp_id] = rate.spend(*bucket, 1)
-    state.bus.publish([member_message(state.bus.topics.members, wanted)])
+    version, conditional = etag(snapshot(current)), if_match.strip() != "*"
+    if conditional and snapshot(wanted) == snapshot(current):
+        return wanted
+    if conditional and version not in if_match:
+        raise ChangedMeanwhile
+    claim = version if snapshot(wanted) != snapshot(current) else None
+    if not offices.claim_preferences(state.database, visitor.ids, claim) and conditional:
+        state.roster.wait(lambda: state.directory.preferences_of(mp_id) != current, 5)
+        if state.directory.preferences_of(mp_id) != wanted:  # or else this was a double click
+            raise ChangedMeanwhile
+        return wanted
+    try:
+        state.bus.publish([member_message(state.bus.topics.members, wanted)])
+    except BusError:
+        offices.claim_preferences(state.database, visitor.ids, None)
+        raise
     state.roster.wait(lambda: state.directory.preferences.get(mp_id) == wanted, 5)
     return wanted
 
@@ -81,14 +101,25 @@ def usable_channel(state: SiteState, name: str) -> Channel:
     return channel
 
 
-def subscribe(state: SiteState, visitor: Visitor, name: str, target: str, timing: Timing) -> Subscription:
+def subscribe(
+    state: SiteState, visitor: Visitor, name: str, target: str, timing: Timing, origin: str | None = None
+) -> Subscription:
     channel = usable_channel(state, name)
     when = timing.model_dump(include=set(Timing.model_fields)) if channel.digests else {}
-    return subscriptions.add(state.database, visitor.ids, name, channel.check(target), name=visitor.name, **when)
+    return subscriptions.add(
+        state.database, visitor.ids, name, channel.check(target), name=visitor.name, origin=origin, **when
+    )
 
 
-def alter(state: SiteState, visitor: Visitor, number: int, operation: Operation, timing: Timing | None = None) -> None:
-    """Change one of the office's own subscriptions."""
+def alter(
+    state: SiteState,
+    visitor: Visitor,
+    number: int,
+    operation: Operation,
+    timing: Timing | None = None,
+    through: int = 0,
+) -> None:
+    """Change one of the office's own subscriptions. `clear` skips what was waiting at the change `through`."""
     with state.database.writing() as connection:
         subscription = subscriptions.get(connection, id=number)
         if subscription is None or subscription.mp_id not in visitor.ids:
@@ -96,7 +127,7 @@ def alter(state: SiteState, visitor: Visitor, number: int, operation: Operation,
         if operation == "remove":
             subscriptions.remove(connection, subscription)
         elif operation == "clear":
-            subscriptions.clear(connection, subscription, visitor.ids)
+            subscriptions.skip(connection, subscription, visitor.ids, through)
         elif operation == "discard":
             subscriptions.discard_refused(connection, subscription)
         elif operation == "resume":
@@ -110,7 +141,13 @@ def end_feed(state: SiteState, visitor: Visitor) -> None:
         tokens.revoke(state.database, role="feed", mp_id=mp_id)
 
 
-def new_feed(state: SiteState, visitor: Visitor) -> str:
-    """A new address for the office's Atom feed. The old one stops working."""
-    end_feed(state, visitor)
-    return f"{state.settings.site_url}/feed/{tokens.issue(state.database, 'feed', visitor.ids[0])}"
+def new_feed(state: SiteState, visitor: Visitor, seed: str | None = None) -> str:
+    """A new address for the office's Atom feed. The old one stops working. The same seed gives the same address."""
+    token = tokens.issue(state.database, "feed", visitor.ids[0], seed=seed)
+    for alias in visitor.ids[1:]:
+        tokens.revoke(state.database, role="feed", mp_id=alias)
+    return feed_address(state, token)
+
+
+def feed_address(state: SiteState, token: str) -> str:
+    return f"{state.settings.site_url}/feed/{token}"

@@ -12,6 +12,7 @@ from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number
 from streamfilter.web.pages import Change, Text, address, amended, page_router, redirect, render
+from streamfilter.web.preference_versions import snapshot
 from streamfilter.web.state import SiteState, State
 
 router = page_router()
@@ -56,6 +57,7 @@ def show_inbox(
         latest=latest,
         here=here,
         today=dt.datetime.now(ZoneInfo(state.settings.time_zone)).date(),
+        base=snapshot(state.directory.preferences_of(visitor.ids[0])),
         ask_interests=_needs_interests(state, visitor),
     )
 

@@ -4,7 +4,7 @@ import datetime as dt
 import json
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Header, HTTPException, Query, Response
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from streamfilter.delivery import subscriptions
@@ -19,6 +19,7 @@ from streamfilter.settings.offices import check_time_zone
 from streamfilter.web import actions
 from streamfilter.web.access import MAX_BODY, Member
 from streamfilter.web.actions import Number, Timing
+from streamfilter.web.preference_versions import etag, snapshot
 from streamfilter.web.state import State
 
 # A member's id may hold slashes.
@@ -111,14 +112,17 @@ def give_feedback(state: State, member: Member, verdict: Verdict) -> None:
 
 
 @router.get("/preferences")
-def get_preferences(state: State, member: Member) -> Preferences:
-    return state.directory.preferences_of(member.ids[0])
+def get_preferences(state: State, member: Member, response: Response) -> Preferences:
+    """The office's preferences, with an `ETag` to give as `If-Match` when replacing them."""
+    return _tagged(response, state.directory.preferences_of(member.ids[0]))
 
 
 @router.put("/preferences")
-def set_preferences(state: State, member: Member, choices: Choices) -> Preferences:
-    """Replace the volume, the declared interests, the rules and the switch for mentions."""
-    return actions.save_preferences(state, member, choices.model_dump())
+def set_preferences(
+    state: State, member: Member, choices: Choices, response: Response, if_match: Annotated[str, Header()] = "*"
+) -> Preferences:
+    """Replace all the preferences. A stale `If-Match` is a 412."""
+    return _tagged(response, actions.save_preferences(state, member, choices.model_dump(), if_match))
 
 
 @router.get("/volume-preview")
@@ -188,6 +192,11 @@ def new_feed(state: State, member: Member) -> dict[str, str]:
 @router.delete("/feed", status_code=204)
 def end_feed(state: State, member: Member) -> None:
     actions.end_feed(state, member)
+
+
+def _tagged(response: Response, preferences: Preferences) -> Preferences:
+    response.headers["ETag"] = etag(snapshot(preferences))
+    return preferences
 
 
 def _shown(listed: Listed, secret: str | None = None) -> SubscriptionState:

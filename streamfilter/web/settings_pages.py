@@ -3,6 +3,7 @@
 import calendar
 import datetime as dt
 import re
+import secrets
 import time
 from contextlib import suppress
 from functools import cache
@@ -14,11 +15,14 @@ from fastapi import Depends, Form, Request, Response
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.subscriptions import Schedule
 from streamfilter.errors import ModelError, RecordError
+from streamfilter.events import Preferences
+from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices, tokens
 from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number, Operation, Timing
-from streamfilter.web.pages import Text, page_router, redirect, render
+from streamfilter.web.pages import Change, Text, address, page_router, redirect, render
+from streamfilter.web.preference_versions import ChangedMeanwhile, etag, merged, snapshot
 from streamfilter.web.state import SiteState, State
 
 router = page_router()
@@ -29,6 +33,8 @@ async def _preferences_form(request: Request) -> dict[str, Any]:
     """The preferences that the form has fields for, so that the inbox's question changes the interests alone."""
     form = await request.form()
     changes: dict[str, Any] = {"volume": form["volume"]} if "volume" in form else {}
+    if "base" in form:
+        changes["base"] = str(form["base"])
     if "mentions" in form:  # a hidden field comes first, since a browser sends nothing for an empty box
         changes["mentions"] = "true" in form.getlist("mentions")
     for name in set(_LISTS) & set(form):
@@ -46,7 +52,13 @@ def _timing_form(
     return Timing(schedule=schedule, hour=hour, weekday=weekday)
 
 
+def _form_id(form_id: Annotated[str, Form(max_length=64)] = "") -> str:
+    return form_id or secrets.token_hex(8)
+
+
 _Timing = Annotated[Timing, Depends(_timing_form)]
+_FormId = Annotated[str, Depends(_form_id)]
+"""New each time that the page is drawn. A form that is sent twice has the same, and so creates one thing."""
 
 
 @router.get("/preferences")
@@ -58,23 +70,47 @@ def show_preferences(request: Request, state: State, visitor: SignedIn) -> Respo
 def save_preferences(
     request: Request, state: State, visitor: SignedIn, changes: Annotated[dict[str, Any], Depends(_preferences_form)]
 ) -> Response:
+    typed, base = {name: value for name, value in changes.items() if name != "base"}, changes.get("base")
     try:
-        actions.save_preferences(state, visitor, changes)
+        actions.save_preferences(state, visitor, typed, etag(base) if base else "*")
+    except ChangedMeanwhile:
+        shown = Preferences.parse(b'{"mp_id":"base",' + str(base).encode()[1:])
+        both = merged(shown, typed, state.directory.preferences_of(visitor.ids[0]))
+        problem = (
+            "Someone else saved these preferences while you were editing, so yours are not saved yet. "
+            "The form now has their changes and yours. Check it, and save again."
+        )
+        return _preferences_page(request, state, visitor, both, status=409, problem=problem)
     except RecordError as error:
         return _preferences_page(request, state, visitor, changes, status=422, problem=str(error))
     return redirect("/preferences?saved=1")
 
 
 @router.get("/delivery")
-def show_delivery(request: Request, state: State, visitor: SignedIn) -> Response:
-    return _delivery_page(request, state, visitor)
+def show_delivery(request: Request, state: State, visitor: SignedIn, made: str = "") -> Response:
+    """The page. It shows the secret that the form `made` created, to the session that sent that form and no other."""
+    if not made:
+        return _delivery_page(request, state, visitor)
+    feed = tokens.from_seed(visitor.seed("feed", made))
+    secrets_made = [
+        one.secret
+        for one, *_ in subscriptions.of(state.database, visitor.ids)
+        if one.origin == visitor.seed(one.channel, made, one.target) and state.channels[one.channel].signs
+    ]
+    url = tokens.check(state.database, feed) and actions.feed_address(state, feed)
+    return _delivery_page(request, state, visitor, new_feed=url, new_secret=next(iter(secrets_made), None))
 
 
 @router.post("/delivery/subscriptions/{number}")
 def alter_subscription(
-    state: State, visitor: SignedIn, number: Number, operation: Annotated[Operation, Form()], timing: _Timing
+    state: State,
+    visitor: SignedIn,
+    number: Number,
+    operation: Annotated[Operation, Form()],
+    timing: _Timing,
+    through: Change = 0,
 ) -> Response:
-    actions.alter(state, visitor, number, operation, timing)
+    actions.alter(state, visitor, number, operation, timing, through)
     return redirect("/delivery?saved=1")
 
 
@@ -104,16 +140,17 @@ def pause(
 
 
 @router.post("/delivery/feed")
-def set_feed(request: Request, state: State, visitor: SignedIn, wanted: Annotated[bool, Form()]) -> Response:
+def set_feed(state: State, visitor: SignedIn, wanted: Annotated[bool, Form()], form_id: _FormId) -> Response:
     if wanted:
-        return _delivery_page(request, state, visitor, reveal=("The feed's address", actions.new_feed(state, visitor)))
+        actions.new_feed(state, visitor, visitor.seed("feed", form_id))
+        return redirect(address("/delivery", made=form_id))
     actions.end_feed(state, visitor)
     return redirect("/delivery?saved=1")
 
 
 @router.post("/delivery/{name}")  # last, or it would take the paths above
 def subscribe(
-    request: Request, state: State, visitor: SignedIn, name: str, timing: _Timing, target: Text = ""
+    request: Request, state: State, visitor: SignedIn, name: str, timing: _Timing, form_id: _FormId, target: Text = ""
 ) -> Response:
     try:
         channel = actions.usable_channel(state, name)
@@ -124,11 +161,11 @@ def subscribe(
         }
         # One that is listed already must not keep out those after it. It is an error only if nothing is new.
         for checked in [new for key, new in wanted.items() if key not in listed] or wanted.values():
-            secret = actions.subscribe(state, visitor, name, checked, timing).secret
+            actions.subscribe(state, visitor, name, checked, timing, visitor.seed(name, form_id, checked))
     except RecordError as error:
         return _delivery_page(request, state, visitor, status=422, problem=str(error), typed={name: target})
     if channel.signs:
-        return _delivery_page(request, state, visitor, reveal=(f"The {name}'s signing secret", secret))
+        return redirect(address("/delivery", made=form_id))
     return redirect("/delivery?saved=1")
 
 
@@ -136,7 +173,8 @@ def _preferences_page(
     request: Request, state: SiteState, visitor: Visitor, typed: dict[str, Any], **more: Any
 ) -> Response:
     mp_id, directory = visitor.ids[0], state.directory
-    chosen = directory.preferences_of(mp_id).model_dump()
+    current = directory.preferences_of(mp_id)
+    chosen = current.model_dump() | {"base": snapshot(current)}
     profile: list[tuple[str, float]] = []
     unusable: list[str] = []
     with suppress(ModelError), state.router() as routing:
@@ -156,7 +194,7 @@ def _preferences_page(
 
 def _delivery_page(request: Request, state: SiteState, visitor: Visitor, **more: Any) -> Response:
     with state.database.reading() as connection:
-        office = offices.load(connection, visitor.ids)
+        office, through = offices.load(connection, visitor.ids), inbox.latest_change(connection, visitor.ids)
     zone, now = ZoneInfo(office.time_zone or state.settings.time_zone), time.time()
     values: dict[str, Any] = {
         "subscriptions": subscriptions.of(state.database, visitor.ids),
@@ -169,7 +207,10 @@ def _delivery_page(request: Request, state: SiteState, visitor: Visitor, **more:
         "local": lambda instant: dt.datetime.fromtimestamp(instant, zone),
         "digest_time": lambda one: one.next_digest or one.digest_after(now, zone),
         "has_feed": any(tokens.grants(state.database, role="feed", mp_id=mp_id) for mp_id in visitor.ids),
-        "reveal": None,
+        "through": through,
+        "form_id": _form_id(),
+        "new_feed": None,
+        "new_secret": None,
         "typed": {},
     }
     return render(request, "delivery.html", **values | more)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import Recipient
 from streamfilter.delivery.channels.email import Email
 from streamfilter.delivery.service import deliver
@@ -14,7 +15,7 @@ from streamfilter.inbox import offices
 from streamfilter.inbox.notifications import Item
 from streamfilter.members import Directory
 from streamfilter.settings import Settings, load_settings
-from tests.offices import Site, event, in_background, parse_mail, until
+from tests.offices import Site, event, in_background, items, parse_mail, until
 
 DAY = 86_400
 one_engine = pytest.mark.parametrize("office_settings", ["sqlite"], indirect=True)
@@ -106,6 +107,45 @@ def test_a_pause_ends_in_one_digest(post, mail_server):
     assert mail_server.mail == []
     post.run(after=DAY + 1)
     assert [listed(message) for message in mail_server.mail] == [[2, 1, 0]]
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_short_pause_ends_in_one_digest_too_and_then_mail_goes_at_once(post, mail_server, by_hand):
+    post.subscribe("email", "a@example.org")
+    offices.save(post.database, ("north",), paused_until=offices.FOR_EVER if by_hand else post.now + 600)
+    post.arrive(*papers(12))
+    post.run(after=601)
+    if by_hand:
+        offices.save(post.database, ("north",), paused_until=None)
+    post.run(after=0 if by_hand else DAY)
+    assert [listed(message) for message in mail_server.mail] == [list(range(11, -1, -1))]
+    post.arrive(event(document_id="later", title="Later"))
+    post.run()
+    assert mail_server.mail[-1]["Subject"] == "Later"
+
+
+def test_waiting_counts_notifications_wherever_they_wait_and_skip_drops_only_those(post, mail_server):
+    address, mail_server.reply = post.subscribe("email", "a@example.org", schedule="daily"), "451 Try later"
+    found, counts = papers(12), []
+    post.arrive(*found[:4])
+    post.run(after=DAY)  # these are now one message in the outbox
+    counts.append(post.state().waiting)
+    post.arrive(*found[4:7])
+    post.run()  # these await the next digest
+    counts.append(post.state().waiting)
+    post.arrive(*found[7:9])  # these have not been planned, as in a pause
+    assert [*counts, post.state().waiting] == [4, 7, 9]
+
+    shown = max(item.change for item in items(post.database))
+    post.arrive(*found[9:11])
+    post.run()
+    post.arrive(found[11])
+    with post.database.writing() as connection:
+        subscriptions.skip(connection, subscriptions.get(connection, id=address.id), ("north",), shown)
+    assert post.state().waiting == 3
+    mail_server.reply = "250 OK"
+    post.run(after=DAY)
+    assert [listed(message) for message in mail_server.mail] == [[11, 10, 9]]
 
 
 def test_mail_that_the_server_refuses_is_kept_until_it_is_taken(post, mail_server):
