@@ -72,8 +72,10 @@ def _recognise(source: Source, context: Context) -> str:
     head = source.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode(errors="replace")
     if not head.strip() and not source.head.strip(b"\xef\xbb\xbf \t\r\n"):
         raise Skip("an empty file")
+    if _JSON_FEED.match(head, head.find("{") if suffix == ".json" else 0):
+        return "json_feed"
     if _JSON.match(head):
-        return "json_feed" if _JSON_FEED.match(head) else "jsonl"
+        return "jsonl"
     if suffix != ".md" and head.lstrip().startswith("<") and (markup := _markup(head, suffix)):
         return markup
     if source.name.match("ParlaMint-*") and suffix in (".tsv", ".txt", ".conllu", ".vert"):

@@ -1,6 +1,7 @@
 """JSON Feed, versions 1 and 1.1: one document for each item."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,8 +18,9 @@ DESCRIPTION = "a feed"
 
 
 def documents(source: Source, context: Context) -> Iterator[Row]:
+    text = read_whole(context.text(source), MAX_JSON_FEED_BYTES)
     try:
-        feed = json.loads(read_whole(context.text(source), MAX_JSON_FEED_BYTES))
+        feed = json.loads(re.sub(r"\A\s*```\w*|```\s*\Z", "", text))  # a pasted one may have its Markdown fence
     except (json.JSONDecodeError, RecursionError) as error:
         raise RecordError(f"it is not a whole JSON Feed: {error}") from None
     if not isinstance(feed, dict) or not isinstance(feed.get("items"), list):

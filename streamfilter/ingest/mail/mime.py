@@ -34,7 +34,7 @@ class _Policy(EmailPolicy):
     """Headers as plain strings. Python's strict parsers take quadratic time, and cut an unquoted name at a space."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return re.sub("[\r\n]", "", value[:_LONGEST_HEADER])
+        return re.sub("[\r\n]", "", value[:_LONGEST_HEADER]).strip()
 
 
 def _decoded(header: str) -> str:
@@ -86,7 +86,7 @@ def _add(part: Any, message: Message, *, with_text: bool, cut_short: bool = Fals
     elif part.is_multipart():
         inner = part.get_payload(0)
         # The standard forbids encoding a forwarded message, so the parser took the base64 for its text.
-        encoded = part.get("Content-Transfer-Encoding", "").strip().lower() == "base64"
+        encoded = part.get("Content-Transfer-Encoding", "").lower() == "base64"
         forwarded = base64.b64decode(inner.get_payload()) if encoded else _message(inner)
         message.attachments.append(Attachment(name, forwarded))
     elif not _is_text(part):

@@ -5,7 +5,7 @@ from typing import Literal
 
 OLE = b"\xd0\xcf\x11\xe0"
 """The start of Outlook's files, and of old Word and Excel files."""
-MBOX_SEPARATOR = re.compile(rb"(?:\xef\xbb\xbf)?From \S[^\n]{0,300} \d\d?:\d\d[^\n]{0,40}\d{4}[^\n]{0,40}\n")
+MBOX_SEPARATOR = re.compile(rb"(?:\xef\xbb\xbf)?From \S[^\n]{0,300} \d\d?:\d\d[^\n]{0,40}\d{4}[^\n]{0,40}[\r\n]")
 BEFORE_HEADERS = b"\xef\xbb\xbf \t\r\n"
 _HEADER = re.compile(rb"([A-Za-z][\w.-]*):[^\n]*\n(?:[ \t][^\n]*\n)*")
 _TRANSPORT = {b"received", b"return-path", b"delivered-to", b"message-id", b"mime-version", b"content-type"}
@@ -16,7 +16,7 @@ def mail_format(head: bytes, suffix: str) -> Literal["mime", "mbox", "outlook"] 
     """The kind of mail file that this is. A memo that starts with From, To and Subject is none."""
     if head.startswith(OLE):
         return "outlook" if suffix == ".msg" or _OUTLOOK_STREAM in head else None
-    head = head.lstrip(BEFORE_HEADERS)
+    head = re.sub(rb"\r\n?", b"\n", head.lstrip(BEFORE_HEADERS))
     separator = MBOX_SEPARATOR.match(head)
     names, position = [], separator.end() if separator else 0
     while header := _HEADER.match(head, position):

@@ -1,4 +1,5 @@
 import base64
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -57,6 +58,13 @@ def test_a_message_and_each_attachment_are_documents(content):
     ids = [found.id for found in documents(("mail", content))[0]]
     assert ids[0] == documents(("other.eml", bytes(mail("Muelle cerrado ñ", NOTE))))[0][0].id
     assert ids[1:] == [found.id for found in documents(*PAPERS)[0]]
+
+
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n", b"  \n"])
+@pytest.mark.parametrize("pack", [bytes, mbox])
+def test_line_ends_make_no_difference(pack, line_end):
+    content = pack(mail("Quay", NOTE, PAPERS)).replace(b"\r\n", b"\n")
+    assert seen(re.sub(rb"(?<=.)\n" if b" " in line_end else rb"\n", line_end, content)) == seen(content)
 
 
 def test_a_forwarded_message_is_opened():

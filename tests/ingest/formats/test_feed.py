@@ -37,6 +37,7 @@ def test_json_feed(sort_keys):
 
 def test_a_json_feed_that_is_cut_short_or_too_large_is_refused(monkeypatch):
     feed = json.dumps({"version": "https://jsonfeed.org/version/1", "items": ITEMS})
+    assert len(documents(("a.json", f"```json\n{feed}\n```\n"))[0]) == 3
     assert "not a whole JSON Feed" in reasons(documents(("a", feed[:-20]))[1])
     monkeypatch.setattr(json_feed, "MAX_JSON_FEED_BYTES", 100)
     assert "limit" in reasons(documents(("a", feed))[1])
