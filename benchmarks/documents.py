@@ -10,6 +10,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.ingest import convert
@@ -63,21 +64,28 @@ FORMATS: dict[str, Callable[[list[str]], bytes]] = {
 }
 
 
-def measure(content: bytes, scratch: str) -> tuple[float, float]:
-    (path := Path(scratch, "paper.msg")).write_bytes(content)  # the name counts only for Outlook's files
+def write(name: str, size: int, path: Path) -> None:
+    """A file with this many megabytes of text, or a scan of this many pages."""
+    lines = [LINE.format(number) for number in range(size * 10**6 // 80)]
+    path.write_bytes(scanned(pdf(*_groups(lines)[:size])) if name == "scan" else FORMATS[name](lines))
+
+
+def measure(name: str, size: int, scratch: str) -> tuple[float, float]:
+    path = Path(scratch, "paper.msg")  # the name counts only for Outlook's files
+    with ProcessPoolExecutor(1) as pool:  # a command inherits its parent's peak memory
+        pool.submit(write, name, size, path).result()
     return convert(path, "documents")
 
 
 def main() -> None:
-    small, large = ([LINE.format(n) for n in range(mb * 10**6 // 80)] for mb in (SMALL_MB, LARGE_MB))
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for name, make in FORMATS.items():
-            (start, low), (end, high) = measure(make(small), scratch), measure(make(large), scratch)
+        for name in FORMATS:
+            (start, low), (end, high) = (measure(name, size, scratch) for size in (SMALL_MB, LARGE_MB))
             rows.append([name, f"{(LARGE_MB - SMALL_MB) / (end - start):.1f}", f"{low:.0f}", f"{high:.0f}"])
         print_table(["Format", "MB of text a second", f"Peak MB at {SMALL_MB} MB", f"Peak MB at {LARGE_MB} MB"], rows)
         if shutil.which("tesseract"):
-            one, four = (measure(scanned(pdf(*_groups(small)[:pages])), scratch)[0] for pages in (1, 4))
+            one, four = (measure("scan", pages, scratch)[0] for pages in (1, 4))
             print(f"OCR: {(four - one) / 3:.1f} s a page")
 
 

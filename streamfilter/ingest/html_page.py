@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from streamfilter.ingest.html_styles import PageStyles
+from streamfilter.ingest.html_title import LONGEST_HEADING, Heading, page_title
 from streamfilter.ingest.markup import HTML_BLOCKS, NEVER_TEXT, parse_html
 from streamfilter.ingest.strings import one_line, slug
 from streamfilter.ingest.text_collector import BREAK, Attributes, TextCollector, lines_in
@@ -32,14 +34,10 @@ _LAYOUT_NAMES = _words(
     "site page main top bottom left right global primary secondary bar box block wrapper wrap container area inner"
     " outer panel widget notice consent message header buttons icons js is has"
 )
-_FOR_SCREEN_READERS = ("sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text")
-_HIDING = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all)|line-through", re.I)
-_CSS_TOKEN = re.compile(r"([^{}]*)([{}]|\Z)")
-_TITLE_SEPARATOR = re.compile(r"(\s+(?:[|–—·•»›/-]|::)\s+|\s*\|\s*|:\s+)")
 _HOME = re.compile(r"(?:https?://[^/]+/?|/)(?:[a-z]{2}/?|index\.\w+|home/?)?")
 _PRINTED = re.compile(rb"[^\s\0]")
 _MOST = 0.8
-_HEADINGS_KEPT, _LONGEST_HEADING = 50, 2000
+_HEADINGS_KEPT = 50
 
 
 class Page(NamedTuple):
@@ -53,31 +51,19 @@ def read_page(html: str) -> Page:
     """What a reader would call the content of this page."""
     parse_html(html, page := _PageCollector())
     spans = page.content()
-    text = bytearray()
-    for start, end in spans:
-        text += page.text[start:end]
     headings = [found for found in page.headings if any(start <= found.start < end for start, end in spans)]
-    return Page(lines_in(text), _title(page, headings), page.meta)
+    logos = [found.text for found in page.headings if found.is_logo]
+    return Page(page.lines(spans), page_title(page.title, page.meta, logos, headings), page.meta)
 
 
 def shown_text(html: str) -> str:
     """All that a browser shows of a piece of HTML that is no page of a site, such as an email."""
     parse_html(html, page := _PageCollector())
-    text = bytearray()
-    for start, end in _without((0, len(page.text)), page.hidden):
-        text += page.text[start:end]
-    return "\n".join(lines_in(text))
+    return "\n".join(page.lines(_without((0, len(page.text)), page.hidden)))
 
 
 Span = tuple[int, int]
 """A start and an end in the collected text."""
-
-
-class _Heading(NamedTuple):
-    level: str
-    start: int
-    text: str
-    is_logo: bool
 
 
 class _Counts(NamedTuple):
@@ -111,7 +97,7 @@ class _PageCollector(TextCollector):
         super().__init__()
         self.meta: dict[str, str] = {}
         self.title = ""
-        self.headings: list[_Heading] = []
+        self.headings: list[Heading] = []
         self.hidden: list[Span] = []
         self._site: list[tuple[Span, int]] = []
         """The parts of the site, and the letters in each."""
@@ -119,8 +105,14 @@ class _PageCollector(TextCollector):
         self._watched: list[_Watched] = []
         self._open = dict.fromkeys(("a", "pre", "main", "article", "section", "header"), 0)
         self._letters = self._linked = self._controls = self._home_links = self._subjects = self._link_depth = 0
-        self._hiding = {f".{name}" for name in _FOR_SCREEN_READERS}
+        self._styles = PageStyles()
         self._unprinted: list[str] = []
+
+    def lines(self, spans: list[Span]) -> list[str]:
+        text = bytearray()
+        for start, end in spans:
+            text += self.text[start:end]
+        return lines_in(text)
 
     def content(self) -> list[Span]:
         """The marked main part, or else the whole page, less the site. What holds most of the text is not the site."""
@@ -166,9 +158,9 @@ class _PageCollector(TextCollector):
         if self._link_depth > len(self.path):
             self._link_depth = 0
         if name == "title":
-            self.title = self.title or one_line("".join(self._unprinted)[:_LONGEST_HEADING])
+            self.title = self.title or one_line("".join(self._unprinted)[:LONGEST_HEADING])
         elif name == "style":
-            self._read_styles("".join(self._unprinted))
+            self._styles.read("".join(self._unprinted))
         elif self._watched and self._watched[-1].depth == len(self.path):
             self._judge(name, self._watched.pop())
         if name in _BLOCKS:
@@ -195,13 +187,7 @@ class _PageCollector(TextCollector):
 
     def _watch(self, name: str, attributes: Attributes) -> None:
         classes, key = attributes.get("class", "")[:500], attributes.get("id", "")[:200]
-        hidden = (
-            attributes.get("hidden", "until-found") != "until-found"
-            or attributes.get("aria-hidden") == "true"
-            or _HIDING.search(attributes.get("style", "")) is not None
-            or f"#{key}" in self._hiding
-            or any(f".{one}" in self._hiding for one in classes.split())
-        )
+        hidden = self._styles.hide(attributes)
         role = attributes.get("role", "")
         in_content = self._open["main"] or self._open["article"] or self._open["section"]
         if name in ("footer", "aside", "dialog") or (name == "header" and not in_content):
@@ -217,7 +203,7 @@ class _PageCollector(TextCollector):
         inside = _Counts(*map(int.__sub__, self._counts(), element.before))
         if not inside.letters:
             return
-        if name in _HEADINGS and not element.hidden and span[1] - span[0] < _LONGEST_HEADING:
+        if name in _HEADINGS and not element.hidden and span[1] - span[0] < LONGEST_HEADING:
             self._note_heading(name, element, inside)
         if element.role in self._marked and not element.hidden:
             self._marked[element.role].append((span, inside.letters))
@@ -230,7 +216,7 @@ class _PageCollector(TextCollector):
             self._site.append((span, inside.letters))
 
     def _note_heading(self, level: str, element: _Watched, inside: _Counts) -> None:
-        text = " ".join(lines_in(b"".join(self.text[a:b] for a, b in self._shown_since(element.start))))
+        text = " ".join(self.lines(_without((element.start, len(self.text)), self.hidden[-10:])))
         around = [*self._watched[-3:], element]
         is_logo = (
             (inside.home_links > 0 and inside.linked == inside.letters)
@@ -241,25 +227,7 @@ class _PageCollector(TextCollector):
             outer.heading = outer.heading or text
         self._subjects += level == "h1" and not is_logo
         if len(self.headings) < _HEADINGS_KEPT or (level == "h1" and len(self.headings) < 2 * _HEADINGS_KEPT):
-            self.headings.append(_Heading(level, element.start, text, is_logo))
-
-    def _shown_since(self, start: int) -> list[Span]:
-        return _without((start, len(self.text)), self.hidden[-10:])
-
-    def _read_styles(self, css: str) -> None:
-        """Note the classes and ids that a plain rule hides. A rule for some screens or states shows them again."""
-        depth, selectors = 0, ""
-        for token in _CSS_TOKEN.finditer(re.sub(r"/\*.*?(?:\*/|\Z)", "", css[:500_000], flags=re.DOTALL)):
-            if token[2] == "{":
-                depth, selectors = depth + 1, token[1]
-                continue
-            if not _HIDING.search(token[1]):
-                if re.search("display|visibility", token[1]):
-                    self._hiding.difference_update(re.findall(r"[.#][\w-]+", selectors))
-            elif depth == 1 and len(self._hiding) < 10_000:
-                named = (re.fullmatch(r"\s*\w*([.#][\w-]+)\s*", selector) for selector in selectors.split(","))
-                self._hiding.update(found[1] for found in named if found)
-            depth, selectors = max(depth - 1, 0), ""
+            self.headings.append(Heading(level, element.start, text, is_logo))
 
 
 @lru_cache(maxsize=4096)
@@ -292,29 +260,3 @@ def _without(whole: Span, cuts: list[Span]) -> list[Span]:
             spans.append((position, start))
         position = max(position, stop)
     return [*spans, (position, end)] if position < end else spans
-
-
-def _title(page: _PageCollector, headings: list[_Heading]) -> str:
-    """The top heading, else what the head calls the page. Neither counts if it only names the site."""
-    site = {page.meta.get(name, "").strip().casefold() for name in ("og:site_name", "application-name")}
-    site |= {heading.text.casefold() for heading in page.headings if heading.is_logo}
-    own = [heading for heading in headings if heading.text.casefold() not in site]
-    stated = (_without_site(name[:_LONGEST_HEADING], site) for name in (page.meta.get("og:title", ""), page.title))
-    named = next(filter(None, stated), "")
-    first, *rest = _TITLE_SEPARATOR.split(named)
-    top = next((heading.text for heading in own if heading.level == "h1"), "")
-    if rest and first in (heading.text for heading in own) and top in ("", rest[-1]) and ":" not in rest[0]:
-        return first  # "Subject - Site"
-    if top == first and rest and "|" in rest[0] and rest[-1] in (heading.text for heading in own):
-        return rest[-1]  # "Site | Subject"
-    return top or named or next((heading.text for heading in own[:1] if heading.level == "h2"), "")
-
-
-def _without_site(title: str, site: set[str]) -> str:
-    """The title without a site's name at its start or its end."""
-    parts = _TITLE_SEPARATOR.split(one_line(title))
-    for cut in range(1, len(parts), 2):
-        before, after = "".join(parts[:cut]), "".join(parts[cut + 1 :])
-        if after.casefold() in site or before.casefold() in site:
-            return before if after.casefold() in site else after
-    return "" if title.strip().casefold() in site else "".join(parts)

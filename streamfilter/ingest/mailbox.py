@@ -10,6 +10,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from streamfilter.errors import RecordError
+from streamfilter.events import Document
 from streamfilter.ingest.ledger import Ledger
 from streamfilter.ingest.limits import MAX_MESSAGE_BYTES
 from streamfilter.ingest.mail_senders import HEADERS, check_sender
@@ -82,13 +83,18 @@ class Mailbox:
         documents = read_documents(
             [Upload(place, io.BytesIO(content))], report, self._options, self._publisher.documents_index
         )
-        documents = self._publisher.within_limit(documents, report)
+        documents = self._publisher.within_limit(filter(self._is_not_on_the_bus, documents), report)
         # Each message has its own scope, so that reading it again cannot put its paper back over a later version.
         count = self._ledger.publish_changed(
             documents, f"{_DOCUMENTS} {key}", lambda d: digest(d.dump()), self._publisher
         )
         self._ledger.put(_MESSAGES, {key: "taken" if report.refused == refused else reading})
         return count
+
+    def _is_not_on_the_bus(self, document: Document) -> bool:
+        """It is there already if the service died between publishing it and writing the ledger."""
+        known = self._publisher.documents_index.catch_up().by_id.get(document.id)
+        return not known or (known.title, known.checksum) != (document.title, hash(document.text or ""))
 
     @contextmanager
     def _connected(self) -> Iterator[IMAPClient]:

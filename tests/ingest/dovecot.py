@@ -86,8 +86,8 @@ class _Tokens(BaseHTTPRequestHandler):
 
 
 class Dovecot:
-    def __init__(self, folder, token_url):
-        self.folder, self.token_url = folder, token_url
+    def __init__(self, program, folder, token_url):
+        self.program, self.folder, self.token_url = program, folder, token_url
         self.port, self.tls_port = free_ports(2)
         _, self.certificate = certificate(folder, "IP:127.0.0.1")
         account = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())  # it will not serve as root
@@ -100,9 +100,9 @@ class Dovecot:
         folder.chmod(0o755)
 
     def start(self):
-        program = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
-        assert program, "these tests need Dovecot: install dovecot-imapd"
-        self._process = subprocess.Popen([program, "-F", "-c", self.folder / "dovecot.conf"], start_new_session=True)
+        self._process = subprocess.Popen(
+            [self.program, "-F", "-c", self.folder / "dovecot.conf"], start_new_session=True
+        )
         while self._process.poll() is None:
             with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
                 return
@@ -124,10 +124,10 @@ class Dovecot:
 
 
 @contextmanager
-def running_dovecot():
+def running_dovecot(program):
     with tempfile.TemporaryDirectory() as folder, HTTPServer(("127.0.0.1", 0), _Tokens) as tokens:
         threading.Thread(target=tokens.serve_forever, args=(0.01,), daemon=True).start()
-        server = Dovecot(Path(folder), f"http://127.0.0.1:{tokens.server_port}/")
+        server = Dovecot(program, Path(folder), f"http://127.0.0.1:{tokens.server_port}/")
         server.start()
         try:
             yield server

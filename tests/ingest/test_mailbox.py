@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from streamfilter.bus import open_bus
 from streamfilter.errors import BusError, RecordError, SettingsError
 from streamfilter.ingest import ReadOptions, Report
-from streamfilter.ingest.ledger import open_ledger
+from streamfilter.ingest.ledger import Ledger, open_ledger
 from streamfilter.ingest.mail_senders import check_sender
 from streamfilter.ingest.mailbox import Mailbox
 from streamfilter.ingest.publisher import Publisher
@@ -22,8 +22,8 @@ from tests.ingest.files import reasons
 
 
 @pytest.fixture(scope="module")
-def server():
-    with running_dovecot() as dovecot:
+def server(installed):
+    with running_dovecot(installed("/usr/sbin/dovecot")) as dovecot:
         yield dovecot
 
 
@@ -148,6 +148,18 @@ def test_a_message_that_the_bus_did_not_take_comes_again(send, poll, embedded, m
     assert poll() == 1
 
 
+def test_dying_between_the_bus_and_the_ledger_repeats_nothing(send, poll, embedded, monkeypatch):
+    def die(*_):
+        raise SystemExit
+
+    send(mail("Quay", "Shut.", [("costs.txt", b"Costs\nHigh.")]))
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "put", die)
+        with pytest.raises(SystemExit):
+            poll()
+    assert (poll(), sorted(published(embedded))) == (0, ["Costs", "Quay"])
+
+
 def test_ways_to_connect_and_log_in(server, send, poll):
     send(mail("Quay", "Shut."))
     assert poll(imap_oauth_token_url=server.token_url, imap_oauth_client_id="a", imap_password=SecretStr("b")) == 1
@@ -212,8 +224,8 @@ def test_nothing_is_lost_or_repeated_when_the_service_and_the_server_restart(
         finally:
             server.start()
         wait_until(lambda: len(published(embedded)) >= 60)
-        service.terminate()
-        assert service.wait() == 0
+        service.kill()
+        service.wait()
         send(*(mail(subject, "Text.") for subject in subjects[100:]))
         service = start()
         wait_until(lambda: len(published(embedded)) >= 150 and not problems.recorded(settings, time.time()))

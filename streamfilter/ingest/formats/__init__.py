@@ -45,7 +45,8 @@ _ELEMENT = re.compile(r"<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)[\s/>]")
 _JSON = re.compile(r"\s*(\{|\[[\s\[]*(\{|\]\s*\Z|\Z))")
 _JSON_LINE = re.compile(r'^\{".*\}\s*$', re.MULTILINE)
 _JSON_FEED = re.compile(
-    r'\s*\{.*?(?:"version"\s*:\s*"https?:[\\/]+jsonfeed\.org|"items"\s*:\s*\[.*"content_(?:html|text)"\s*:)', re.DOTALL
+    r'[^{[]*\{.*?(?:"version"\s*:\s*"https?:[\\/]+jsonfeed\.org|"items"\s*:\s*\[.*"content_(?:html|text)"\s*:)',
+    re.DOTALL,
 )
 _XLS_START = re.compile(rb"\A(?:.{512})+?\x09\x08\x10\x00\x00\x06\x05\x00", re.DOTALL)
 """A workbook's first record, at the start of a sector."""
@@ -54,6 +55,8 @@ _XLS_START = re.compile(rb"\A(?:.{512})+?\x09\x08\x10\x00\x00\x06\x05\x00", re.D
 def format_of(source: Source, context: Context) -> ModuleType:
     """The module that reads this source."""
     name = source.format or _recognise(source, context)
+    if name == "jsonl" and _JSON_FEED.match(source.head.replace(b"\0", b"").decode(errors="replace")):
+        name = "json_feed"
     if name == "binary":
         raise WrongKindOfFile("it is in no format that streamfilter reads")
     with needs_extra("formats"):
@@ -72,8 +75,6 @@ def _recognise(source: Source, context: Context) -> str:
     head = source.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode(errors="replace")
     if not head.strip() and not source.head.strip(b"\xef\xbb\xbf \t\r\n"):
         raise Skip("an empty file")
-    if _JSON_FEED.match(head, head.find("{") if suffix == ".json" else 0):
-        return "json_feed"
     if _JSON.match(head):
         return "jsonl"
     if suffix != ".md" and head.lstrip().startswith("<") and (markup := _markup(head, suffix)):

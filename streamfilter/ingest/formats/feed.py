@@ -10,12 +10,13 @@ from typing import Any
 import feedparser
 
 from streamfilter.errors import RecordError
+from streamfilter.events import MAX_RECORD_BYTES
 from streamfilter.ingest.context import READING, Context, Fields, Row
 from streamfilter.ingest.dates import local_day
 from streamfilter.ingest.feed_items import item_id
 from streamfilter.ingest.formats import json_feed
 from streamfilter.ingest.html_page import shown_text
-from streamfilter.ingest.limits import MAX_MARKUP_BYTES, check_tags, read_whole
+from streamfilter.ingest.limits import MAX_MARKUP_BYTES, MB, check_tags, read_whole
 from streamfilter.ingest.markup import html_text
 from streamfilter.ingest.sources import Source, reporting_errors
 from streamfilter.ingest.strings import one_line
@@ -31,7 +32,7 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
         return
     content = read_whole(source.stream, MAX_MARKUP_BYTES)
     check_tags(content)
-    _check_categories(content)
+    _check_items(content.replace(b"\0", b""))
     # A download that broke off parses too, and its last item would go out as an amendment with half its text.
     if not re.search(rb"</(\w+:)?(rss|feed|RDF)\s*>", content[-4096:].replace(b"\0", b""), re.IGNORECASE):
         raise RecordError("it is not a whole RSS or Atom feed")
@@ -44,13 +45,16 @@ def documents(source: Source, context: Context) -> Iterator[Row]:
             yield f"item {number}", _document(entry, parsed.feed, context)
 
 
-def _check_categories(content: bytes) -> None:
-    """feedparser compares each category of an item with all those before it."""
-    count = 0
-    for found in _CATEGORY.finditer(content.replace(b"\0", b"")):
-        count = 0 if found[1] else count + 1 + found[0].count(b",") + found[0].count(b" ") * bool(found[2])
-        if count > _MOST_CATEGORIES:
+def _check_items(content: bytes) -> None:
+    """feedparser takes 30 times an item's size, and compares each of its categories with all those before it."""
+    count = start = longest = 0
+    for found in _CATEGORY.finditer(content):
+        if found[1]:
+            count, start, longest = 0, found.start(), max(longest, found.start() - start)
+        elif (count := count + 1 + found[0].count(b",") + found[0].count(b" ") * bool(found[2])) > _MOST_CATEGORIES:
             raise RecordError(f"an item has more than the limit of {_MOST_CATEGORIES:,} categories")
+    if max(longest, len(content) - start) > MAX_RECORD_BYTES:
+        raise RecordError(f"an item is over the limit of {MAX_RECORD_BYTES // MB} MB")
 
 
 def _document(entry: Any, feed: Any, context: Context) -> Fields:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from streamfilter.ingest.formats import json_feed
-from tests.ingest.files import documents, reasons, rss
+from tests.ingest.files import documents, reasons, rss, upload
 
 ITEMS = [
     {
@@ -38,6 +38,7 @@ def test_json_feed(sort_keys):
 def test_a_json_feed_that_is_cut_short_or_too_large_is_refused(monkeypatch):
     feed = json.dumps({"version": "https://jsonfeed.org/version/1", "items": ITEMS})
     assert len(documents(("a.json", f"```json\n{feed}\n```\n"))[0]) == 3
+    assert documents(upload("sent as JSON", feed)._replace(format="jsonl"))[0][1].text == "a < b"
     assert "not a whole JSON Feed" in reasons(documents(("a", feed[:-20]))[1])
     monkeypatch.setattr(json_feed, "MAX_JSON_FEED_BYTES", 100)
     assert "limit" in reasons(documents(("a", feed))[1])
@@ -65,3 +66,9 @@ def test_endless_categories_are_refused():
     many = rss(*[("urn:1", "Tolls", "Up")] * 20).replace(b"</item>", b"<category>roads</category>" * 300 + b"</item>")
     assert not documents(("feed", many))[1].refused
     assert "limit of 5,000 categories" in reasons(documents(("feed", many.replace(b"</item><item>", b"")))[1])
+
+
+def test_an_enormous_item_is_refused(monkeypatch):
+    monkeypatch.setattr("streamfilter.ingest.formats.feed.MAX_RECORD_BYTES", 1000)
+    assert not documents(("feed", rss(*[("urn:1", "Tolls", "Up")] * 20)))[1].refused
+    assert "an item is over the limit" in reasons(documents(("feed", rss(("urn:1", "Tolls", "Up " * 400))))[1])

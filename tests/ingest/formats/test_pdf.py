@@ -151,7 +151,8 @@ def test_no_word_in_the_body_of_a_page_is_lost(placed):
 
 
 @pytest.mark.parametrize("turn", [0, 90])
-def test_a_scan_is_read_like_its_original(turn):
+def test_a_scan_is_read_like_its_original(installed, turn):
+    installed("tesseract")
     found = read(scanned(printed([TITLE, *numbered(CLAUSES, 60, 5)]), turn), ocr="eng")
     assert "migrating salmon pass" in " ".join(found.text.split())
     assert "obstructions" in found.text
@@ -171,7 +172,8 @@ def test_without_tesseract_scans_are_reported(monkeypatch):
 @pytest.mark.parametrize(
     ("languages", "reason"), [("off", "OCR is turned off"), ("xyz", "data for xyz"), ("eng", "OCR finds none")]
 )
-def test_a_scan_that_gives_no_text_says_why(languages, reason):
+def test_a_scan_that_gives_no_text_says_why(installed, languages, reason):
+    installed("tesseract")
     assert reason in reasons(documents(("scan.pdf", pdf(None)), ocr=languages)[1])
 
 
@@ -184,7 +186,8 @@ def test_a_scan_that_gives_no_text_says_why(languages, reason):
         (ocr, "OCR_PAGE_SECONDS", (None,), "OCR took more than the limit"),
     ],
 )
-def test_limits(monkeypatch, module, limit, pages, reason):
+def test_limits(installed, monkeypatch, module, limit, pages, reason):
+    installed("tesseract")
     monkeypatch.setattr(module, limit, 0)
     found, report = documents(("x", pdf(*pages)))
     assert not found
