@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from streamfilter.ingest import Report, read_documents
 from streamfilter.ingest.formats import json_feed
 from tests.ingest.files import documents, reasons, rss, upload
 
@@ -38,7 +39,8 @@ def test_json_feed(sort_keys):
 def test_a_json_feed_that_is_cut_short_or_too_large_is_refused(monkeypatch):
     feed = json.dumps({"version": "https://jsonfeed.org/version/1", "items": ITEMS})
     assert len(documents(("a.json", f"```json\n{feed}\n```\n"))[0]) == 3
-    assert documents(upload("sent as JSON", feed)._replace(format="jsonl"))[0][1].text == "a < b"
+    sent_as_json = upload("body", feed)._replace(format="jsonl")
+    assert list(read_documents([sent_as_json], Report()))[1].text == "a < b"
     assert "not a whole JSON Feed" in reasons(documents(("a", feed[:-20]))[1])
     monkeypatch.setattr(json_feed, "MAX_JSON_FEED_BYTES", 100)
     assert "limit" in reasons(documents(("a", feed))[1])

@@ -1,5 +1,9 @@
+import sys
+
 import pytest
 
+from streamfilter.ingest import worker
+from streamfilter.ingest.html_page import read_page
 from tests.ingest.files import documents, reasons
 
 STORY = "<p>The lifeboat station needs a new slipway before the winter, and the crew needs two more members.</p>"
@@ -87,3 +91,9 @@ def test_endless_nesting_is_refused():
     found, report = documents(("page.html", "<div>" * 5000 + "Lifeboats"))
     assert not found
     assert "deeper than the limit" in reasons(report)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is set on Linux")
+def test_a_million_elements_fit_in_less_memory_than_their_tree_would(monkeypatch):
+    monkeypatch.setattr(worker, "WORKER_BYTES", 200 * 2**20)
+    assert worker.in_worker(read_page, "<i>a</i>b" * 10**6).lines == ["ab" * 10**6]
