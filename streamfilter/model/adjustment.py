@@ -1,4 +1,4 @@
-"""Offices' feedback, as a scorer that wraps any other.
+"""Offices' feedback, as a shift of any model's scores.
 
 A document that resembles those a member marked has that member's odds shifted. Nobody else's score changes.
 """
@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from streamfilter.arrays import Floats, Ints, Sparse, compiled
-from streamfilter.model.interface import Scorer
 from streamfilter.model.kinds import stored
 from streamfilter.text import Batch
 
@@ -32,12 +31,11 @@ def openings(batch: Batch) -> Sparse:
     return csr_array(parts, shape=(len(batch.documents), len(vocabulary)))
 
 
-@stored("adjusted")
+@stored("adjustment")
 @dataclass(frozen=True)
-class Adjusted:
+class Adjustment:
     """Each mark shifts the log-odds by its weight, times how far a document's cosine with it is past `floor`."""
 
-    base: Scorer
     marks: Sparse
     """Shaped (marks, vocabulary)."""
     members: Ints
@@ -49,8 +47,8 @@ class Adjusted:
     most_up: float
     """Bounds on the shift of the log-odds."""
 
-    def score(self, batch: Batch) -> Floats:
-        scores = np.array(self.base.score(batch))
+    def shifted(self, batch: Batch, scores: Floats) -> Floats:
+        scores = np.array(scores)
         pulls = self._pulls(openings(batch))
         if pulls.nnz:
             shifts = (pulls @ self._owners).tocoo()
@@ -60,9 +58,8 @@ class Adjusted:
             scores[cells] = np.clip(scores[cells] + (odds / (1 + odds) - before), 0, 1)
         return scores
 
-    def evidence(self, batch: Batch, documents: Ints, members: Ints) -> Sparse:
-        """The base's evidence. Where it has none, the words shared with what the member marked as relevant."""
-        evidence = self.base.evidence(batch, documents, members)
+    def evidence(self, batch: Batch, documents: Ints, members: Ints, evidence: Sparse) -> Sparse:
+        """The model's evidence. Where it has none, the words shared with what the member marked as relevant."""
         if not (praising := np.isin(members, self.members[self.weights > 0])).any():
             return evidence
         positive = np.diff(np.cumsum(np.append(0, evidence.data > 0))[evidence.indptr])
@@ -73,16 +70,11 @@ class Adjusted:
         into = csr_array((np.ones(len(bare), np.float32), (bare, np.arange(len(bare)))), (len(members), len(bare)))
         return evidence + into @ shared
 
-    def profile(self, member: int) -> Floats:
-        return self.base.profile(member)
-
     def keep(self, members: Ints) -> Self:
         columns = {int(member): column for column, member in enumerate(members)}
         kept = np.flatnonzero(np.isin(self.members, members))
         owners = np.array([columns[member] for member in self.members[kept].tolist()], np.int64)
-        return replace(
-            self, base=self.base.keep(members), marks=self.marks[kept], members=owners, weights=self.weights[kept]
-        )
+        return replace(self, marks=self.marks[kept], members=owners, weights=self.weights[kept])
 
     def _pulls(self, rows: Sparse) -> Sparse:
         pulls = rows @ self._by_term

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfilter.arrays import Floats, Ints, Sparse, compiled
+from streamfilter.model.keywords import Keywords
 from streamfilter.text import Batch
 
 MAX_TERMS = 6
@@ -17,34 +18,47 @@ class Reason(NamedTuple):
     """Why a document scores for a member."""
 
     terms: tuple[str, ...]
-    """The strongest words, spelt as in the document, and tags."""
+    """The strongest words and phrases, spelt as in the document, and tags."""
     passage: str | None
 
 
-def reasons(batch: Batch, documents: Ints, evidence: Sparse) -> list[Reason]:
+def reasons(batch: Batch, documents: Ints, evidence: Sparse, keywords: Keywords | None = None) -> list[Reason]:
     """Row `i` of `evidence` holds what each term adds to a score of document `documents[i]`."""
-    tokens, vocabulary = batch.tokens, batch.vocabulary
-    weights = evidence.data.astype(np.float32, copy=False), evidence.indices.astype(np.int32, copy=False)
+    tokens, vocabulary, stems = batch.tokens, batch.vocabulary, len(batch.vocabulary.stems)
+    values, columns = evidence.data.astype(np.float32, copy=False), evidence.indices.astype(np.int32, copy=False)
+    if keywords:
+        values = values * np.where(columns < stems, keywords.weights.take(columns, mode="clip"), np.float32(1))
     bounds, documents = evidence.indptr.astype(np.int64), documents.astype(np.int64)
-    best = _strongest(*weights, bounds)
-    places, windows = _locate(*weights, bounds, best, documents, tokens.terms, tokens.indptr, len(vocabulary.stems))
+    best = _strongest(values, columns, bounds)
+    places, windows = _locate(values, columns, bounds, best, documents, tokens.terms, tokens.indptr, stems)
+    chosen = best >= 0
+    places = places[chosen]
     forms = np.where(places < 0, -1, tokens.forms[places]) if len(tokens.forms) else places
-    spellings, words, chosen = tokens.spellings, vocabulary.words, best >= 0
-    terms = iter(
-        [
-            spellings[f] if f >= 0 else words[c]
-            for c, f in zip(best[chosen].tolist(), forms[chosen].tolist(), strict=True)
-        ]
-    )
+    spellings, words = tokens.spellings, vocabulary.words
+    shown = [spellings[f] if f >= 0 else words[c] for c, f in zip(best[chosen].tolist(), forms.tolist(), strict=True)]
+    if keywords:
+        for index, phrase in keywords.phrases_at(batch, places):
+            shown[index] = phrase
+    terms = iter(shown)
     return [
         Reason(
-            tuple(islice(terms, size)),
+            _distinct(list(islice(terms, size))),
             quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None,
         )
         for document, size, window in zip(
             documents.tolist(), chosen.sum(axis=1).tolist(), windows.tolist(), strict=True
         )
     ]
+
+
+def _distinct(terms: list[str]) -> tuple[str, ...]:
+    """Without those that another one holds."""
+    phrases = [f" {term} " for term in terms if " " in term]
+    if not phrases:
+        return tuple(terms)
+    return tuple(
+        t for t in dict.fromkeys(terms) if not any(f" {t} " in one and len(one) > len(t) + 2 for one in phrases)
+    )
 
 
 def quote(text: bytes, at: int) -> str:

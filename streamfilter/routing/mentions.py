@@ -9,9 +9,6 @@ from streamfilter.model.model import Model
 from streamfilter.text import Batch
 from streamfilter.text.names import Mentions, NameFinder
 
-MOST_NAMED = 10
-"""A document that names more members is a list, of votes or signatures. Only those in its title are mentioned."""
-
 
 class MentionRule:
     """The names of the people who can be notified, from the roster and the model, and who wants to hear of them."""
@@ -42,8 +39,4 @@ class MentionRule:
 
     def match(self, batch: Batch) -> Mentions:
         """The people whom each document mentions, whether or not they want to hear of it."""
-        found = self._finder.find(batch)
-        if len(found.documents) <= MOST_NAMED:
-            return found
-        kept = found.in_title | (np.bincount(found.documents)[found.documents] <= MOST_NAMED)
-        return Mentions._make(column[kept] for column in found)
+        return self._finder.find(batch).without_lists()

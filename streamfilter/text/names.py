@@ -20,6 +20,8 @@ from streamfilter.text.name_forms import NOBODY, WORD, Form, Kind, forms_of, is_
 from streamfilter.text.stop_words import STOP_WORDS
 from streamfilter.text.vocabulary import Batch, Vocabulary
 
+MOST_NAMED = 10
+"""A document that names more members is a list, of votes or signatures. Only those in its title are mentioned."""
 _OTHER, _INITIAL, _ADDRESS, _FIRST_NAME_WORD = range(4)
 """The codes of words. Each word of a name has its own, from the last of these on."""
 _COMMON_IDF = 4.0
@@ -50,6 +52,13 @@ class Mentions(NamedTuple):
     tokens: Ints
     """Where the text first names the member, or -1 if the title alone does."""
     in_title: Bools
+
+    def without_lists(self) -> "Mentions":
+        """Without those that only stand in a list of names."""
+        if len(self.documents) <= MOST_NAMED:
+            return self
+        kept = self.in_title | (np.bincount(self.documents)[self.documents] <= MOST_NAMED)
+        return Mentions._make(column[kept] for column in self)
 
 
 class NameFinder:

@@ -167,6 +167,17 @@ class Batch:
         title, text = np.diff(self.tokens.indptr).reshape(-1, 2).T
         return np.asarray(text <= np.where(title > 0, 0, HEADLINE_WORDS))
 
+    def take(self, rows: Ints) -> "Batch":
+        """Some of the documents, in order."""
+        if len(rows) == len(self.documents):
+            return self
+        tokens, segments = self.tokens, (2 * rows[:, None] + np.arange(2)).reshape(-1)
+        sizes = np.diff(tokens.indptr)
+        kept = np.repeat(np.isin(np.arange(len(sizes)), segments), sizes)
+        indptr = np.append(0, np.cumsum(sizes[segments]))
+        tokens = Tokens(tokens.terms[kept], indptr, tokens.starts[kept], tokens.forms[kept], tokens.spellings)
+        return Batch(self.vocabulary, [self.documents[i] for i in rows], [self.segments[i] for i in segments], tokens)
+
     def fingerprints(self, document: int) -> tuple[str, str]:
         """The document's fingerprint, which identifies this version of it, and its exact one."""
         return fingerprints(self.segments[2 * document], self.segments[2 * document + 1])

@@ -5,7 +5,7 @@ import pytest
 from streamfilter.events import Document, Preferences, RosterEntry
 from streamfilter.members import Directory
 from streamfilter.routing import Router
-from streamfilter.routing.mentions import MOST_NAMED
+from streamfilter.text.names import MOST_NAMED
 from tests.routing.keywords import bill, keyword_model
 
 MODEL = keyword_model()

@@ -6,6 +6,7 @@ Speeches of one debate share its rare words. Each speech joins the likest one by
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -51,7 +52,7 @@ def regrouped(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
     for items in groups.values():
         source, first = items[0]
         debates.append(Debate(first.id, source.date, None, source.tags, tuple(speech for _, speech in items)))
-    return Corpus.ordered(debates)
+    return replace(corpus, debates=Corpus.ordered(debates).debates)
 
 
 def _keywords(texts: Sequence[Ints], pool: Ints, stems: int) -> Sparse:

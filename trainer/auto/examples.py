@@ -1,24 +1,33 @@
 """The corpus as arrays: its vocabulary, and each debate's words, tags, speakers and age."""
 
+import datetime as dt
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from streamfilter.arrays import Bools, Floats, Ints
+from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.errors import TrainingError
+from streamfilter.events import RosterEntry
 from streamfilter.model.auto.spans import NOBODY, DocumentSpans, spans
-from streamfilter.model.auto.vectors import Rows, word_rows
+from streamfilter.model.auto.vectors import Rows
+from streamfilter.model.model import Member
 from streamfilter.text import Vocabulary
 from streamfilter.text.counting import count
 from streamfilter.text.vocabulary import inverse_frequency, renumber, tag_key
-from trainer.auto.term_cache import TermCache
+from trainer.auto.term_cache import TermCache, Text
 from trainer.corpus import Corpus
 
 MAX_STEMS = 40_000
 MAX_TAGS = 4000
+_AUTHORED_WORDS = 2000
+"""How much of an authored document is learnt from."""
+_OTHER_USE = 2
+"""A word of the roster or of an authored document is kept as if so many recent debates had it."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,12 @@ class Examples:
     """Debates in the order in which they are learnt. A turn is all that one member said in one debate."""
 
     vocabulary: Vocabulary
+    members: tuple[Member, ...]
+    """Those who spoke, and then those known from the roster alone."""
+    roster: dict[int, RosterEntry]
+    """By the member's index."""
+    sitting: Bools
+    """Who has neither left nor fallen silent."""
     debates: DocumentSpans
     """Title, tags and all the speeches."""
     openings: DocumentSpans
@@ -39,11 +54,17 @@ class Examples:
     """Who spoke for the government, shaped like `spoke`."""
     ages: Floats
     """Days before the latest sitting."""
+    authored: DocumentSpans
+    """Documents that members wrote or signed, oldest first."""
+    authors: Sparse
+    """Shaped (authored documents, members)."""
 
     @classmethod
     def of(cls, corpus: Corpus, cache: TermCache, order: Ints, ages: Floats) -> Self:
         """Lay out the debates at `order`. `ages` are in the corpus's own order."""
-        debates, columns = [corpus.debates[i] for i in order], {m.id: i for i, m in enumerate(corpus.members)}
+        members = _members(corpus, timeless=not ages.any())
+        debates, columns = [corpus.debates[i] for i in order], {member.id: i for i, member in enumerate(members)}
+        roster = {columns[entry.id]: entry for entry in corpus.roster if entry.id in columns}
         governed = np.zeros((len(debates), len(columns)), bool)
         pieces, titles, openings, turns, at = [], [], [], [], 0
         for row, debate in enumerate(debates):
@@ -61,21 +82,38 @@ class Examples:
                 turns.append((at, at := at + sum(map(len, speeches)), row, member))
         terms, title, opening, turn = np.concatenate(pieces), np.array(titles), np.array(openings), np.array(turns)
         bounds = np.append(title[:, 0], at)
-        stems, ids, stem_counts = _stems(cache, terms, bounds, ages[order])
+        others = [cache.terms[text] for text in other_texts(corpus)]
+        other_terms, other_spans = np.concatenate([terms[:0], *others]), spans(np.cumsum([0, *map(len, others)]))
+        stems, ids, stem_counts = _stems(cache, terms, bounds, ages[order], other_terms)
+        signed = other_spans[: 2 * len(corpus.authored)]
+        signed = np.minimum(signed, signed[:, :1] + _AUTHORED_WORDS)
+        cells = {(row, columns[a]) for row, one in enumerate(corpus.authored) for a in one.authors if a in columns}
         tags, tag_ids, tag_spans, tag_counts = _tags([debate.tags for debate in debates])
         idf = inverse_frequency(np.concatenate([stem_counts, tag_counts]), len(debates))
         texts = np.stack([title[:, 1], bounds[1:]], axis=1)
         whole = DocumentSpans(ids[terms], tag_ids, title, texts, tag_spans, np.full(len(debates), NOBODY))
         return cls(
             Vocabulary.of(cache.lexicon.analysis, stems, np.empty(0, np.int64), tags, idf),
+            members,
+            roster,
+            np.array([not (_has_left(roster[i], corpus) if i in roster else m.dormant) for i, m in enumerate(members)]),
             whole,
             whole._replace(texts=opening[:, :2].copy(), authors=opening[:, 2].copy()),
             whole.take(turn[:, 2])._replace(texts=turn[:, :2].copy()),
             turn[:, 2],
             turn[:, 3],
-            corpus.spoke()[order],
+            np.pad(corpus.spoke()[order], ((0, 0), (0, len(members) - len(corpus.members)))),
             governed,
             ages[order],
+            DocumentSpans(
+                ids[other_terms],
+                tag_ids,
+                signed[::2].copy(),
+                signed[1::2].copy(),
+                signed[::2] * 0,
+                np.full(len(signed) // 2, NOBODY),
+            ),
+            indicator(cells, (len(corpus.authored), len(members))),
         )
 
     @property
@@ -86,7 +124,7 @@ class Examples:
     @cached_property
     def debate_words(self) -> Rows:
         """Each debate's tf-idf row. Its title counts for little, since titles have a classifier of their own."""
-        return word_rows(self.debates.terms, self.debates.titles, self.debates.texts, self.idf, 0.2)
+        return self.debates.words(self.idf, title_weight=0.2)
 
     def passes(self, known: int) -> int:
         """How often an SVM goes over the first `known` debates. The final fit, on all of them, gets a second pass."""
@@ -97,14 +135,50 @@ class Examples:
         return np.asarray(0.5 ** ((self.ages[:known] - self.ages[:known].min()) / half_life), np.float32)
 
 
-def _stems(cache: TermCache, terms: Ints, bounds: Ints, ages: Floats) -> tuple[dict[str, str], Ints, Ints]:
+def other_texts(corpus: Corpus) -> list[Text]:
+    """The texts besides the speeches whose words the model must know: each authored document's two, then the seats'."""
+    authored = [(text or "", one.language) for one in corpus.authored for text in (one.title, one.text)]
+    return [
+        *authored,
+        *((name, None) for entry in corpus.roster for name in (entry.constituency or "", *entry.committees)),
+    ]
+
+
+def indicator(cells: Iterable[tuple[int, int]], shape: tuple[int, int]) -> Sparse:
+    """A matrix with ones in these cells."""
+    places = np.array(sorted(cells), np.int32).reshape(-1, 2)
+    return csr_array((np.ones(len(places), np.float32), tuple(places.T)), shape)
+
+
+def _members(corpus: Corpus, timeless: bool) -> tuple[Member, ...]:
+    known = {member.id for member in corpus.members}
+    authors = {author for document in corpus.authored for author in document.authors}
+    silent = [
+        Member(entry.id, entry.name)
+        for entry in corpus.roster
+        if entry.id not in known
+        and not _has_left(entry, corpus)
+        and (entry.committees or entry.constituency or entry.id in authors)
+    ]
+    return (*(replace(member, dormant=False) if timeless else member for member in corpus.members), *silent)
+
+
+def _has_left(entry: RosterEntry, corpus: Corpus) -> bool:
+    """By the latest sitting, since training never reads the clock. Someone who has yet to start has not left."""
+    return entry.absence(max(corpus.latest_sitting or dt.date.min, entry.start or dt.date.min)) is not None
+
+
+def _stems(
+    cache: TermCache, terms: Ints, bounds: Ints, ages: Floats, others: Ints
+) -> tuple[dict[str, str], Ints, Ints]:
     """The commonest stems, favouring recent ones: their spellings, new ids and document frequencies."""
     names, spellings = list(cache.lexicon.ids), cache.spellings()
     counts = count(terms, bounds, len(names))
     found = np.bincount(counts.indices, minlength=len(names))
-    use = np.bincount(counts.indices, np.repeat(0.5 ** (ages / 730), np.diff(counts.indptr)), len(names)).tolist()
-    kept = sorted(np.flatnonzero(found).tolist(), key=lambda stem: (-use[stem], names[stem]))[:MAX_STEMS]
-    if not kept:
+    use = np.bincount(counts.indices, np.repeat(0.5 ** (ages / 730), np.diff(counts.indptr)), len(names))
+    use = (use + _OTHER_USE * np.bincount(others, minlength=len(names)).clip(max=10)).tolist()
+    kept = sorted(np.flatnonzero(use).tolist(), key=lambda stem: (-use[stem], names[stem]))[:MAX_STEMS]
+    if not found.any():
         raise TrainingError("the speeches hold no word to learn from")
     return {names[stem]: spellings[stem] for stem in kept}, renumber(np.array(kept), len(names)), found[kept]
 

@@ -63,5 +63,6 @@ def trials(examples: Examples, fitters: Sequence[SignalFitter], block: tuple[int
     places = np.full(examples.spoke.shape[1] + 1, -1)
     places[members] = np.arange(len(members))
     for view in views(examples, rows, random):
-        found = features(signals, view.documents, examples.idf, examples.spoke.shape[1]).take(members, axis=2)
+        words = view.documents.words(examples.idf)
+        found = features(signals, view.documents, words, len(examples.members)).take(members, axis=2)
         yield Trial(view.name, members, found.astype(np.float16), view.relevant[:, members], places[view.writers])

@@ -8,7 +8,6 @@ import numpy as np
 from streamfilter.arrays import Bools, Ints
 from streamfilter.model.auto.passages import LONG_WORDS
 from streamfilter.model.auto.spans import NOBODY, DocumentSpans, lengths, spans
-from streamfilter.model.auto.vectors import word_rows
 from trainer.auto.examples import Examples
 
 _KEYWORDS = 5
@@ -54,7 +53,7 @@ def _titles(examples: Examples, debates: DocumentSpans) -> DocumentSpans:
     """Titles without texts. For a debate that has none, a few of its strongest words stand in."""
     if (lengths(debates.titles) > 0).all():
         return debates._replace(texts=debates.texts * 0)
-    words = word_rows(debates.terms, debates.titles, debates.texts, examples.idf, 1.0)
+    words = debates.words(examples.idf)
     titles = [
         debates.terms[start:end]
         if end > start

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from streamfilter.arrays import Ints, Sparse
 from streamfilter.events import Document, Feedback
 from streamfilter.members import Directory
-from streamfilter.model.adjustment import Adjusted, openings
+from streamfilter.model.adjustment import Adjustment, openings
 from streamfilter.model.model import Model
 
 MAX_MARKS = 200
@@ -28,7 +28,6 @@ _NEIGHBOURS, _RELATED = 5, 0.05
 
 def adjust(model: Model, feedback: Iterable[Feedback], directory: Directory | None = None) -> Model:
     """The model with these marks, oldest first, in place of any that it had. The directory resolves aliases."""
-    base = model.scorer.base if isinstance(model.scorer, Adjusted) else model.scorer
     directory = directory or Directory()
     latest: defaultdict[str, dict[str, Feedback]] = defaultdict(dict)
     for mark in feedback:
@@ -41,12 +40,12 @@ def adjust(model: Model, feedback: Iterable[Feedback], directory: Directory | No
         for mark in list(latest[directory.canonical(member.id)].values())[-MAX_MARKS:]
     ]
     if not marks:
-        return model if base is model.scorer else replace(model, scorer=base)
+        return replace(model, adjustment=None) if model.adjustment else model
     documents = [Document.model_construct(id=m.document_id, title=m.title, text=m.text) for _, m in marks]
     members = np.array([column for column, _ in marks], np.int64)
     weights = np.array([_UP if mark.relevant else -_DOWN for _, mark in marks], np.float32)
     rows = _stress_shared_words(openings(model.vocabulary.read(documents)), 2 * members + (weights > 0))
-    return replace(model, scorer=Adjusted(base, rows, members, weights, _FLOOR, _MOST_DOWN, _MOST_UP))
+    return replace(model, adjustment=Adjustment(rows, members, weights, _FLOOR, _MOST_DOWN, _MOST_UP))
 
 
 def _stress_shared_words(rows: Sparse, groups: Ints) -> Sparse:

@@ -79,7 +79,8 @@ class AutoScorer:
     def _probabilities(self, combiner: Combiner, documents: DocumentSpans) -> Floats:
         step = _PAIRS_AT_ONCE // max(len(self.members), 1) + 1
         parts = (documents.take(slice(start, start + step)) for start in range(0, len(documents.texts), step))
-        found = ((features(self.signals, part, self._words.idf, len(self.members)), part.authors) for part in parts)
+        idf, members = self._words.idf, len(self.members)
+        found = ((features(self.signals, part, part.words(idf), members), part.authors) for part in parts)
         return np.concatenate([combiner.probabilities(*part) for part in found])
 
     @cached_property

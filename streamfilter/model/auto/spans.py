@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamfilter.arrays import Ints
+from streamfilter.arrays import Floats, Ints
+from streamfilter.model.auto.vectors import Rows, word_rows
 from streamfilter.text import Batch
 
 NOBODY = -1
@@ -33,6 +34,10 @@ class DocumentSpans(NamedTuple):
         tag_ids = tags.indices.astype(np.int32)
         return cls(batch.tokens.terms, tag_ids, titles, texts, spans(tags.indptr), np.array(authors, np.int64))
 
+    def words(self, idf: Floats, title_weight: float = 1.0) -> Rows:
+        """Each document's tf-idf row."""
+        return word_rows(self.terms, self.titles, self.texts, idf, title_weight)
+
     def take(self, rows: Ints | slice) -> Self:
         """Some of the documents."""
         return self._replace(
@@ -43,6 +48,12 @@ class DocumentSpans(NamedTuple):
 def spans(indptr: Ints) -> Ints:
     """Consecutive spans from their boundaries."""
     return np.stack([indptr[:-1], indptr[1:]], axis=1).astype(np.int64)
+
+
+def gather(terms: Ints, of: Ints) -> tuple[Ints, Ints]:
+    """The terms of spans, one span after another, and their boundaries."""
+    bounds = np.append(0, np.cumsum(lengths(of)))
+    return terms[np.arange(bounds[-1]) + np.repeat(of[:, 0] - bounds[:-1], lengths(of))], bounds
 
 
 def lengths(of: Ints) -> Ints:

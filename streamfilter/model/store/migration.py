@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from streamfilter.arrays import Floats
+from streamfilter.model.adjustment import Adjustment
 from streamfilter.model.auto.combiner import Combiner
 from streamfilter.model.auto.scorer import AutoScorer
 from streamfilter.model.auto.signals import feature_names
@@ -13,6 +14,7 @@ from streamfilter.model.auto.signals.phrases import PhraseClassifiers
 from streamfilter.model.auto.signals.shape import DocumentShape
 from streamfilter.model.auto.signals.topics import TopicRegressions
 from streamfilter.model.auto.signals.words import WordClassifiers
+from streamfilter.model.model import Model
 
 _FIRST_NAMES = ("speech", "debate", "odds", "title", "lead", *TopicRegressions.names, "short passage", "long passage")
 """Format 1 named no features. The shape's and the activity's came after these, in today's order."""
@@ -41,7 +43,15 @@ def _auto(members: tuple[str, ...], signals: Any, for_titles: Any, for_texts: An
     return AutoScorer(members, named, combiner(for_titles), combiner(for_texts))
 
 
+def _model(scorer: Any, **fields: Any) -> Model:
+    """Feedback was a scorer that wrapped the model's own."""
+    if not isinstance(scorer, SimpleNamespace):
+        return Model(scorer=scorer, **fields)
+    return Model(scorer=vars(scorer).pop("base"), adjustment=Adjustment(**vars(scorer)), **fields)
+
+
 FORMAT_1: dict[str, Callable[..., object]] = {
+    "model": _model,
     "auto": _auto,
-    **dict.fromkeys(("signals", "encoder", "habits", "combiner"), SimpleNamespace),
+    **dict.fromkeys(("signals", "encoder", "habits", "combiner", "adjusted"), SimpleNamespace),
 }

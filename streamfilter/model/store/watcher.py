@@ -11,6 +11,7 @@ import numpy as np
 
 from streamfilter.errors import ModelError
 from streamfilter.events import Document
+from streamfilter.model.auto.spans import DocumentSpans
 from streamfilter.model.model import Model
 from streamfilter.model.store.store import ModelStore
 
@@ -30,6 +31,9 @@ def warm_up(model: Model) -> None:
         raise ModelError(f"model {model.version} does not give each member a score from 0 to 1")
     if np.isnan(scored.thresholds).any():
         raise ModelError(f"model {model.version} has a threshold that is not a number")
+    if model.members and model.outside:  # the probe is junk, so its guard may have spared both of its models
+        model.scorer.score(scored.batch)
+        model.outside.interests.chances(DocumentSpans.of(scored.batch, {}))
     if model.members:
         model.explain(scored.batch, np.arange(2), scored.scores.argmax(axis=1))
 

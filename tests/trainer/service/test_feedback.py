@@ -50,14 +50,14 @@ def test_where_only_a_mark_speaks_for_a_document_its_words_are_the_reason():
 
 def test_marks_replace_earlier_ones_and_none_gives_the_plain_model(parliament_model):
     adjusted = adjust(parliament_model, MARKS)
-    assert adjust(adjusted, MARKS[:1]).scorer.base is parliament_model.scorer
-    assert adjust(adjusted, []).scorer is parliament_model.scorer
+    assert adjust(adjusted, MARKS[:1]).scorer is parliament_model.scorer
+    assert adjust(adjusted, []).adjustment is None
     assert adjust(parliament_model, [mark(LATER[0], "stranger")]) is parliament_model
 
 
 def test_only_the_latest_verdicts_count(parliament_model):
     many = [MARKS[0].model_copy(update={"document_id": str(number)}) for number in range(MAX_MARKS + 5)]
-    weights = adjust(parliament_model, [*many, many[-2].model_copy(update={"relevant": True})]).scorer.weights
+    weights = adjust(parliament_model, [*many, many[-2].model_copy(update={"relevant": True})]).adjustment.weights
     assert (len(weights), (weights > 0).sum()) == (MAX_MARKS, 1)
 
 
@@ -73,8 +73,8 @@ def test_a_stored_adjustment_survives_others_erasure_and_not_its_own(parliament_
     store.publish(adjusted)
     store.erase(erased)
     loaded = store.load()
-    assert loaded.scorer.marks.shape[0] == (0 if erased == MEMBER else 5)
-    expected = adjust(replace(loaded, scorer=loaded.scorer.base), MARKS)
+    assert loaded.adjustment.marks.shape[0] == (0 if erased == MEMBER else 5)
+    expected = adjust(replace(loaded, adjustment=None), MARKS)
     np.testing.assert_array_equal(loaded.score(LATER).scores, expected.score(LATER).scores)
 
 

@@ -5,7 +5,6 @@ from scipy.sparse import csr_array
 
 from streamfilter.arrays import Floats, Sparse
 from streamfilter.model.auto.signals.words import WordClassifiers
-from streamfilter.model.auto.vectors import word_rows
 from streamfilter.model.auto.weights import Weights
 from trainer.auto.examples import Examples
 from trainer.auto.svm import GrowingSvm
@@ -18,9 +17,9 @@ class WordFitter:
     """Fits `WordClassifiers`."""
 
     def __init__(self, examples: Examples) -> None:
-        self._examples, debates, idf, spoke = examples, examples.debates, examples.idf, examples.spoke
+        self._examples, idf, spoke = examples, examples.idf, examples.spoke
         words = examples.debate_words
-        turns = word_rows(debates.terms, examples.turns.titles, examples.turns.texts, idf, 0.1)
+        turns = examples.turns.words(idf, title_weight=0.1)
         self._words = words.matrix(len(idf))
         self._debate = GrowingSvm(words, len(idf), spoke, cost=4)
         self._speech = GrowingSvm(turns, len(idf), np.eye(spoke.shape[1], dtype=bool)[examples.turn_members], cost=2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamfilter.arrays import Floats, Ints
 from streamfilter.model.auto.spans import DocumentSpans
-from streamfilter.model.auto.vectors import Rows, word_rows
+from streamfilter.model.auto.vectors import Rows
 
 
 class Signal(Protocol):
@@ -29,9 +29,8 @@ def feature_names(signals: Sequence[Signal]) -> tuple[str, ...]:
     return tuple(name for signal in signals for name in signal.names)
 
 
-def features(signals: Sequence[Signal], documents: DocumentSpans, idf: Floats, members: int) -> Floats:
+def features(signals: Sequence[Signal], documents: DocumentSpans, words: Rows, members: int) -> Floats:
     """All the signals' features, shaped (documents, features, members)."""
-    words = word_rows(documents.terms, documents.titles, documents.texts, idf, 1.0)
     found, at = np.empty((len(documents.titles), len(feature_names(signals)), members), np.float32), 0
     for signal in signals:
         found[:, at : (at := at + len(signal.names))] = signal.features(documents, words)
