@@ -18,12 +18,14 @@ from streamfilter.text.names import NameFinder
 
 MOST_REACHED = 10
 """By the model, at the normal volume, unless the document is clearly chamber business."""
-_LEAST_LIFT = 1.1
-"""The audience is not filled up with members whose chance is under this many times an even share."""
+_FEWEST_SEATS = 2
+"""The members whom a document names count toward that number, but leave so many seats to the model."""
+_LEAST_LIFT, _LEAST_LEAD = 1.1, 4
+"""A member must stand out to fill a seat: by so many times an even chance, or so many times the median member's."""
 _FAINTEST_SPEAKER = 0.12
 """Chamber business with no author that would reach nobody goes to its likeliest speaker, from this chance up."""
-_MARGIN = 1e-4
-"""Scores are published to four places, so a threshold stands this far above the first score that it excludes."""
+_LEAST_DOUBT = 5e-4
+"""Scores are published to four places, so a threshold keeps this far from 0, from 1 and from a score that it bars."""
 
 DebateScorer = Callable[[Batch], tuple[Floats, Floats]]
 """Gives the debate model's scores and thresholds."""
@@ -53,7 +55,9 @@ class OutsideScorer:
         if len(rows := np.flatnonzero(policy & ~outside)):
             scores[rows], thresholds[rows] = debate(batch.take(rows))
         if len(rows := np.flatnonzero(policy & ~chamber & ~outside)) and len(columns) > MOST_REACHED:
-            thresholds[rows] = np.maximum(thresholds[rows], np.sort(scores[rows])[:, -MOST_REACHED - 1, None] + _MARGIN)
+            thresholds[rows] = np.maximum(
+                thresholds[rows], np.sort(scores[rows])[:, -MOST_REACHED - 1, None] + _LEAST_DOUBT
+            )
         chosen = open_to & (scores >= thresholds)
         rows = np.flatnonzero(policy & chamber & (documents.authors < 0) & ~chosen.any(axis=1))
         likeliest = np.max(scores[rows], axis=1, where=open_to[rows], initial=_FAINTEST_SPEAKER, keepdims=True)
@@ -89,17 +93,22 @@ class OutsideScorer:
     def _by_interest(
         self, documents: DocumentSpans, open_to: Bools, chosen: Bools, named: Bools
     ) -> tuple[Floats, Floats]:
-        """Scores, and for each document the threshold that fills its audience.
+        """Scores, and thresholds that the members with the best ones reach until the audience is full.
 
-        The debate model's choices take seats in it. So do the members whom it names, up to half.
+        A member of rank r stands at `seats / r` times their threshold's odds, so a step of the dial widens the audience
+        that they must be in by the same factor on every document, however close its scores are.
         """
-        chances, audience = self.interests.chances(documents), self.interests.audience
-        seats = audience - chosen.sum(axis=1) - np.minimum((named & open_to & ~chosen).sum(axis=1), audience // 2)
-        ranked = np.pad(-np.sort(-chances * (open_to & ~chosen & ~named)), ((0, 0), (0, audience + 1)))
-        first_out = np.take_along_axis(ranked, np.maximum(seats, 0)[:, None], axis=1)
-        least = np.maximum(first_out, min(_LEAST_LIFT / self.interests.sitting.sum(), 0.5))
-        scores, cut = (1 - (1 - chance) ** audience for chance in (chances, least))
-        return scores, np.minimum(cut + _MARGIN, 1)
+        chances, audience, sitting = self.interests.chances(documents), self.interests.audience, self.interests.sitting
+        spare = np.maximum(MOST_REACHED - (named & open_to & ~chosen).sum(axis=1), _FEWEST_SEATS)
+        seats = np.maximum(np.minimum(audience, spare) - chosen.sum(axis=1), 0)[:, None] + 0.5
+        order, ranks = np.argsort(-chances, axis=1), np.empty_like(chances)
+        rivals = np.take_along_axis(open_to & ~chosen & ~named, order, axis=1)
+        np.put_along_axis(ranks, order, np.cumsum(rivals, axis=1) - rivals + 1, axis=1)
+        usual = np.take_along_axis(chances, order[:, sitting.sum() // 2, None], axis=1)
+        least = np.minimum(min(_LEAST_LIFT / sitting.sum(), 0.5), _LEAST_LEAD * usual)
+        scores, floor = (1 - (1 - chance) ** audience for chance in (chances, least))
+        odds = _odds(np.minimum(scores, 1 - _LEAST_DOUBT)) * ranks / seats
+        return scores, np.maximum(odds / (1 + odds), np.maximum(floor, _LEAST_DOUBT))
 
 
 def _odds(chances: Floats) -> Floats:

@@ -35,7 +35,7 @@ def junk(size, seed=0):
 def test_a_paper_reaches_two_percent_of_the_house_whatever_its_length(model, size):
     for subject in 0, 11, 25:
         sent = reached(model, paper(subject, size))
-        assert 7 <= len(sent) <= 8
+        assert len(sent) == 8
         assert sent <= keen(subject)
 
 
@@ -108,10 +108,10 @@ def test_one_chapter_amid_a_long_text_about_nothing_reaches_its_members(model):
 
 def test_a_titles_members_stay_when_its_text_is_added(model):
     title = f"{SEATS[45]} {' '.join(SUBJECTS[5][:4])}"
-    best = Router(model).score([Document(id="x", title=title)])[0].subject
-    assert best == "m45"
+    best = {one.subject for one in Router(model).score([Document(id="x", title=title)])[:2]}
+    assert "m45" in best
     sent = reached(model, paper(5, 2000, title=title))
-    assert best in sent
+    assert best <= sent
     assert len(sent) >= len(reached(model, Document(id="x", title=title)))
 
 
@@ -136,7 +136,7 @@ def test_authors_and_named_members_do_not_swell_or_shrink_the_audience(model):
     assert len(signed) == len(plain)
     naming = reached(model, paper(5, title=f"Delegate {SURNAMES[6]} and Delegate {SURNAMES[7]} report"))
     assert {"m6", "m7"} <= naming
-    assert len(naming) <= 8
+    assert len(naming) == 10
 
 
 def test_names_habits_and_scraps_stay_out_of_profiles_and_reasons(model):
