@@ -128,13 +128,13 @@ def test_email_is_set_up_paused_and_left_with_one_post(page, site):
     page.goto(f"/sign-in?token={site.token('north')}")
     page.goto("/delivery")
     page.get_by_label("Add an address").fill("a@example.org,b@straße.example")
-    page.locator("[name=schedule]").select_option("weekly")
-    page.locator("[name=weekday]").select_option("Friday")
+    page.locator("[name=schedule]").first.select_option("weekly")
+    page.locator("[name=weekday]").first.select_option("Friday")
     press(page, "Add address")
     page.locator("[name=time_zone]").select_option("Asia/Singapore")
     press(page, "Set time zone")
-    press(page, "Pause all email")
-    press(page, "Resume email")
+    press(page, "Pause all email and chat")
+    press(page, "Resume email and chat")
 
     def addresses():
         return [one for one, *_ in subscriptions.of(site.database, ("north",))]

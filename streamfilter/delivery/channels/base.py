@@ -78,6 +78,10 @@ class Channel(ABC):
     def new_secret() -> str:
         return secrets.token_hex(24)
 
+    def shown(self, target: str) -> str:
+        """A target as the pages show it."""
+        return target
+
     @abstractmethod
     def check(self, target: str) -> str:
         """What an office typed, in the form in which it is stored. Raises `RecordError` if it cannot be sent to."""

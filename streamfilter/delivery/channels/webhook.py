@@ -4,6 +4,7 @@ import asyncio
 import base64
 import datetime as dt
 import secrets
+from typing import ClassVar
 
 import httpx
 from standardwebhooks import webhooks
@@ -21,6 +22,10 @@ class Webhook(Channel):
     """Posts the event that the filter wrote. Another kind of endpoint needs only its own `alert` and `headers`."""
 
     signs = True
+    refusing_statuses: ClassVar[frozenset[int]] = frozenset()
+    """The answers by which the receiver refuses one message for good."""
+    final_statuses: ClassVar[frozenset[int]] = frozenset({410})
+    """Those by which it says that it will take no more."""
     wording = Wording(
         "Webhooks",
         "For your own software. Each notification is posted as JSON, signed to the Standard Webhooks specification.",
@@ -63,7 +68,8 @@ class Webhook(Channel):
             raise SendError(
                 f"it answered {response.status_code}" + ", and redirects are not followed" * response.is_redirect,
                 retry_after=min(float(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
-                final=response.status_code == httpx.codes.GONE,
+                refused=response.status_code in self.refusing_statuses,
+                final=response.status_code in self.final_statuses,
             )
 
     async def _post(self, request: httpx.Request) -> httpx.Response:

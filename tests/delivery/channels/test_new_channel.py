@@ -73,4 +73,4 @@ def test_a_toy_channel_is_subscribed_to_and_sent_with(paged, embedded_settings):
 
 def test_a_channel_that_does_not_exist_is_refused(site):
     answer = site.client.post(SUBSCRIPTIONS, json={"channel": "fax", "target": "1"}, headers=site.bearer("north"))
-    assert (answer.status_code, answer.json()["detail"]) == (422, "channel: choose one of email, webhook")
+    assert (answer.status_code, answer.json()["detail"]) == (422, "channel: choose one of email, teams, slack, webhook")
