@@ -123,6 +123,10 @@ class Site(ExitStack):
         until(lambda: self.state.directory.roster.get(entry.id) == entry)
 
 
+def link_in(message):
+    return re.search(r"http\S+", message.get_body(["plain"]).get_content())[0]
+
+
 def hidden(page, action):
     """The hidden fields of the page's first form with this action, as a browser would send them."""
     form = page.partition(f'action="{action}"')[2].partition("</form>")[0]
@@ -157,6 +161,15 @@ class MailServer(Controller):
         super().__init__(self, hostname="127.0.0.1", port=port, ready_timeout=60, server_hostname="test", **options)
         self.mail, self.reply = [], "250 OK"
         self.replies, self.refusals, self.attempts, self.delay = {}, {}, 0, 0
+
+    @property
+    def settings(self):
+        return {"smtp_host": "127.0.0.1", "smtp_port": self.port, "smtp_security": "none"}
+
+    def confirm(self, site):
+        """Wait for the one mail that asks to confirm an address, take it out, and follow its link."""
+        until(lambda: self.mail)
+        site.client.post(httpx.URL(link_in(self.mail.pop())).path).raise_for_status()
 
     async def handle_MAIL(self, server, session, envelope, address, options):
         self.attempts += 1

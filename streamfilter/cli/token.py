@@ -25,7 +25,7 @@ def token(
     ] = None,
     label: Annotated[str, typer.Option(help="Who holds it, for --list.", show_default=False)] = "",
     days: Annotated[int | None, typer.Option(min=1, max=36_500, metavar="N", help="Expire after N days.")] = None,
-    link: Annotated[bool, typer.Option("--link", help="Print the sign-in link that holds the token.")] = False,
+    link: Annotated[bool, typer.Option("--link", help="Print a link that signs in once, within a week.")] = False,
     show: Annotated[bool, typer.Option("--list", help="List the tokens, or those of --mp or --role.")] = False,
     revoke: Annotated[
         str | None, typer.Option(metavar="ID", help="End a token and its sessions, or `all` of --mp or --role.")
@@ -33,7 +33,7 @@ def token(
 ) -> None:
     """Print a new bearer token, or list or revoke tokens. A member's token also signs in to the inbox."""
     with needs_extra("web"):
-        from streamfilter.inbox import offices, tokens
+        from streamfilter.inbox import links, offices, tokens
         from streamfilter.inbox.database import Database
 
     wanted = {name: value for name, value in [("mp_id", mp), ("role", role)] if value}
@@ -50,14 +50,15 @@ def token(
             ]
             print_table(["id", "role", "member", "label", "created", "expires"], rows)
         elif revoke is not None:
-            named = {} if revoke == "all" else {"id": revoke.removeprefix("sf_").partition("_")[0]}
+            named = {} if revoke == "all" else {"id": tokens.id_of(revoke)}
             if not (count := sum(tokens.revoke(database, **one, **named) for one in _under_each_id(settings, wanted))):
                 raise SettingsError("there is no such token: see --list")
             typer.echo(f"Revoked {count} token{'s' * (count != 1)}.", err=True)
         else:
             mp_id = mp and _admitted(settings, mp, offices.notified_ids(database))
             issued = tokens.issue(database, role or "member", mp_id, label=label, days=days)
-            typer.echo(tokens.sign_in_link(settings, issued) if link else issued)
+            site = settings.site_url if settings.port else links.site_url(database, settings)
+            typer.echo(links.printed(database, site, tokens.id_of(issued)) if link else issued)
 
 
 def _admitted(settings: Settings, mp_id: str, notified: set[str]) -> str:

@@ -35,11 +35,12 @@ class Planner:
         """Those that are set up."""
 
     def active(self, now: float) -> sa.ColumnElement[bool]:
-        """The subscriptions that are neither stopped nor paused, and whose channel is set up."""
+        """The subscriptions that are neither stopped, paused nor held, and whose channel is set up."""
         columns, paused = t.subscriptions.c, sa.select(t.offices.c.mp_id).where(t.offices.c.paused_until > now)
         pausable = [name for name, channel in self.channels.items() if channel.digests]
         resting = columns.channel.in_(pausable) & columns.mp_id.in_(paused)
-        return sa.and_(columns.stopped.is_(None), columns.channel.in_(self.channels), ~resting)
+        held = sa.exists().where(t.staff.c.token_id == columns.owner, t.staff.c.unlisted).correlate_except(t.staff)
+        return sa.and_(columns.stopped.is_(None), columns.channel.in_(self.channels), ~resting, ~held)
 
     def due(self, directory: Directory, now: float) -> list[int]:
         """The subscriptions for which `plan` has something to do."""

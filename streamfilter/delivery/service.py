@@ -9,9 +9,10 @@ from prometheus_client import Counter, Gauge
 
 from streamfilter.bus import Bus, Reader, open_bus
 from streamfilter.delivery.channels import CHANNELS
+from streamfilter.delivery.link_mailer import LinkMailer
 from streamfilter.delivery.sender import Sender
 from streamfilter.errors import BusError
-from streamfilter.inbox import health, intake, offices, positions
+from streamfilter.inbox import health, intake, offices, positions, staff
 from streamfilter.inbox.database import Database, DatabaseError
 from streamfilter.members.cache import RosterCache
 from streamfilter.runtime import Service
@@ -59,8 +60,10 @@ class Deliverer:
                 log.info("%s is not set, so no %s is sent", missing, name)
             elif channel.digests and not self._settings.public_url:
                 log.warning("public_url is not set, so links in %s lead to %s", name, self._settings.site_url)
-        sender = threading.Thread(target=self._send, name="sender")
-        sender.start()
+        senders = [threading.Thread(target=self._send, name="sender")]
+        senders += [threading.Thread(target=self._mail_links, name="links")] * bool(self._settings.smtp_host)
+        for sender in senders:
+            sender.start()
         threading.Thread(target=self._probe, name="bus-probe", daemon=True).start()
         try:
             while not service.stopping.is_set():
@@ -74,7 +77,8 @@ class Deliverer:
                     service.stopping.wait(1)
         finally:
             service.stopping.set()
-            sender.join()
+            for sender in senders:
+                sender.join()
 
     def _follow(self, bus: Bus) -> None:
         """Store what the topics bring, from the positions in the database. After any fault, it starts there again."""
@@ -89,7 +93,7 @@ class Deliverer:
             notifications, routings = resume(bus.topics.notifications), resume(bus.topics.routings)
             members = stack.enter_context(bus.reader(bus.topics.members))
             self._roster.load(members.drain())
-            self._erase()
+            self._follow_roster()
             service.ready()
             started, measured = time.monotonic(), 0.0
             while not service.stopping.is_set():
@@ -99,7 +103,7 @@ class Deliverer:
                         intake.store_routings(database, settings, texts[start : start + BATCH])
                 messages = notifications.poll(0 if texts else 0.25)
                 if self._roster.apply(members.poll(0)):
-                    self._erase()
+                    self._follow_roster()
                 for start in range(0, len(messages), BATCH):
                     self._check_database()
                     counts = intake.store_notifications(
@@ -137,12 +141,27 @@ class Deliverer:
                 self._outages.inc()
                 self._bus_trouble = error
 
+    def _follow_roster(self) -> None:
+        self._erase()
+        staff.follow_roster(self._database, self._roster.directory)
+
     def _erase(self) -> None:
         """Erase those whom the roster marks, in case `members erase` missed this database or it was restored."""
         with self._database.reading() as connection:
             done = offices.erased_ids(connection)
         for mp_id in self._roster.directory.erased - done:
             offices.erase(self._database, mp_id)
+
+    def _mail_links(self) -> None:
+        mailer, more = LinkMailer(self._database, self._settings, self._roster), False
+        while not self._service.stopping.wait(0 if more else 0.5):
+            more = False
+            try:
+                more = self._roster.loaded and mailer.step()
+            except DatabaseError:
+                self._outages.inc()
+            except Exception:  # the links stay queued
+                log.exception("cannot mail links")
 
     def _send(self) -> None:
         stopping, started = self._service.stopping, time.monotonic()

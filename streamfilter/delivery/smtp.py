@@ -7,10 +7,9 @@ import ssl
 from contextlib import closing, suppress
 from functools import cache
 
-import idna
-
 from streamfilter.delivery.errors import SendError
 from streamfilter.errors import SettingsError
+from streamfilter.inbox.addresses import ascii_domain
 from streamfilter.oauth import ClientCredentials, TokenError
 from streamfilter.settings import Settings
 
@@ -23,11 +22,6 @@ _BAD_ADDRESS = re.compile(r"5\.(1\.([12346]|10)|2\.1)")
 """The enhanced status codes (RFC 3463, 7505) of a recipient that does not exist, has moved or is disabled."""
 _NOT_THE_ADDRESS = re.compile(r"5\.7\.\d|5\.1\.[78]\b|5\.2\.2\b|relay|sender|authenticat", re.IGNORECASE)
 """Servers also answer RCPT with 5xx for a wrong sender or login, or a full mailbox. That must stop no address."""
-
-
-def ascii_domain(domain: str) -> str:
-    """The domain as the DNS knows it, by IDNA 2008. Python's own codec would turn straße.de into strasse.de."""
-    return domain.lower() if domain.isascii() else idna.encode(domain, uts46=True).decode()
 
 
 class MailServer:

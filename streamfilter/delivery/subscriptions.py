@@ -9,8 +9,8 @@ from streamfilter.delivery.channels import CHANNELS
 from streamfilter.delivery.rendering import line
 from streamfilter.delivery.schedule import next_digest
 from streamfilter.errors import RecordError
+from streamfilter.inbox import links, offices
 from streamfilter.inbox import notifications as inbox
-from streamfilter.inbox import offices
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.tables import items, outbox, subscriptions, waiting
@@ -43,6 +43,8 @@ class Subscription(NamedTuple):
     last_sent: float | None
     stopped: str | None
     origin: str | None
+    owner: str | None
+    """The token of the person with whose removal it ends. Without one, it is the office's."""
 
     def digest_after(self, now: float, zone: dt.tzinfo | None) -> float:
         """The next time at which its schedule has a digest."""
@@ -105,10 +107,13 @@ def add(
     hour: int = 7,
     weekday: int = 0,
     origin: str | None = None,
+    owner: str | None = None,
+    confirmed: bool = True,
 ) -> Subscription:
     """Subscribe a checked target from now on: what the inbox already holds is not sent.
 
-    A second call with the same `origin` gives the first one's subscription.
+    A second call with the same `origin` gives the first one's subscription. If it is not `confirmed`, it is stopped,
+    and its address is mailed a link.
     """
     name, secret, limit = line(name) or ids[0], CHANNELS[channel].new_secret(), CHANNELS[channel].per_office
     own = sa.select(subscriptions.c.target).where(subscriptions.c.mp_id.in_(ids)).filter_by(channel=channel)
@@ -123,8 +128,25 @@ def add(
             raise RecordError(f"an office may have {limit} {channel} subscriptions: remove one first")
         chosen = {"channel": channel, "target": target, "schedule": schedule, "hour": hour, "weekday": weekday}
         fresh = {"cursor": inbox.latest_change(connection, ids), "spent_until": 0, "not_before": 0, "failures": 0}
-        insert = subscriptions.insert().values(mp_id=ids[0], name=name, secret=secret, origin=origin, **chosen, **fresh)
-        return Subscription._make(connection.execute(insert.returning(subscriptions)).one())
+        whose = {"mp_id": ids[0], "name": name, "origin": origin, "owner": owner}
+        stopped = None if confirmed else "unconfirmed"
+        insert = subscriptions.insert().values(secret=secret, stopped=stopped, **whose, **chosen, **fresh)
+        added = Subscription._make(connection.execute(insert.returning(subscriptions)).one())
+        if not confirmed:
+            ask_to_confirm(connection, added)
+        return added
+
+
+def ask_to_confirm(connection: sa.Connection, subscription: Subscription) -> None:
+    links.queue(
+        connection, "confirmation", subscription.target, name=subscription.name, subscription_id=subscription.id
+    )
+
+
+def confirm(connection: sa.Connection, subscription: Subscription, ids: Ids) -> None:
+    """Start an address whose owner has followed its link, from now on."""
+    if subscription.stopped == "unconfirmed":
+        change(connection, subscription, stopped=None, cursor=inbox.latest_change(connection, ids))
 
 
 def change(connection: sa.Connection, subscription: Subscription, **values: Any) -> None:
@@ -159,12 +181,19 @@ def skip(connection: sa.Connection, subscription: Subscription, ids: Ids, throug
 
 def unsubscribe(connection: sa.Connection, subscription: Subscription) -> None:
     """Stop at the recipient's own wish. The row stays, so the office sees what happened."""
-    clear(connection, subscription, (subscription.mp_id,))
-    change(connection, subscription, stopped="unsubscribed", last_error=None)
+    if subscription.stopped != "unconfirmed":  # or resuming it would skip the confirmation
+        clear(connection, subscription, (subscription.mp_id,))
+        change(connection, subscription, stopped="unsubscribed", last_error=None)
 
 
 def resume(connection: sa.Connection, subscription: Subscription, ids: Ids) -> None:
-    """Restart a subscription and its refused messages. It gets what it missed, unless the recipient had left."""
+    """Restart a subscription and its refused messages. It gets what it missed, unless the recipient had left.
+
+    An address that is not confirmed is only asked again.
+    """
+    if subscription.stopped == "unconfirmed":
+        ask_to_confirm(connection, subscription)
+        return
     if subscription.stopped == "unsubscribed":
         clear(connection, subscription, ids)
     if subscription.stopped:

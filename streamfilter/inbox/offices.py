@@ -8,7 +8,19 @@ import sqlalchemy as sa
 from streamfilter.errors import RecordError
 from streamfilter.inbox import search
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.tables import audit, counter, erased, inboxes, items, offices, subscriptions, tokens
+from streamfilter.inbox.tables import (
+    audit,
+    counter,
+    erased,
+    inboxes,
+    items,
+    links,
+    offices,
+    people,
+    staff,
+    subscriptions,
+    tokens,
+)
 
 Ids = tuple[str, ...]
 """All the ids of one member, the canonical one first. Rows are never moved, so a wrong alias can be taken back."""
@@ -27,6 +39,8 @@ class OfficeOptions(NamedTuple):
     paused_until: float | None = None
     held_through: int | None = None
     """The latest change when a pause was ended by hand. What came until then goes in a digest."""
+    welcomed: bool | None = None
+    """Whether it has put away the card that greets a first visit."""
 
 
 def load(connection: sa.Connection, ids: Ids) -> OfficeOptions:
@@ -82,7 +96,7 @@ def notified_ids(database: Database) -> set[str]:
 def stored_ids(connection: sa.Connection) -> set[str]:
     """Every member id that the database holds anything under."""
     return set(
-        connection.scalars(sa.union(*(sa.select(table.c.mp_id) for table in (inboxes, offices, tokens, erased))))
+        connection.scalars(sa.union(*(sa.select(table.c.mp_id) for table in (inboxes, offices, tokens, staff, erased))))
     ) - {None}
 
 
@@ -102,6 +116,11 @@ def erase(database: Database, mp_id: str) -> int:
             connection.execute(erased.insert().values(mp_id=mp_id))
         for table in (tokens, offices, inboxes, audit):  # the rest cascades
             connection.execute(table.delete().filter_by(mp_id=mp_id))
+        connection.execute(staff.delete().filter_by(mp_id=mp_id))
+        unplaced = people.c.email.not_in(sa.select(staff.c.email))
+        asked = links.c.purpose == "sign-in", links.c.address.in_(sa.select(people.c.email).where(unplaced))
+        connection.execute(links.delete().where(*asked))
+        connection.execute(people.delete().where(unplaced))
         if removed := connection.execute(items.delete().filter_by(mp_id=mp_id)).rowcount:
             search.purge(connection)
     if database.sqlite:

@@ -85,6 +85,7 @@ offices = Table(
     Column("held_through", BigInteger),  # the latest change when a pause was ended by hand
     Column("replaced", Text),  # the version of the preferences that the latest save replaced
     Column("replaced_at", Double),
+    Column("welcomed", Boolean),  # whether the office has put the first visit's card away
 )
 
 erased = Table("erased", metadata, Column("mp_id", Text, primary_key=True))
@@ -110,6 +111,7 @@ subscriptions = Table(
     Column("last_sent", Double),
     Column("stopped", Text),
     Column("origin", Text),  # identifies the form that added it, so that sending that twice adds one
+    Column("owner", sa.ForeignKey("tokens.id", ondelete="CASCADE"), index=True),  # the staff whose address it is
     sqlite_autoincrement=True,
 )
 
@@ -148,6 +150,9 @@ tokens = Table(
     _required("label", Text),
     _required("created", Double),
     Column("expires", Double),
+    Column(
+        "owner", sa.ForeignKey("tokens.id", ondelete="CASCADE"), index=True
+    ),  # who made a feed, which ends with them
 )
 
 sessions = Table(
@@ -157,6 +162,51 @@ sessions = Table(
     _parent("token_id", "tokens.id", index=True),
     _required("expires", Double),
 )
+
+people = Table(
+    "people",
+    metadata,
+    Column("email", Text, primary_key=True),  # in lower case
+    Column("language", Text),  # of their pages and mail, if they chose one
+)
+
+# One row for each person and office. Its token, whose secret nobody has, holds their sessions, feed and addresses.
+staff = Table(
+    "staff",
+    metadata,
+    _parent("email", "people.email", primary_key=True),
+    Column("mp_id", Text, primary_key=True, index=True),
+    # Null once they are removed. The row stays, or the roster would let them back in.
+    Column("token_id", sa.ForeignKey("tokens.id", ondelete="SET NULL"), index=True),
+    _required("from_roster", Boolean),
+    _required("unlisted", Boolean),  # the roster let them in and has dropped their address, so their mail is held
+    Column("signed_in", Double),
+)
+
+# Links that work once, and the queue of those that are still to be mailed.
+links = Table(
+    "links",
+    metadata,
+    Column("id", _Key, primary_key=True),
+    _required("purpose", Text),
+    Column("digest", Text, index=True),  # null until it is sent: no secret is ever stored
+    Column("address", Text),
+    Column("token_id", sa.ForeignKey("tokens.id", ondelete="CASCADE"), index=True),
+    Column("subscription_id", sa.ForeignKey("subscriptions.id", ondelete="CASCADE"), index=True),
+    _required("name", Text),  # the member's, for the mail
+    _required("back", Text),  # the page to open
+    _required("expires", Double),
+    Column("send_after", Double, index=True),  # null once it is sent or given up
+    _required("attempts", Integer),
+    Column("error", Text),
+    sqlite_autoincrement=True,
+)
+
+# The rate limits that all processes share. A key is a hash, and names nobody.
+rates = Table("rates", metadata, Column("key", Text, primary_key=True), _required("spent_until", Double))
+
+# One row: where `serve` last listened, for links when `public_url` is not set.
+site = Table("site", metadata, _required("url", Text))
 
 audit = Table(
     "audit",

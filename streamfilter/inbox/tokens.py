@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from streamfilter.errors import RecordError
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.offices import refuse_erased
+from streamfilter.inbox.offices import Ids, refuse_erased
 from streamfilter.inbox.tables import sessions, tokens
 from streamfilter.settings import Settings
 
@@ -29,6 +29,8 @@ class Grant(NamedTuple):
     label: str
     created: float
     expires: float | None
+    owner: str | None = None
+    """The id of the token or staff that made this feed."""
 
 
 _GRANTS = sa.select(*(tokens.c[name] for name in Grant._fields))
@@ -46,26 +48,66 @@ def issue(
     *,
     label: str = "",
     days: int | None = None,
+) -> str:
+    """A new token, which is stored only as a hash. It begins `sf_ID_`."""
+    with database.writing() as connection:
+        return create(connection, role, mp_id, label=label, expires=time.time() + days * DAY if days else None)
+
+
+def create(
+    connection: sa.Connection,
+    role: Role,
+    mp_id: str | None,
+    *,
+    label: str = "",
+    expires: float | None = None,
+    owner: str | None = None,
     seed: str | None = None,
 ) -> str:
-    """A new token, which is stored only as a hash. It begins `sf_ID_`. A member's new feed token replaces the old."""
+    """The same within a transaction."""
     if (role in ("member", "feed")) != bool(mp_id):
         raise RecordError("a member's token needs the member's id, and the other roles take none")
     if len(label) > MAX_LABEL or not label.isprintable():
         raise RecordError(f"a label is one line of at most {MAX_LABEL} characters")
-    token, now = from_seed(seed or secrets.token_hex(30)), time.time()
-    grant = Grant(token.split("_")[1], role, mp_id, label, now, now + days * DAY if days else None)
-    with database.writing() as connection:
-        if mp_id:
-            refuse_erased(connection, mp_id)
-        if role == "feed":
-            connection.execute(tokens.delete().filter_by(role=role, mp_id=mp_id))
-        connection.execute(tokens.insert().values(digest=_digest(token), **grant._asdict()))
+    if mp_id:
+        refuse_erased(connection, mp_id)
+    token = from_seed(seed or secrets.token_hex(30))
+    grant = Grant(id_of(token), role, mp_id, label, time.time(), expires, owner)
+    connection.execute(tokens.insert().values(digest=digest(token), **grant._asdict()))
     return token
 
 
+def id_of(token: str) -> str:
+    """The public part of a token, or the text itself if it is such an id."""
+    return token.removeprefix("sf_").partition("_")[0]
+
+
+def has_feed(database: Database, ids: Ids, owner: str) -> bool:
+    with database.reading() as connection:
+        return bool(connection.scalar(sa.select(tokens.c.id).where(_feeds(ids, owner))))
+
+
+def new_feed(database: Database, ids: Ids, owner: str, seed: str | None = None) -> str:
+    """A feed token in place of the owner's old one. It ends when the owner's token does."""
+    with database.writing() as connection:
+        if (holder := connection.execute(_GRANTS.filter_by(id=owner)).first()) is None:
+            raise RecordError("this sign-in has just been ended")
+        connection.execute(tokens.delete().where(_feeds(ids, owner)))
+        return create(connection, "feed", ids[0], label=holder.label, expires=holder.expires, owner=owner, seed=seed)
+
+
+def end_feed(database: Database, ids: Ids, owner: str) -> None:
+    with database.writing() as connection:
+        connection.execute(tokens.delete().where(_feeds(ids, owner)))
+
+
+def _feeds(ids: Ids, owner: str) -> sa.ColumnElement[bool]:
+    """The owner's feed, and the office's from release 0.1.0, which has no owner."""
+    return (tokens.c.role == "feed") & tokens.c.mp_id.in_(ids) & (sa.func.coalesce(tokens.c.owner, owner) == owner)
+
+
 def sign_in_link(settings: Settings, token: str) -> str:
-    """The link that opens a browser session with a member's token."""
+    """A link that holds a token, and so signs in any number of times. `links` has those that work once."""
     return f"{settings.site_url}/sign-in?token={token}"
 
 
@@ -76,20 +118,33 @@ def grants(database: Database, **wanted: str | None) -> list[Grant]:
 
 
 def revoke(database: Database, **wanted: str | None) -> int:
-    """End the tokens that have this `id`, `role` or `mp_id`, and their sessions. Returns how many there were."""
+    """End the tokens that have this `id`, `role` or `mp_id`, with their sessions and feeds. Returns how many.
+
+    A feed from release 0.1.0 has no owner, so it ends with any token that could have made it.
+    """
     with database.writing() as connection:
-        return connection.execute(tokens.delete().filter_by(**wanted)).rowcount
+        ended = [Grant(*row) for row in connection.execute(_GRANTS.filter_by(**wanted))]
+        for grant in (grant for grant in ended if grant.role == "member"):
+            unowned = tokens.delete().filter_by(role="feed", mp_id=grant.mp_id, owner=None)
+            connection.execute(unowned.where(tokens.c.created >= grant.created))
+        connection.execute(tokens.delete().filter_by(**wanted))
+    return len(ended)
 
 
 def check(database: Database, token: str) -> Grant | None:
     """What the token allows, unless it is unknown, revoked or expired."""
-    return _unexpired(database, _GRANTS.where(tokens.c.digest == _digest(token)))
+    return _unexpired(database, _GRANTS.where(tokens.c.digest == digest(token)))
+
+
+def by_id(database: Database, token_id: str) -> Grant | None:
+    """The same by the token's id."""
+    return _unexpired(database, _GRANTS.filter_by(id=token_id))
 
 
 def open_session(database: Database, grant: Grant, days: int) -> str:
     """Start a browser session for a token. Returns the secret for its cookie."""
     secret, now = secrets.token_urlsafe(32), time.time()
-    source = sa.select(sa.literal(_digest(secret)), tokens.c.id, sa.literal(now + days * DAY)).filter_by(id=grant.id)
+    source = sa.select(sa.literal(digest(secret)), tokens.c.id, sa.literal(now + days * DAY)).filter_by(id=grant.id)
     with database.writing() as connection:
         connection.execute(sessions.delete().where(sessions.c.expires < now))
         connection.execute(sessions.insert().from_select(["digest", "token_id", "expires"], source))
@@ -98,13 +153,19 @@ def open_session(database: Database, grant: Grant, days: int) -> str:
 
 def check_session(database: Database, secret: str) -> Grant | None:
     """What the token behind a session allows. A session ends with its token."""
-    found = _GRANTS.join(sessions).where(sessions.c.digest == _digest(secret), sessions.c.expires > time.time())
+    found = _GRANTS.join(sessions).where(sessions.c.digest == digest(secret), sessions.c.expires > time.time())
     return _unexpired(database, found)
+
+
+def move_session(database: Database, secret: str, token_id: str) -> None:
+    """Make a session act through another token. It ends when it would have."""
+    with database.writing() as connection:
+        connection.execute(sessions.update().filter_by(digest=digest(secret)).values(token_id=token_id))
 
 
 def close_session(database: Database, secret: str) -> None:
     with database.writing() as connection:
-        connection.execute(sessions.delete().filter_by(digest=_digest(secret)))
+        connection.execute(sessions.delete().filter_by(digest=digest(secret)))
 
 
 def _unexpired(database: Database, query: sa.Executable) -> Grant | None:
@@ -113,5 +174,6 @@ def _unexpired(database: Database, query: sa.Executable) -> Grant | None:
     return Grant(*row) if row and (row.expires is None or row.expires > time.time()) else None
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
+    """What is stored of a secret."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -41,6 +41,12 @@ class OfficeSettings(CommonSettings):
     """The parliament's time zone. It groups the inbox by day, and times the digests of offices that choose no other."""
     session_days: Annotated[int, Field(ge=1)] = 30
     """How long a browser stays signed in."""
+    oidc_issuer: Annotated[str, AfterValidator(checked_token_url)] | None = None
+    """An OpenID Connect provider to sign in through, exactly as it names itself: `https://accounts.google.com`."""
+    oidc_client_id: str | None = None
+    """This service's client at that provider."""
+    oidc_client_secret: SecretStr | None = None
+    """That client's secret."""
     backfill_days: Annotated[int, Field(ge=1)] = 14
     """A document dated longer than this before its notification is filed under its own date, and awaits a digest."""
     smtp_host: str | None = None
@@ -82,6 +88,12 @@ class OfficeSettings(CommonSettings):
             raise ValueError("write mail_from as alerts@example.org or Library alerts <alerts@example.org>")
         if self.smtp_oauth_token_url and not (self.smtp_oauth_client_id and self.smtp_username and self.smtp_password):
             raise ValueError("smtp_oauth_token_url needs smtp_oauth_client_id, smtp_username and smtp_password")
+        return self
+
+    @model_validator(mode="after")
+    def _provider_is_whole(self) -> Self:
+        if len({not self.oidc_issuer, not self.oidc_client_id, not self.oidc_client_secret}) > 1:
+            raise ValueError("give all of oidc_issuer, oidc_client_id and oidc_client_secret, or none")
         return self
 
     @property

@@ -9,9 +9,10 @@ from typing import Annotated, NamedTuple
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from streamfilter.inbox import tokens
+from streamfilter.inbox import staff, tokens
 from streamfilter.inbox.audit import Actor
 from streamfilter.inbox.offices import Ids
+from streamfilter.inbox.staff import Staff
 from streamfilter.inbox.tokens import Grant, Role
 from streamfilter.members.admission import barred
 from streamfilter.web.state import SiteState, State
@@ -35,6 +36,11 @@ class Visitor(NamedTuple):
     """Who this is, for the audit log."""
     credential: str = ""
     """The session's secret, or the bearer token."""
+    token_id: str = ""
+    person: Staff | None = None
+    """None for whoever holds a token that an operator issued."""
+    other_offices: tuple[tuple[str, str], ...] = ()
+    """The token id and the name of each other office that the person works for."""
 
     def seed(self, *parts: str) -> str:
         """A secret that only this session can derive, and always the same for the same parts."""
@@ -55,14 +61,33 @@ def admitted(state: SiteState, grant: Grant | None, *roles: Role) -> Grant:
     return grant
 
 
+def member_name(state: SiteState, mp_id: str) -> str:
+    mp_id = state.directory.canonical(mp_id)
+    entry, model = state.directory.entry(mp_id), state.watcher.model
+    spoken = model.members[model.columns[mp_id]].name if model and mp_id in model.columns else None
+    return (entry and entry.name) or spoken or mp_id
+
+
 def office_of(state: SiteState, grant: Grant) -> Visitor:
+    """Who acts through this grant. A person whom the roster has dropped is refused, and so is their feed."""
     if grant.role == "desk":
-        return Visitor((), "Library desk", actor=Actor.holding(grant))
-    directory = state.directory
+        return Visitor((), "Library desk", actor=Actor.holding(grant), token_id=grant.id)
+    directory, others = state.directory, []
     ids = directory.ids_of(str(grant.mp_id))
-    entry, model = directory.entry(ids[0]), state.watcher.model
-    spoken = model.members[model.columns[ids[0]]].name if model and ids[0] in model.columns else None
-    return Visitor(ids, (entry and entry.name) or spoken or ids[0], actor=Actor.holding(grant))
+    if person := staff.holding(state.database, grant.owner or grant.id):
+        if not person.allowed(directory):
+            raise HTTPException(401, "this needs a valid token", {"WWW-Authenticate": "Bearer"})
+        with state.database.reading() as connection:
+            places = staff.of_person(connection, directory, person.email)
+        others = sorted((member_name(state, one.mp_id), one.token_id) for one in places if one.mp_id not in ids)
+    return Visitor(
+        ids,
+        member_name(state, ids[0]),
+        actor=Actor.holding(grant),
+        token_id=grant.id,
+        person=person,
+        other_offices=tuple((token_id, name) for name, token_id in others),
+    )
 
 
 def require(*roles: Role) -> Callable[..., Grant]:

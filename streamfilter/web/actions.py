@@ -1,8 +1,8 @@
 """What an office can do, whether through a page or the API."""
 
-import time
 from typing import Annotated, Any, Literal
 
+import sqlalchemy as sa
 from fastapi import HTTPException, Path
 from pydantic import BaseModel, Field, ValidationError
 
@@ -14,11 +14,12 @@ from streamfilter.delivery.subscriptions import Schedule, Subscription
 from streamfilter.errors import BusError, RecordError
 from streamfilter.events import Preferences
 from streamfilter.inbox import notifications as inbox
-from streamfilter.inbox import offices, tokens
+from streamfilter.inbox import offices, staff, tokens
 from streamfilter.members import member_message
 from streamfilter.web.access import Visitor
 from streamfilter.web.form_errors import in_words
 from streamfilter.web.preference_versions import ChangedMeanwhile, etag, snapshot
+from streamfilter.web.rate_limits import take_shared
 from streamfilter.web.state import SiteState
 
 Number = Annotated[int, Path(ge=0, le=inbox.MAX_ID)]
@@ -26,8 +27,8 @@ Operation = Literal["schedule", "resume", "clear", "discard", "remove"]
 
 MAX_PREFERENCES_BYTES = 64 * 2**10
 """Every filter holds every office's words, so one office may not bring too many."""
-SAVES_A_MINUTE = 60
-"""Each change makes every filter rebuild its rules."""
+_MAILS_TO_AN_ADDRESS, _MAILS_BY_AN_OFFICE = RateLimit(5, 3600), RateLimit(100, 86_400)
+"""The invitations and confirmations that an office may cause."""
 
 
 class Timing(BaseModel):
@@ -51,10 +52,7 @@ def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]
         raise RecordError(in_words(error.errors())) from None
     if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
         raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
-    rate, bucket = RateLimit(SAVES_A_MINUTE, 60), (state.saves.get(mp_id, 0), time.monotonic())
-    if not rate.allowance(*bucket):
-        raise HTTPException(429, f"preferences may change {SAVES_A_MINUTE} times a minute", {"Retry-After": "1"})
-    state.saves[mp_id] = rate.spend(*bucket, 1)
+    state.saves.take(mp_id)
     version, conditional = etag(snapshot(current)), if_match.strip() != "*"
     if conditional and snapshot(wanted) == snapshot(current):
         return wanted
@@ -104,11 +102,20 @@ def usable_channel(state: SiteState, name: str) -> Channel:
 def subscribe(
     state: SiteState, visitor: Visitor, name: str, target: str, timing: Timing, origin: str | None = None
 ) -> Subscription:
+    """Add a target. An email address belongs to the person who has it, or else to the one who adds it."""
     channel = usable_channel(state, name)
-    when = timing.model_dump(include=set(Timing.model_fields)) if channel.digests else {}
-    return subscriptions.add(
-        state.database, visitor.ids, name, channel.check(target), name=visitor.name, origin=origin, **when
-    )
+    options: dict[str, Any] = timing.model_dump(include=set(Timing.model_fields)) if channel.digests else {}
+    target = channel.check(target)
+    if channel.confirms:
+        with state.database.writing() as connection:
+            holder = next(
+                (one for one in staff.of_office(connection, visitor.ids) if one.email == target.lower()), None
+            )
+            if not (proven := bool(holder and holder.signed_in)):
+                limit_mail(connection, visitor, target)
+        owner = holder or visitor.person
+        options |= {"confirmed": proven, "owner": owner and owner.token_id}
+    return subscriptions.add(state.database, visitor.ids, name, target, name=visitor.name, origin=origin, **options)
 
 
 def alter(
@@ -131,22 +138,23 @@ def alter(
         elif operation == "discard":
             subscriptions.discard_refused(connection, subscription)
         elif operation == "resume":
+            if subscription.stopped == "unconfirmed":
+                limit_mail(connection, visitor, subscription.target)
             subscriptions.resume(connection, subscription, visitor.ids)
         elif timing and state.channels[subscription.channel].digests:
             subscriptions.reschedule(connection, subscription, timing.schedule, timing.hour, timing.weekday)
 
 
-def end_feed(state: SiteState, visitor: Visitor) -> None:
-    for mp_id in visitor.ids:
-        tokens.revoke(state.database, role="feed", mp_id=mp_id)
+def limit_mail(connection: sa.Connection, visitor: Visitor, address: str) -> None:
+    """Count an invitation or a confirmation, so that no office can flood a mailbox."""
+    office, again = visitor.ids[0], "this address has been mailed five times lately: try again in a quarter of an hour"
+    take_shared(connection, _MAILS_TO_AN_ADDRESS, f"office\t{office}\t{address.lower()}", again)
+    take_shared(connection, _MAILS_BY_AN_OFFICE, f"office\t{office}", "an office may mail 100 new addresses a day")
 
 
 def new_feed(state: SiteState, visitor: Visitor, seed: str | None = None) -> str:
-    """A new address for the office's Atom feed. The old one stops working. The same seed gives the same address."""
-    token = tokens.issue(state.database, "feed", visitor.ids[0], seed=seed)
-    for alias in visitor.ids[1:]:
-        tokens.revoke(state.database, role="feed", mp_id=alias)
-    return feed_address(state, token)
+    """A new address for the visitor's Atom feed. Their old one stops working. The same seed gives the same address."""
+    return feed_address(state, tokens.new_feed(state.database, visitor.ids, visitor.token_id, seed))
 
 
 def feed_address(state: SiteState, token: str) -> str:

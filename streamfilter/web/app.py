@@ -20,11 +20,14 @@ from streamfilter.runtime import PATHS
 from streamfilter.web import (
     inbox_pages,
     ingest_api,
+    invitation_routes,
     members_api,
     operator_api,
     retraction_api,
     secret_routes,
     settings_pages,
+    sign_in,
+    staff_routes,
     trial_pages,
 )
 from streamfilter.web.form_errors import in_words
@@ -37,6 +40,11 @@ ROUTERS = [
     inbox_pages.router,
     trial_pages.router,
     settings_pages.router,
+    sign_in.router,
+    staff_routes.pages,
+    staff_routes.api,
+    invitation_routes.pages,
+    invitation_routes.api,
     secret_routes.router,
     members_api.router,
     operator_api.router,
@@ -97,9 +105,7 @@ def _refusal(request: Request, error: Exception) -> Response:
     if for_programs:
         return JSONResponse({"detail": detail}, status, headers)
     if status == 401:
-        expired = "that token does not open an inbox" if path == "/sign-in" else None
-        back = "/" if expired else _asked_for(request)
-        response = render(request, "sign_in.html", status, back=back, offer=None, problem=expired)
+        response = sign_in.sign_in_page(request, status, _asked_for(request))
     else:
         detail = "the service is having trouble: try again in a moment" if status == 503 else detail
         heading = "That did not work" if status == 422 else HTTPStatus(status).phrase.capitalize()

@@ -13,7 +13,7 @@ from streamfilter.delivery.subscriptions import Listed, Schedule
 from streamfilter.events import Document, Notification, Preferences
 from streamfilter.events.base import Id
 from streamfilter.inbox import notifications as inbox
-from streamfilter.inbox import offices
+from streamfilter.inbox import offices, tokens
 from streamfilter.routing import Why
 from streamfilter.settings.offices import check_time_zone
 from streamfilter.web import actions
@@ -74,7 +74,7 @@ class SubscriptionState(BaseModel):
     weekday: int
     waiting: int
     refused: int = Field(description="Messages that were refused for good. Resuming tries them again.")
-    stopped: str | None = Field(description="`unsubscribed`, or `gone` after a final error.")
+    stopped: str | None = Field(description="`unconfirmed`, `unsubscribed`, or `gone` after a final error.")
     last_error: str | None
     last_sent: dt.datetime | None
     secret: str | None = Field(description="The signing secret, if the channel has one. It is given only once.")
@@ -145,7 +145,7 @@ def list_subscriptions(state: State, member: Member) -> list[SubscriptionState]:
 
 @router.post("/subscriptions", status_code=201)
 def subscribe(state: State, member: Member, wanted: NewSubscription) -> SubscriptionState:
-    """Send notifications to an address or an endpoint, from now on."""
+    """Send notifications to an address or an endpoint, from now on. An address must first confirm, by mail."""
     subscription = actions.subscribe(state, member, wanted.channel, wanted.target, wanted)
     return _shown(
         Listed(subscription, 0, 0, None), subscription.secret if state.channels[wanted.channel].signs else None
@@ -185,13 +185,13 @@ def set_email(state: State, member: Member, email: Email) -> None:
 
 @router.post("/feed", status_code=201)
 def new_feed(state: State, member: Member) -> dict[str, str]:
-    """A new private Atom feed, as `{"url": ...}`. The old address stops working."""
+    """A new private Atom feed, as `{"url": ...}`. This token's old one stops working."""
     return {"url": actions.new_feed(state, member)}
 
 
 @router.delete("/feed", status_code=204)
 def end_feed(state: State, member: Member) -> None:
-    actions.end_feed(state, member)
+    tokens.end_feed(state.database, member.ids, member.token_id)
 
 
 def _tagged(response: Response, preferences: Preferences) -> Preferences:

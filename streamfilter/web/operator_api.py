@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Path
 from pydantic import BaseModel, Field
 
 from streamfilter.delivery.subscriptions import retry_all
-from streamfilter.inbox import offices, tokens
+from streamfilter.inbox import links, offices, tokens
 from streamfilter.inbox.tables import subscriptions
 from streamfilter.members.admission import admit
 from streamfilter.web.access import MAX_BODY, require
@@ -28,7 +28,7 @@ class NewToken(BaseModel):
 
 class IssuedToken(BaseModel):
     token: str
-    link: str | None = Field(description="Opens a member's inbox, or the desk, in a browser.")
+    link: str | None = Field(description="Opens a member's inbox, or the desk, in a browser. It works once.")
 
 
 class Token(BaseModel):
@@ -66,7 +66,8 @@ def issue_token(state: State, wanted: NewToken) -> IssuedToken:
     )
     token = tokens.issue(state.database, wanted.role, mp_id, label=wanted.label, days=wanted.days)
     signs_in = wanted.role in ("member", "desk")
-    return IssuedToken(token=token, link=tokens.sign_in_link(state.settings, token) if signs_in else None)
+    link = links.printed(state.database, state.settings.site_url, tokens.id_of(token)) if signs_in else None
+    return IssuedToken(token=token, link=link)
 
 
 @router.delete("/tokens/{token_id}", status_code=204)

@@ -1,44 +1,22 @@
-"""The routes that carry their own secret: signing in, the Atom feed and unsubscribing."""
+"""The routes that carry their own secret: the Atom feed, confirming an address and unsubscribing."""
 
 import datetime as dt
 import hashlib
 import uuid
 
+import sqlalchemy as sa
 from fastapi import HTTPException, Request, Response
 
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.subscriptions import Subscription
+from streamfilter.inbox import links, tokens
 from streamfilter.inbox import notifications as inbox
-from streamfilter.inbox import tokens
-from streamfilter.web.access import Anyone, admitted, cookie_name, office_of, refuse_other_sites
-from streamfilter.web.pages import Text, page_router, redirect, render, templates
+from streamfilter.web.access import admitted, office_of
+from streamfilter.web.pages import page_router, render, templates
 from streamfilter.web.state import SiteState, State
 
 router = page_router()
 FEED_SIZE = 200
-
-
-@router.get("/sign-in")
-def follow_link(request: Request, state: State, token: str = "", back: str = "/") -> Response:
-    """Sign in by link. One on another site asks first: it could hold that site's token, to spy on the office."""
-    if not token:
-        return render(request, "sign_in.html", back=back, offer=None)
-    if request.headers.get("sec-fetch-site", "none") in ("none", "same-origin"):
-        return _enter(request, state, token, back)
-    grant = admitted(state, tokens.check(state.database, token), "member", "desk")
-    return render(request, "sign_in.html", back=back, offer=(office_of(state, grant).name, token))
-
-
-@router.post("/sign-in")
-def sign_in(request: Request, state: State, token: Text = "", back: Text = "/") -> Response:
-    refuse_other_sites(request)
-    return _enter(request, state, token.strip().rpartition("token=")[2], back)
-
-
-@router.post("/sign-out")
-def sign_out(request: Request, state: State, visitor: Anyone) -> Response:
-    tokens.close_session(state.database, request.cookies.get(cookie_name(state), ""))
-    return _with_cookie(request, state, redirect("/sign-in"), "", days=0)
 
 
 @router.get("/feed/{token}")
@@ -63,6 +41,23 @@ def feed(request: Request, state: State, token: str) -> Response:
     return Response(body, headers=tag, media_type="application/atom+xml; charset=utf-8")
 
 
+@router.get("/confirm/{secret}")
+def offer_to_confirm(request: Request, state: State, secret: str) -> Response:
+    """Ask for a press of the button, which a mail scanner does not give."""
+    with state.database.reading() as connection:
+        return render(request, "confirm.html", subscription=_to_confirm(connection, secret))
+
+
+@router.post("/confirm/{secret}")
+def confirm(request: Request, state: State, secret: str) -> Response:
+    """Start the address. The link can do nothing more after that, and until it expires it says so."""
+    directory = state.directory
+    with state.database.writing() as connection:
+        address = _to_confirm(connection, secret)
+        subscriptions.confirm(connection, address, directory.ids_of(address.mp_id))
+        return render(request, "confirm.html", subscription=_to_confirm(connection, secret))
+
+
 @router.get("/unsubscribe/{secret}")
 def offer_to_unsubscribe(request: Request, state: State, secret: str) -> Response:
     """Ask for confirmation. Mail scanners follow links, so this changes nothing."""
@@ -79,22 +74,11 @@ def unsubscribe(request: Request, state: State, secret: str) -> Response:
     return render(request, "unsubscribe.html", target=address.target, done=True)
 
 
-def _enter(request: Request, state: SiteState, token: str, back: str) -> Response:
-    try:
-        grant = admitted(state, tokens.check(state.database, token), "member", "desk")
-    except HTTPException as error:
-        problem = "that token does not open an inbox. It may have expired or been revoked"
-        return render(request, "sign_in.html", error.status_code, back=back, offer=None, problem=problem)
-    days = state.settings.session_days
-    back = "/desk" if grant.role == "desk" and back == "/" else back
-    return _with_cookie(request, state, redirect(back), tokens.open_session(state.database, grant, days), days)
-
-
-def _with_cookie(request: Request, state: SiteState, response: Response, value: str, days: int) -> Response:
-    name = cookie_name(state)
-    secure = name.startswith("__Host-") or request.headers.get("x-forwarded-proto") == "https"
-    response.set_cookie(name, value, days * tokens.DAY, secure=secure, httponly=True, samesite="lax")
-    return response
+def _to_confirm(connection: sa.Connection, secret: str) -> Subscription:
+    link = links.find(connection, secret)
+    if not (link and link.subscription_id and (found := subscriptions.get(connection, id=link.subscription_id))):
+        raise HTTPException(404, "this link has expired. The office can send another from its delivery page")
+    return found
 
 
 def _address(state: SiteState, secret: str) -> Subscription:

@@ -16,8 +16,8 @@ from streamfilter.delivery import subscriptions
 from streamfilter.delivery.subscriptions import Schedule
 from streamfilter.errors import ModelError, RecordError
 from streamfilter.events import Preferences
+from streamfilter.inbox import links, offices, staff, tokens
 from streamfilter.inbox import notifications as inbox
-from streamfilter.inbox import offices, tokens
 from streamfilter.web import actions
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number, Operation, Timing
@@ -144,7 +144,7 @@ def set_feed(state: State, visitor: SignedIn, wanted: Annotated[bool, Form()], f
     if wanted:
         actions.new_feed(state, visitor, visitor.seed("feed", form_id))
         return redirect(address("/delivery", made=form_id))
-    actions.end_feed(state, visitor)
+    tokens.end_feed(state.database, visitor.ids, visitor.token_id)
     return redirect("/delivery?saved=1")
 
 
@@ -195,6 +195,8 @@ def _preferences_page(
 def _delivery_page(request: Request, state: SiteState, visitor: Visitor, **more: Any) -> Response:
     with state.database.reading() as connection:
         office, through = offices.load(connection, visitor.ids), inbox.latest_change(connection, visitor.ids)
+        owners = {one.token_id: one for one in staff.of_office(connection, visitor.ids)}
+        asked = links.confirmations(connection, visitor.ids)
     zone, now = ZoneInfo(office.time_zone or state.settings.time_zone), time.time()
     values: dict[str, Any] = {
         "subscriptions": subscriptions.of(state.database, visitor.ids),
@@ -206,7 +208,10 @@ def _delivery_page(request: Request, state: SiteState, visitor: Visitor, **more:
         "weekdays": list(calendar.day_name),
         "local": lambda instant: dt.datetime.fromtimestamp(instant, zone),
         "digest_time": lambda one: one.next_digest or one.digest_after(now, zone),
-        "has_feed": any(tokens.grants(state.database, role="feed", mp_id=mp_id) for mp_id in visitor.ids),
+        "has_feed": tokens.has_feed(state.database, visitor.ids, visitor.token_id),
+        "owners": owners,
+        "directory": state.directory,
+        "unsent": {number: link.error for number, link in asked.items() if link.error},
         "through": through,
         "form_id": _form_id(),
         "new_feed": None,

@@ -11,9 +11,10 @@ from fastapi import Depends, Request
 
 from streamfilter.bus import Bus, Message, open_bus
 from streamfilter.delivery.channels import CHANNELS
+from streamfilter.delivery.schedule import RateLimit
 from streamfilter.errors import BusError, ModelError, RecordError
 from streamfilter.events import Routing
-from streamfilter.inbox import health
+from streamfilter.inbox import health, links
 from streamfilter.inbox.database import Database, DatabaseError
 from streamfilter.members import Directory
 from streamfilter.members.cache import RosterCache
@@ -23,6 +24,8 @@ from streamfilter.routing import Preview, Router
 from streamfilter.routing.untrained import needs_no_model, untrained
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
+from streamfilter.web.oidc import Provider
+from streamfilter.web.rate_limits import LocalLimit
 
 _LOOK_BACK_DAYS = 365
 """How much of the routings topic the dial's preview reads at start-up: its window, and the recesses that it skips."""
@@ -48,8 +51,12 @@ class SiteState:
         """What stopped the service, if waiting could not mend it."""
         self._bus: Bus | None = None
         self._router: Router | None = None
-        self.saves: dict[str, float] = {}
-        """For each office, when its allowance of changes to its preferences is whole again."""
+        self.provider = Provider(settings) if settings.oidc_issuer else None
+        self.saves = LocalLimit(RateLimit(60, 60), "preferences may change 60 times a minute")
+        """For each office. Each change makes every filter rebuild its rules."""
+        self.sign_ins = LocalLimit(RateLimit(60, 60), "there have been too many attempts to sign in: wait a minute")
+        """For each client: links asked for, and sign-ins that failed."""
+        self._announced = False
         self._preview = Preview()
         self._scoring, self._previewing = threading.Lock(), threading.Lock()
         self._stack = ExitStack()
@@ -139,6 +146,9 @@ class SiteState:
     def _check_database(self) -> None:
         try:
             self.database.ping()
+            if not self._announced:
+                links.record_site(self.database, self.settings.site_url)
+                self._announced = True
             health.report(self.service, self.settings, None)
         except DatabaseError as error:
             health.report(self.service, self.settings, error)

@@ -12,7 +12,7 @@ from streamfilter.inbox import tokens
 from streamfilter.inbox.database import Database
 from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
-from tests.offices import event
+from tests.offices import event, until
 
 
 @pytest.fixture
@@ -43,9 +43,14 @@ def test_revoking_all_needs_a_member_or_a_role(token):
     assert "ingest" in token("--list").stdout
 
 
-def test_a_link_holds_a_token_that_expires(token, embedded_settings, monkeypatch):
-    site, _, secret = token("--mp", "north", "--link", "--days", "1", "--port", "8123").stdout.strip().partition("=")
-    assert site == "http://127.0.0.1:8123/sign-in?token"
+def test_a_link_names_the_port_that_is_served(token, site):
+    until(lambda: not site.state.service.why_not_ready())
+    assert token("--mp", "north", "--link").stdout.startswith(f"{site.url}/sign-in?token=once_")
+    assert token("--mp", "north", "--link", "--port", "8123").stdout.startswith("http://127.0.0.1:8123/sign-in?")
+
+
+def test_a_token_expires_with_its_sessions(token, embedded_settings, monkeypatch):
+    secret = token("--mp", "north", "--days", "1").stdout.strip()
     with Database(embedded_settings) as database:
         session = tokens.open_session(database, tokens.check(database, secret), 30)
         assert tokens.check_session(database, session)

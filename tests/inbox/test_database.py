@@ -21,6 +21,13 @@ from streamfilter.settings import Settings
 def test_the_migrations_build_the_tables_that_the_code_uses(database):
     options = {"include_name": lambda name, *_: not str(name).startswith("items_search")}
     with database.reading() as connection:
+        if database.sqlite:  # SQLAlchemy cannot reflect ON DELETE from a column's own clause, so ask SQLite
+            for table in ("tokens", "subscriptions"):
+                keys = f"""SELECT "table", on_delete FROM pragma_foreign_key_list('{table}') WHERE "from" = 'owner'"""
+                assert connection.exec_driver_sql(keys).all() == [("tokens", "CASCADE")]
+            options["include_object"] = lambda one, name, kind, *_: (
+                kind != "foreign_key_constraint" or one.column_keys != ["owner"]
+            )
         assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
     assert ScriptDirectory(Path(module.__file__).with_name("migrations")).get_heads() == [REVISION]
 

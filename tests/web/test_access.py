@@ -11,7 +11,8 @@ from streamfilter.web.app import ROUTERS
 from tests.offices import Site, event, items
 
 ROUTES = sorted((method, route.path) for router in ROUTERS for route in router.routes for method in route.methods)
-OWN_SECRET = ("/sign-in", "/unsubscribe/{secret}")
+OWN_SECRET = {"/sign-in": 401, "/sign-in/sent": 200, "/unsubscribe/{secret}": 404, "/confirm/{secret}": 404}
+OWN_SECRET |= dict.fromkeys(["/sign-in/email", "/sign-in/provider", "/sign-in/provider/done"], 404)  # not set up
 FORM = {
     "mark": "relevant",
     "through": "9",
@@ -46,7 +47,7 @@ def test_every_route_refuses_a_missing_or_wrong_token(site, north):
     for headers in ({}, {"Authorization": "Bearer sf_0_0"}, {"Cookie": "streamfilter=guess"}):
         for method, path in ROUTES:
             response = call(site.client, method, path, headers=headers)
-            expected = {"/unsubscribe/{secret}": 404, "/sign-in": 200 if method == "GET" else 401}.get(path, 401)
+            expected = 200 if (method, path) == ("GET", "/sign-in") else OWN_SECRET.get(path, 401)
             assert response.status_code == expected, (method, path)
             assert "onfidential" not in response.text
     assert north() == before
@@ -60,7 +61,7 @@ def test_no_route_shows_or_changes_anything_of_another_office(site, north):
         assert response.status_code < 500 or path == "/try"
         if path.startswith("/v1/"):
             assert response.status_code == 403, (method, path)
-        elif "{number}" in path:
+        elif "{number}" in path or "{token_id}" in path:
             assert response.status_code == 404, (method, path)
     assert site.client.delete("/v1/members/south/subscriptions/1", headers=south).status_code == 404
     assert north() == before

@@ -1,12 +1,17 @@
 """The pages in Chromium, with JavaScript turned off."""
 
+from collections import Counter
+
 import pytest
 
 from streamfilter.delivery import subscriptions
+from streamfilter.delivery.service import deliver
 from streamfilter.demo import parliament
-from streamfilter.members import Directory
+from streamfilter.events import RosterEntry
+from streamfilter.inbox import audit
+from streamfilter.members import Directory, member_message
 from streamfilter.model.store import ModelStore
-from tests.offices import Site, event, items
+from tests.offices import Site, event, in_background, items, link_in, until
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -102,6 +107,34 @@ def test_a_mark_among_300_unread_stays_in_view_and_can_be_undone(browser, site, 
     assert (len(items(site.database, show="unread")), items(site.database, show="not-relevant")) == (300, [])
 
 
+def test_one_desk_action_invites_650_offices_and_a_link_leads_to_an_inbox(browser, mailing, mail_server):
+    roster = [RosterEntry(id=f"m{n}", name=f"Member for Seat {n}", emails=[f"seat{n}@example.org"]) for n in range(649)]
+    others = RosterEntry(id="silent"), RosterEntry(id="left", emails=["left@example.org"], end="2020-01-01")
+    mailing.bus.publish(member_message(mailing.bus.topics.members, entry) for entry in (*roster, *others))
+    until(lambda: len(mailing.state.directory.roster) == 652)
+    mailing.store(event("m7", title="For the seventh"), event("m8", title="For the eighth"))
+    with in_background(deliver, mailing.settings), browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+        page.goto(f"{mailing.url}/sign-in?token={mailing.token(role='desk')}&back=/desk/invitations")
+        press(page, "Invite 650 addresses")
+        assert mailing.client.post("/v1/invitations", headers=mailing.bearer(role="desk")).json() == {"queued": 0}
+        until(lambda: len(mail_server.mail) >= 650, 200)
+        links = {message.recipients[0]: link_in(message) for message in mail_server.mail}
+        page.goto(links["seat7@example.org"])
+        press(page, "Open the inbox")
+        assert (page.locator(".office bdi").inner_text(), headings(page)) == ("Member for Seat 7", ["For the seventh"])
+        page.goto(links["seat7@example.org"])
+        assert "may have been used" in page.get_by_role("alert").inner_text()
+    assert (len(mail_server.mail), len(links), len(set(links.values()))) == (650, 650, 650)
+    listed = mailing.client.get("/v1/invitations", headers=mailing.bearer(role="desk")).json()
+    assert Counter(one["progress"] for one in listed) == {"invited": 649, "joined": 1, "no-address": 1}
+    assert [entry.details for entry in audit.entries(mailing.database) if entry.action == "invite"] == [
+        {"addresses": 0},
+        {"addresses": 650},
+    ]
+
+
 def test_a_new_member_declares_interests_and_tries_a_text(page, site, small_model):
     page.goto(f"/sign-in?token={site.token('north')}")
     page.get_by_label("Interests").fill("tidal lagoon")
@@ -142,6 +175,10 @@ def test_email_is_set_up_paused_and_left_with_one_post(page, site):
     assert [(one.target, one.schedule, one.weekday) for one in addresses()] == [
         (target, "weekly", 4) for target in ("a@example.org", "b@xn--strae-oqa.example")
     ]
+    assert [one.stopped for one in addresses()] == ["unconfirmed"] * 2
+    with site.database.writing() as connection:
+        for one in addresses():
+            subscriptions.confirm(connection, one, ("north",))
     first, second = (f"/unsubscribe/{one.secret}" for one in addresses())
     page.goto(first)
     assert [one.stopped for one in addresses()] == [None, None]
@@ -162,7 +199,17 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone_with_labelled_contr
     assert hostile in headings(page)
     page.get_by_label("Interests").fill(hostile)
     press(page, "Save interests")
-    for path in ("/", f"/?q={hostile}", "/items/1", "/preferences", "/delivery", "/try", "/sign-in", "/missing"):
+    for path in (
+        "/",
+        f"/?q={hostile}",
+        "/items/1",
+        "/preferences",
+        "/delivery",
+        "/staff",
+        "/try",
+        "/sign-in",
+        "/missing",
+    ):
         page.goto(path)
         foreign = "a:not([href^='/'], [href^='#'], [href^='https://']), script:not(head > [src^='/static/'])"
         assert page.locator(f"main img, [onerror], {foreign}").count() == 0

@@ -7,13 +7,13 @@ from openapi_spec_validator import validate
 from pydantic import SecretStr
 
 from streamfilter.bus import Outgoing
+from streamfilter.delivery.schedule import RateLimit
 from streamfilter.delivery.service import deliver
 from streamfilter.demo import parliament
 from streamfilter.events import Feedback, RosterEntry
 from streamfilter.members import Directory
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
-from streamfilter.web import actions
 from tests.offices import Site, event, in_background, items, until
 from tests.postgres import Postgres
 
@@ -65,7 +65,7 @@ def test_preferences_travel_on_the_members_topic(bus_settings):
 
 
 def test_preferences_cannot_be_changed_without_end(site, monkeypatch):
-    monkeypatch.setattr(actions, "SAVES_A_MINUTE", 1)
+    monkeypatch.setattr(site.state.saves, "_rate", RateLimit(1, 60))
     answers = [site.client.put(f"/v1/members/{m}/preferences", json={}, headers=site.bearer(m)) for m in "aab"]
     assert [answer.status_code for answer in answers] == [200, 429, 200]
 
@@ -189,6 +189,7 @@ def test_a_refused_message_is_shown_and_can_be_discarded_or_tried_again(embedded
         (browser, form), headers = site.signed_in("north"), site.bearer("north")
         wanted = {"channel": "email", "target": "a@example.org", "schedule": "immediate"}
         site.client.post(f"{BASE}/subscriptions", json=wanted, headers=headers)
+        mail_server.confirm(site)
 
         def state():
             [one] = site.client.get(f"{BASE}/subscriptions", headers=headers).json()

@@ -54,6 +54,8 @@ class Channel(ABC):
     """The most seconds between two attempts to send a message."""
     digests: ClassVar[bool] = False
     """Whether it has `digest`, and so follows a schedule and the office's pause. If not, it sends all in order."""
+    confirms: ClassVar[bool] = False
+    """Whether a target is an email address, which gets nothing until its owner follows a link."""
     signs: ClassVar[bool] = False
     """Whether the subscription's secret signs messages, and is shown once. If not, it keys the unsubscribe link."""
 

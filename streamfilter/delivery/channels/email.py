@@ -1,10 +1,10 @@
 """Email: composes alerts and digests, and hands them to the mail server."""
 
+import datetime as dt
 import hashlib
-import re
+import secrets
 import textwrap
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from email.header import Header
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -13,8 +13,8 @@ from email.utils import format_datetime, formataddr
 from streamfilter.delivery.channels.base import Channel, Message, Recipient, Wording
 from streamfilter.delivery.rendering import environment, line, long_date
 from streamfilter.delivery.schedule import RateLimit
-from streamfilter.delivery.smtp import MailServer, ascii_domain
-from streamfilter.errors import RecordError
+from streamfilter.delivery.smtp import MailServer
+from streamfilter.inbox.addresses import checked_address
 from streamfilter.inbox.notifications import Item
 from streamfilter.settings import Settings
 
@@ -23,16 +23,14 @@ _IN_FULL = 20
 """The rest of a digest is titles only, since mail clients cut a message short at about 100 KB."""
 # Raw headers stay as they are: folding would turn a long unsubscribe link into encoded words, which no client reads.
 _POLICY = SMTP.clone(refold_source="none", cte_type="7bit")
-_ADDRESS = re.compile(
-    r"[\w!#$%&'*+/=^`{|}~-]+(\.[\w!#$%&'*+/=^`{|}~-]+)*@[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63})*", re.ASCII
-)
+_AUTOMATIC = {"Auto-Submitted": "auto-generated"}
 _templates = environment("streamfilter.delivery")
 
 
 class Email(Channel):
     """Sends HTML and plain text through the one mail server of the `smtp_` settings."""
 
-    per_office, threads, longest_retry, digests = 20, 4, 60, True
+    per_office, threads, longest_retry, digests, confirms = 20, 4, 60, True, True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -56,13 +54,7 @@ class Email(Channel):
         return None if self.settings.smtp_host else "smtp_host"
 
     def check(self, target: str) -> str:
-        """One plain address, with its domain in lower-case ASCII."""
-        name, _, domain = target.strip().rpartition("@")
-        with suppress(UnicodeError):
-            address = f"{name}@{ascii_domain(domain)}"
-            if len(address) <= 254 and _ADDRESS.fullmatch(address):
-                return address
-        raise RecordError(f"“{target[:80]}” is not an email address such as office@example.org")
+        return checked_address(target)
 
     def alert(self, to: Recipient, item: Item) -> Message:
         """The versions of a document share a thread."""
@@ -74,6 +66,13 @@ class Email(Channel):
         count = f"{len(items)} document{'s' * (len(items) != 1)}"
         subject = f"{heading}, {long_date(to.now.date())}: {count} for {to.name}"
         return self._compose(to, f"digest {due}", subject, heading, items, more)
+
+    def letter(self, address: str, template: str, shown: Mapping[str, object]) -> Message:
+        """A message that belongs to no subscription. Its text template sets `subject`."""
+        subject = str(vars(_templates.get_template(f"{template}.txt").make_module(dict(shown)))["subject"])
+        message_id = f"<{secrets.token_hex(16)}@{self._server.domain}>"
+        headers = {"To": address, "Date": format_datetime(dt.datetime.now(dt.UTC)), "Message-ID": message_id}
+        return self._message(subject, headers | _AUTOMATIC, template, shown)
 
     def send(self, target: str, secret: str, message: Message) -> None:
         self._server.send(target, message.body)
@@ -90,23 +89,28 @@ class Email(Channel):
     ) -> Message:
         site = self.settings.site_url
         unsubscribe = f"{site}/unsubscribe/{to.secret}"
-        message = EmailMessage(_POLICY)
         headers = {
-            "From": formataddr((self.settings.mail_sender[0], self._server.sender)),
-            "Subject": _subject(subject),
             "To": to.target,
             "Date": format_datetime(to.now),
             "Message-ID": self._id(to, about),
-            "Auto-Submitted": "auto-generated",
+            **_AUTOMATIC,
             "List-Unsubscribe": f"<{unsubscribe}>",
             "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
         }
-        for name, value in (headers | ({"References": self._id(to, thread)} if thread else {})).items():
-            message.set_raw(name, value)
+        headers |= {"References": self._id(to, thread)} if thread else {}
         shown: dict[str, object] = {"heading": heading, "name": to.name, "today": to.now.date(), "more": more}
         shown |= {"items": items[:_IN_FULL], "briefly": items[_IN_FULL:], "site": site, "unsubscribe": unsubscribe}
-        message.set_content(_templates.get_template("email.txt").render(shown), cte="quoted-printable")
-        message.add_alternative(_templates.get_template("email.html").render(shown), "html", cte="quoted-printable")
+        return self._message(subject, headers, "email", shown)
+
+    def _message(self, subject: str, headers: dict[str, str], template: str, shown: Mapping[str, object]) -> Message:
+        message, sender = EmailMessage(_POLICY), formataddr((self.settings.mail_sender[0], self._server.sender))
+        common = {"From": sender, "Subject": _subject(subject)}
+        for name, value in (common | headers).items():
+            message.set_raw(name, value)
+        message.set_content(_templates.get_template(f"{template}.txt").render(shown), cte="quoted-printable")
+        message.add_alternative(
+            _templates.get_template(f"{template}.html").render(shown), "html", cte="quoted-printable"
+        )
         return Message(headers["Message-ID"], message.as_bytes())
 
     def _id(self, to: Recipient, about: str) -> str:

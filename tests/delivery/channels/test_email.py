@@ -252,6 +252,7 @@ def test_international_domains_are_written_by_idna_2008(embedded_settings, mail_
     with Site(settings) as site, in_background(deliver, settings):
         wanted = {"channel": "email", "target": "b@Straße.example", "schedule": "immediate"}
         site.client.post("/v1/members/north/subscriptions", json=wanted, headers=site.bearer("north"))
+        mail_server.confirm(site)
         site.store(event())
         [message] = until(lambda: mail_server.mail, 20)
     assert (message.sender, message.recipients) == ("a@xn--mae-6ka.example", ["b@xn--strae-oqa.example"])

@@ -1,0 +1,140 @@
+"""The people who work for each office: those whose address is on the roster, and those whom the office adds."""
+
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from streamfilter.errors import RecordError
+from streamfilter.inbox import tables as t
+from streamfilter.inbox import tokens
+from streamfilter.inbox.addresses import checked_address
+from streamfilter.inbox.database import Database
+from streamfilter.inbox.offices import Ids, erased_ids
+from streamfilter.members import Directory
+from streamfilter.members.admission import barred
+
+MAX_ADDED = 50
+"""People in one office, past which it can add no more."""
+
+
+class Staff(NamedTuple):
+    """One person in one office. Revoking its token removes them, with their sessions, feed and addresses."""
+
+    email: str
+    mp_id: str
+    token_id: str
+    from_roster: bool
+    signed_in: float | None
+    language: str | None
+
+    def allowed(self, directory: Directory) -> bool:
+        """Whether they may enter. One whom the roster let in may do so only while it has their address."""
+        listed = not self.from_roster or self.email in on_roster(directory, self.mp_id)
+        return listed and not barred(directory, self.mp_id)
+
+
+_STAFF = (
+    sa.select(*t.staff.c[Staff._fields[:-1]], t.people.c.language)
+    .select_from(t.staff.join(t.people))
+    .where(t.staff.c.token_id.is_not(None))
+)
+
+
+def identity(address: str) -> str:
+    """The form of an address that identifies a person. Raises `RecordError` if it is none."""
+    return checked_address(address).lower()
+
+
+def on_roster(directory: Directory, mp_id: str) -> list[str]:
+    """The usable addresses that the roster has for a member."""
+    found = []
+    for entry in filter(None, map(directory.roster.get, directory.ids_of(mp_id))):
+        for address in entry.emails:
+            with suppress(RecordError):
+                found.append(identity(address))
+    return list(dict.fromkeys(found))
+
+
+def holding(database: Database, token_id: str) -> Staff | None:
+    """The person behind a token, unless it is one that an operator issued."""
+    with database.reading() as connection:
+        return next(iter(_fetch(connection, t.staff.c.token_id == token_id)), None)
+
+
+def of_office(connection: sa.Connection, ids: Ids) -> list[Staff]:
+    """The office's people so far. One on the roster is among them from their first invitation or sign-in."""
+    return _fetch(connection, t.staff.c.mp_id.in_(ids))
+
+
+def of_person(connection: sa.Connection, directory: Directory, email: str) -> list[Staff]:
+    """The person's place in each office that they may enter, the one last used first."""
+    found = sorted(_fetch(connection, t.staff.c.email == email), key=lambda one: one.signed_in or 0)
+    return list({directory.canonical(one.mp_id): one for one in found if one.allowed(directory)}.values())[::-1]
+
+
+def recognise(connection: sa.Connection, directory: Directory, email: str) -> list[Staff]:
+    """The same, after entering the person in the offices for which the roster has their address."""
+    name = email.rpartition("@")[0]
+    for entry in directory.roster.values():
+        if any(name in address.lower() for address in entry.emails):  # only to save work
+            enter_roster(connection, directory, entry.id)
+    return of_person(connection, directory, email)
+
+
+def enter_roster(connection: sa.Connection, directory: Directory, mp_id: str) -> None:
+    """Make staff of a member's addresses on the roster, but for those that the office has removed."""
+    ids = directory.ids_of(mp_id)
+    known = set(connection.scalars(sa.select(t.staff.c.email).where(t.staff.c.mp_id.in_(ids))))
+    new = [email for email in on_roster(directory, mp_id) if email not in known]
+    if new and not barred(directory, mp_id) and ids[0] not in erased_ids(connection):
+        for email in new:
+            _enter(connection, ids, email, from_roster=True)
+
+
+def add(connection: sa.Connection, directory: Directory, ids: Ids, email: str) -> Staff:
+    """Add a person to the office, unless they are in it. One whom the roster has dropped is taken over."""
+    present = {one.email: one for one in of_office(connection, ids)}
+    if email not in present:
+        if len(present) >= MAX_ADDED:
+            raise RecordError(f"an office may have {MAX_ADDED} people: remove one first")
+        _enter(connection, ids, email, from_roster=email in on_roster(directory, ids[0]))
+    elif not present[email].allowed(directory):
+        taken = t.staff.update().filter_by(token_id=present[email].token_id)
+        connection.execute(taken.values(from_roster=False, unlisted=False))
+    return _fetch(connection, t.staff.c.mp_id.in_(ids) & (t.staff.c.email == email))[0]
+
+
+def note_sign_in(database: Database, token_id: str) -> None:
+    with database.writing() as connection:
+        connection.execute(t.staff.update().filter_by(token_id=token_id).values(signed_in=time.time()))
+
+
+def follow_roster(database: Database, directory: Directory) -> None:
+    """Hold the mail of those whom the roster has dropped, and release that of those whom it has taken back."""
+    with database.reading() as connection:
+        rows = connection.execute(t.staff.select().where(t.staff.c.from_roster, t.staff.c.token_id.is_not(None))).all()
+    if changed := [row for row in rows if row.unlisted == (row.email in on_roster(directory, row.mp_id))]:
+        with database.writing() as connection:
+            for row in changed:
+                same = t.staff.update().filter_by(token_id=row.token_id, from_roster=True)
+                connection.execute(same.values(unlisted=not row.unlisted))
+
+
+def _fetch(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[Staff]:
+    return [
+        Staff._make(row) for row in connection.execute(_STAFF.where(wanted).order_by(t.staff.c.email, t.staff.c.mp_id))
+    ]
+
+
+def _enter(connection: sa.Connection, ids: Ids, email: str, *, from_roster: bool) -> None:
+    """Give a person a place in the office. Mail that the office already sends to their address becomes theirs."""
+    if not connection.scalar(sa.select(t.people.c.email).filter_by(email=email)):
+        connection.execute(t.people.insert().values(email=email))
+    token_id = tokens.id_of(tokens.create(connection, "member", ids[0], label=email[: tokens.MAX_LABEL]))
+    connection.execute(t.staff.delete().filter_by(email=email).where(t.staff.c.mp_id.in_(ids)))
+    place = {"email": email, "mp_id": ids[0], "token_id": token_id, "from_roster": from_roster, "unlisted": False}
+    connection.execute(t.staff.insert().values(place))
+    theirs = t.subscriptions.c.mp_id.in_(ids), sa.func.lower(t.subscriptions.c.target) == email
+    connection.execute(t.subscriptions.update().where(*theirs).values(owner=token_id))
