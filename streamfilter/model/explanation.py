@@ -36,29 +36,24 @@ def reasons(batch: Batch, documents: Ints, evidence: Sparse, keywords: Keywords 
     forms = np.where(places < 0, -1, tokens.forms[places]) if len(tokens.forms) else places
     spellings, words = tokens.spellings, vocabulary.words
     shown = [spellings[f] if f >= 0 else words[c] for c, f in zip(best[chosen].tolist(), forms.tolist(), strict=True)]
+    remaining = iter(shown)
+    lists = [tuple(islice(remaining, size)) for size in chosen.sum(axis=1).tolist()]
     if keywords:
+        rows = np.nonzero(chosen)[0].tolist()
         for index, phrase in keywords.phrases_at(batch, places):
-            shown[index] = phrase
-    terms = iter(shown)
+            lists[rows[index]] = _with_phrase(lists[rows[index]], shown[index], phrase)
     return [
-        Reason(
-            _distinct(list(islice(terms, size))),
-            quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None,
-        )
-        for document, size, window in zip(
-            documents.tolist(), chosen.sum(axis=1).tolist(), windows.tolist(), strict=True
-        )
+        Reason(terms, quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None)
+        for document, terms, window in zip(documents.tolist(), lists, windows.tolist(), strict=True)
     ]
 
 
-def _distinct(terms: list[str]) -> tuple[str, ...]:
-    """Without those that another one holds."""
-    phrases = [f" {term} " for term in terms if " " in term]
-    if not phrases:
-        return tuple(terms)
-    return tuple(
-        t for t in dict.fromkeys(terms) if not any(f" {t} " in one and len(one) > len(t) + 2 for one in phrases)
-    )
+def _with_phrase(terms: tuple[str, ...], word: str, phrase: str) -> tuple[str, ...]:
+    """The terms with a phrase in place of one of its words, and without its others."""
+    if word not in terms:
+        return terms
+    parts = phrase.split()
+    return tuple([phrase if term == word else term for term in terms if term == word or term not in parts])
 
 
 def quote(text: bytes, at: int) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from streamfilter.arrays import Bools, Floats, Ints, Sparse
+from streamfilter.arrays import Bools, Floats, Ints, Sparse, compiled
 from streamfilter.model.auto.signals import Signal, feature_names, features
 from streamfilter.model.auto.spans import DocumentSpans, lengths
 from streamfilter.model.auto.vectors import Rows
@@ -75,8 +75,12 @@ class InterestModel:
     def evidence(self, documents: DocumentSpans, rows: Ints, members: Ints) -> Sparse:
         """What each stem adds to the log-odds of each (row, member) pair, shaped (pairs, stems)."""
         words = rows_of(documents, self.idf).matrix(len(self.idf))[rows]
-        if words.nnz:
-            words.data *= self.term_weights[np.repeat(members, np.diff(words.indptr)), words.indices]
+        weights = self.term_weights
+        _multiply(
+            Rows(words.data, words.indices, words.indptr),
+            Rows(weights.data, weights.indices, weights.indptr),
+            members.astype(np.int64),
+        )
         return words
 
     def profile(self, member: int) -> Floats:
@@ -104,6 +108,17 @@ class InterestModel:
         odds = np.concatenate([self.log_odds(documents.take(slice(at, at + _DOCUMENTS_AT_ONCE))) for at in starts])
         chances = np.exp(np.minimum(odds - odds.max(axis=1, keepdims=True, where=self.sitting, initial=-np.inf), 0))
         return np.asarray(chances / (chances * self.sitting).sum(axis=1, keepdims=True))
+
+
+@compiled
+def _multiply(words: Rows, weights: Rows, members: Ints) -> None:
+    """Multiply each row of `words` in place by its member's row of `weights`, which scipy would scan whole."""
+    for row, member in enumerate(members):
+        start = weights.indptr[member]
+        stems = weights.indices[start : weights.indptr[member + 1]]
+        for i in range(words.indptr[row], words.indptr[row + 1]):
+            at = np.searchsorted(stems, words.indices[i])
+            words.data[i] *= weights.data[start + at] if at < len(stems) and stems[at] == words.indices[i] else 0
 
 
 def rows_of(documents: DocumentSpans, idf: Floats) -> Rows:
