@@ -15,7 +15,7 @@ _FEWEST_FOR_REGRESSION, _FEWEST_FOR_NETWORK = 150, 2000
 _NEGATIVES = 150_000
 _PRIOR = {"speech": 3.5, "debate": 3.5, "title": 2, "short passage": 1, "long passage": 1, "intercept": -3.5}
 """A plain reading of the classifiers, for when there is little or nothing to learn from."""
-_PRIOR_STRENGTH = 50.0
+_PRIOR_STRENGTH = 300.0
 
 
 def fit_combiner(trials: Sequence[Trial], names: tuple[str, ...]) -> Combiner:
