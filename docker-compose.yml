@@ -37,6 +37,7 @@ x-service: &service
   volumes:
     - ./deploy/streamfilter.toml:/etc/streamfilter.toml:ro
     - models:/data/models
+    - originals:/data/originals
     - problems:/data/problems # what the services tell `status`
   depends_on:
     kafka: {condition: service_healthy}
@@ -81,6 +82,7 @@ services:
     volumes:
       - ./deploy/streamfilter.toml:/etc/streamfilter.toml:ro
       - ingest:/data
+      - originals:/data/originals
       - problems:/data/problems
 
   kafka:
@@ -187,6 +189,7 @@ volumes:
   ingest:
   kafka:
   models:
+  originals:
   postgres:
   problems:
   prometheus:

@@ -10,7 +10,7 @@ RUN python -m venv /opt/streamfilter \
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --no-create-home --home-dir /data --shell /usr/sbin/nologin streamfilter \
- && install -d -o streamfilter -g streamfilter -m 700 /data /data/models /data/problems /var/cache/streamfilter
+ && install -d -o streamfilter -g streamfilter -m 700 /data /data/models /data/originals /data/problems /var/cache/streamfilter
 COPY --from=build /opt/streamfilter /opt/streamfilter
 ENV PATH=/opt/streamfilter/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/streamfilter \

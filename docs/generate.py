@@ -23,9 +23,14 @@ _TOPICS: dict[str, tuple[str, tuple[type[BaseModel], ...]]] = {
     "routings": ("the document's id", (events.Routing,)),
     "dead-letters": ("the source's key", (events.DeadLetter,)),
     "interventions": ("the intervention's id", (events.Intervention,)),
-    "members": ("`roster/ID` or `preferences/ID`", (events.RosterEntry, events.Preferences)),
+    "members": (
+        "`roster/ID`, `preferences/ID` or `committee/NAME`",
+        (events.RosterEntry, events.Preferences, events.CommitteeTags),
+    ),
     "feedback": ("the member's id, a tab, the document's id", (events.Feedback,)),
     "authored": ("the document's id", (events.Document,)),
+    "withdrawals": ("the document's id", (events.Withdrawal,)),
+    "refusals": ("nothing", (events.Refusal,)),
 }
 _RECORDS_INTRODUCTION = f"""\
 A record is UTF-8 JSON of at most {events.MAX_RECORD_BYTES // 2**20} MiB: one in each message, and one on each line of \

@@ -42,6 +42,8 @@ class Topics:
     members: str
     feedback: str
     authored: str
+    withdrawals: str
+    refusals: str
     positions: str
     """A lasting copy of the groups' offsets, used on Kafka only."""
     member_template: str | None = None
@@ -62,6 +64,8 @@ class Topics:
             self.members: _STATE,
             self.feedback: _STATE,
             self.authored: _STATE,
+            self.withdrawals: _STATE,
+            self.refusals: _LOG,
             self.positions: _STATE,
         }
 

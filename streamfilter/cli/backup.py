@@ -18,9 +18,9 @@ from streamfilter.settings import Settings
 
 @with_settings(KAFKA)
 def backup(settings: Settings, file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
-    """Save the interventions, members, feedback and authored topics to a file.
+    """Save the interventions, members, feedback, authored and withdrawals topics to a file.
 
-    The services may be running. The inbox database is saved with its own tools.
+    The services may be running. The inbox database and the original files are saved with their own tools.
     """
     with open_bus(settings) as bus, progress("Saving"):
         # A nightly job that lost its --kafka flag would otherwise replace a good backup with an empty one.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def demo(
-    serve: Annotated[bool, typer.Option("--serve", help="Then stay up, with a link to a filled inbox.")] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Then stay up, with links to inboxes and the desk.")] = False,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, metavar="N", help="The inbox's port. [default: a free one]")
     ] = None,
@@ -81,19 +81,25 @@ def _route(system: "DemoSystem", documents: Sequence[Document]) -> None:
 
 
 def _serve_inboxes(system: "DemoSystem", today: dt.date) -> None:
-    from streamfilter.inbox import inbox_lag, tokens
+    from streamfilter.demo.library import publish_library
+    from streamfilter.inbox import inbox_lag, reports, tokens
     from streamfilter.inbox.database import Database
 
-    _heading("5. The offices' inboxes")
+    _heading("5. The offices' inboxes, and the library's desk")
     with progress("Filling them"):
         for days in reversed(range(8)):
             system.route(parliament.documents(12, seed=days + 1, date=today - dt.timedelta(days=days)))
+        publish_library(system.bus, system.settings, today)
+        system.route([])
         system.wait("the services", system.is_serving)
         system.wait("the inbox", lambda: inbox_lag(system.settings, system.bus) == 0)
     with Database(system.settings) as database:
         for mp_id in (parliament.CONVERT, "saltmarsh"):
             link = tokens.sign_in_link(system.settings, tokens.issue(database, "member", mp_id))
             typer.echo(f"{parliament.MEMBERS[mp_id]}:\n  {link}")
+        reports.refresh(database, system.settings)
+        link = tokens.sign_in_link(system.settings, tokens.issue(database, "desk", label="Demo"))
+        typer.echo(f"The library's desk:\n  {link}")
     typer.echo("\nPress Ctrl-C to stop. Nothing is kept.")
     while True:
         system.supervisor.check()

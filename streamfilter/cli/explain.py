@@ -11,8 +11,9 @@ from streamfilter.cli.inputs import InputFiles, with_optional_inputs
 from streamfilter.cli.options import KAFKA, Format, FormatFlag, with_settings
 from streamfilter.cli.routing import RosterFlag, TodayFlag, VersionFlag, load_model, read_directory, warn_of_lookalikes
 from streamfilter.cli.terminal import plain, print_table
+from streamfilter.documents.withdrawals import read_withdrawals
 from streamfilter.errors import SettingsError
-from streamfilter.events import Document, Routing
+from streamfilter.events import Document, Routing, Withdrawal
 from streamfilter.members import Directory
 from streamfilter.settings import Settings
 
@@ -42,10 +43,11 @@ def explain(
     from streamfilter.routing import Router
     from streamfilter.routing.standing import standings
 
-    directory, past = Directory(), None
+    directory, past, withdrawal = Directory(), None, None
     if published or (not roster and (settings.kafka or any(settings.data_dir.glob("bus.*")))):
         with open_bus(settings) as bus:
             directory, past = Directory.read(bus), _look_up(bus, published) if published else None
+            withdrawal = read_withdrawals(bus).get(published) if published else None
     if roster:
         directory = read_directory(roster, inputs)
     model = load_model(settings, version, directory)
@@ -65,7 +67,7 @@ def explain(
             "notified": not set(routing.notified).isdisjoint(directory.ids_of(mp)),
             "model_version": routing.model_version,
         }
-        _decision(router, document, mp, output, then or None)
+        _decision(router, document, mp, output, then or None, withdrawal)
     for document in inputs.documents() if inputs.files else ():
         _decision(router, document, mp, output)
     if text is None and not published and not inputs.files:
@@ -85,18 +87,26 @@ def _look_up(bus: Bus, document_id: str) -> tuple[Document, Routing | None]:
 
 
 def _decision(
-    router: "Router", document: Document, mp_id: str, output: Format, then: dict[str, object] | None = None
+    router: "Router",
+    document: Document,
+    mp_id: str,
+    output: Format,
+    then: dict[str, object] | None = None,
+    withdrawal: Withdrawal | None = None,
 ) -> None:
     from streamfilter.routing.unreached import REASONS
 
     why, reason = router.why(document, mp_id), router.route([document])[0].reason
     if output is Format.jsonl:
         context = {"document_id": document.id, "model_version": router.model.version, "when_published": then}
+        context |= {"withdrawn_at": withdrawal.withdrawn_at.isoformat()} if withdrawal else {}
         typer.echo(json.dumps(asdict(why) | context | {"reason": reason}, ensure_ascii=False))
         return
     typer.echo(plain(f"{document.id}: {document.title}" if document.title else document.id))
     _lines(
         Then=then and f"{'Sent' if then['notified'] else 'Not sent'}, by model {then['model_version']}.",
+        Withdrawn=withdrawal
+        and f"On {withdrawal.withdrawn_at:%Y-%m-%d}, so nobody gets it now. {withdrawal.reason or ''}",
         **{"Now" if then else "Verdict": why.message},
         Score=why.score is not None and f"{why.score:.4f}, against a threshold of {why.threshold:.4f}",
         Words=", ".join(why.terms),

@@ -19,6 +19,7 @@ _COMMANDS = {
     "explain": "explain:explain",
     "publish": "publish:publish",
     "retract": "retract:retract",
+    "withdraw": "withdraw:withdraw",
     "convert": "convert:convert",
     "subscribe": "subscribe:subscribe",
     "status": "status:status",

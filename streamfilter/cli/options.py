@@ -45,10 +45,18 @@ def with_settings(*flags: inspect.Parameter) -> Callable[[Callable[..., None]], 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
+            from streamfilter.cli.audit import record_command
             from streamfilter.settings import load_settings
 
             overrides = {parameter.name: arguments.pop(parameter.name) for parameter in added}
-            command(settings=load_settings(**overrides), **arguments)
+            settings, name = load_settings(**overrides), f"{command.__module__}.{command.__name__}"
+            try:
+                command(settings=settings, **arguments)
+            except typer.Exit as stop:
+                if stop.exit_code != 1:  # it did part of its work
+                    record_command(settings, name, arguments)
+                raise
+            record_command(settings, name, arguments)
 
         return replace_parameter(run, "settings", added)
 

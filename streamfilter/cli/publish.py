@@ -7,6 +7,7 @@ import typer
 from streamfilter.bus import open_bus
 from streamfilter.cli.inputs import InputFiles, with_inputs
 from streamfilter.cli.options import KAFKA, with_settings
+from streamfilter.documents.originals import Originals
 from streamfilter.members import Directory
 from streamfilter.settings import Settings
 
@@ -22,10 +23,11 @@ def publish(
     from streamfilter.ingest.publisher import Publisher
 
     with open_bus(settings) as bus:
-        publisher = Publisher(bus)
+        publisher = Publisher(bus, Originals(settings))
         if kind == "documents":
             documents = inputs.documents(published=publisher.documents_index)
             outcome = publisher.documents(publisher.within_limit(documents, inputs.report))
+            publisher.refusals(inputs.report)
         elif kind == "authored":
             documents = inputs.documents(published=publisher.documents_index)
             outcome = publisher.authored(documents, inputs.report, Directory.read(bus).erased)

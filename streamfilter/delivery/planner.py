@@ -159,6 +159,7 @@ def _record(
     rows = [
         common
         | {"message_id": one.id, "body": one.body, "notifications": len(told), "alert": max(i.alert for i in told)}
+        | {"item_ids": " ".join(str(item.id) for item in told)}
         for one, told in messages
     ]
     if rows:

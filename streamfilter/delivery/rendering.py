@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from streamfilter.events import NotificationData
-from streamfilter.inbox import search
+from streamfilter.inbox import search, text_search
 
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _WORD = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+)")
@@ -32,8 +32,15 @@ def environment(package: str) -> jinja2.Environment:
         "interest": "Your interest",
         "rule": "Your always-send rule",
         "mention": "It names",
+        "committee": "Your committee",
+        "desk": "Sent by the library",
     }
-    templates.globals["unscored"] = {"rule": "Always sent", "mention": "Mentioned"}
+    templates.globals["unscored"] = {
+        "rule": "Always sent",
+        "mention": "Mentioned",
+        "committee": "Committee paper",
+        "desk": "Sent by the library",
+    }
     return templates
 
 
@@ -44,7 +51,7 @@ def line(text: str) -> str:
 
 def highlight(text: str, phrases: Iterable[str], query: str = "") -> Markup:
     """The text as HTML, with the words of these phrases, and those that a search matches, in `mark` elements."""
-    whole = set(search.terms(query))
+    whole = text_search.marked_words(query)
     starts = tuple(word for word in whole if len(word) >= search.SHORTEST_PREFIX)
     spoken = () if whole else [phrase for phrase in phrases if ":" not in phrase]  # a tag is no part of the text
     for words in map(search.terms, spoken):

@@ -13,6 +13,7 @@ from prometheus_client import Counter, Gauge
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import CHANNELS, Message, SendError
 from streamfilter.delivery.planner import Planner
+from streamfilter.delivery.recall import recall
 from streamfilter.delivery.schedule import retry_delay
 from streamfilter.delivery.subscriptions import QUEUED, Subscription
 from streamfilter.inbox import tables as t
@@ -118,6 +119,10 @@ class Sender:
             subscription, self._leases[number] = Subscription._make(row), now
             queue = t.outbox.select().filter_by(subscription_id=number).where(*_sendable(now))
             message = connection.execute(queue.order_by(t.outbox.c.attempts, t.outbox.c.id).limit(1)).one()
+            if recall(connection, subscription, message):
+                del self._leases[number]
+                subscriptions.change(connection, subscription, not_before=0)
+                return True
         failure = self._attempt(subscription, Message(message.message_id, message.body))
         self._attempts.labels(subscription.channel, "failed" if failure else "sent").inc()
         while True:

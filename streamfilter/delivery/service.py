@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from prometheus_client import Counter, Gauge
 
 from streamfilter.bus import Bus, Reader, open_bus
+from streamfilter.delivery.archivist import Archivist, keep_tidy
 from streamfilter.delivery.channels import CHANNELS
 from streamfilter.delivery.link_mailer import LinkMailer
 from streamfilter.delivery.sender import Sender
@@ -65,6 +66,7 @@ class Deliverer:
         for sender in senders:
             sender.start()
         threading.Thread(target=self._probe, name="bus-probe", daemon=True).start()
+        threading.Thread(target=keep_tidy, args=[self._database, self._settings, service], daemon=True).start()
         try:
             while not service.stopping.is_set():
                 service.beat()
@@ -91,6 +93,7 @@ class Deliverer:
                 return stack.enter_context(bus.reader(topic, start=start))
 
             notifications, routings = resume(bus.topics.notifications), resume(bus.topics.routings)
+            archivist = Archivist(database, settings, bus.topics, resume)
             members = stack.enter_context(bus.reader(bus.topics.members))
             self._roster.load(members.drain())
             self._follow_roster()
@@ -101,7 +104,8 @@ class Deliverer:
                 if texts := routings.poll(0):
                     for start in range(0, len(texts), BATCH):
                         intake.store_routings(database, settings, texts[start : start + BATCH])
-                messages = notifications.poll(0 if texts else 0.25)
+                busy = archivist.step()
+                messages = notifications.poll(0 if texts or busy else 0.25)
                 if self._roster.apply(members.poll(0)):
                     self._follow_roster()
                 for start in range(0, len(messages), BATCH):

@@ -2,11 +2,12 @@
 
 from streamfilter.events.base import MAX_RECORD_BYTES, Record
 from streamfilter.events.inputs import Document, Intervention, Role
-from streamfilter.events.members import DatedRole, Feedback, Preferences, RosterEntry
-from streamfilter.events.outputs import DeadLetter, Notification, NotificationData, Routing
+from streamfilter.events.members import CommitteeTags, DatedRole, Feedback, Preferences, RosterEntry
+from streamfilter.events.outputs import DeadLetter, Notification, NotificationData, Refusal, Routing, Withdrawal
 
 __all__ = [
     "MAX_RECORD_BYTES",
+    "CommitteeTags",
     "DatedRole",
     "DeadLetter",
     "Document",
@@ -16,7 +17,9 @@ __all__ = [
     "NotificationData",
     "Preferences",
     "Record",
+    "Refusal",
     "Role",
     "RosterEntry",
     "Routing",
+    "Withdrawal",
 ]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from streamfilter.events.base import Day, Id, Ids, Phrases, Record
 
@@ -43,11 +43,33 @@ class Document(Record):
         return self
 
 
+class Original(Record):
+    """The file that a document came as. Its content is in the store of originals, never on the bus."""
+
+    name: Annotated[str, StringConstraints(max_length=255)]
+    sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+    size: int
+
+
+class FileDocument(Document):
+    """A document that was read from a file of its own, on its way to being published with that file."""
+
+    file_name: Annotated[str, Field(exclude=True)]
+    content: Annotated[bytes, Field(exclude=True, repr=False)]
+
+    @classmethod
+    def of(cls, document: Document, file_name: str, content: bytes) -> "FileDocument":
+        return cls.model_construct(**vars(document), file_name=file_name, content=content)
+
+
 class ReplayedDocument(Document):
-    """A message of the documents topic, with the mark that `replay` puts on its copies."""
+    """A message of the documents topic, with the marks that the publisher and `replay` put on it."""
 
     streamfilter_replay: bool = False
     """A copy is no new version: a later replay goes back to what was published."""
+    streamfilter_source: Annotated[str, StringConstraints(max_length=300, pattern=r"^[^\x00-\x1f]*$")] | None = None
+    """How it came: `folder`, `mailbox`, `api`, `command`, `desk`, or `feed` and a host."""
+    streamfilter_original: Original | None = None
 
 
 class LabelledDocument(Document):

@@ -90,6 +90,15 @@ class Preferences(Record):
     """Whether a document that names the member is sent."""
 
 
+class CommitteeTags(Record):
+    """The tags that are tied to a committee, under the key `committee/NAME` of the members topic."""
+
+    committee: Id
+    """Its name, as the roster has it."""
+    tags: Phrases = ()
+    """A document with any of them goes to all the committee's members."""
+
+
 class Feedback(Record):
     """An office's verdict on a notification. A tombstone under the same key withdraws it."""
 

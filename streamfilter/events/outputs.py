@@ -1,10 +1,15 @@
-"""What the filter writes: notifications, routings and dead letters."""
+"""What the services write: notifications, routings, dead letters, withdrawals and refusals."""
 
+import datetime as dt
 import hashlib
-from typing import Literal
+from typing import Annotated, Literal
 
-from streamfilter.events.base import Day, Record
+from pydantic import StringConstraints
 
+from streamfilter.events.base import Day, Id, Record
+
+MAX_NOTE = 1000
+"""The most characters in the desk's note, or in the reason for a withdrawal."""
 Unreached = Literal["no-model", "unknown-language", "no-known-term", "not-policy", "only-authors", "no-member-close"]
 
 
@@ -30,12 +35,14 @@ class NotificationData(Record):
     model_version: str
     passage: str | None = None
     """The part of the text that matters most to the member."""
-    cause: Literal["model", "interest", "rule", "mention"] = "model"
-    """The model, a declared interest, an always-send rule, or the member's name in the document."""
+    cause: Literal["model", "interest", "rule", "mention", "committee", "desk"] = "model"
+    """The model, a declared interest, an always-send rule, the member's name, their committee's tag, or the desk."""
     fingerprint: str
     """Identifies this version of the document: a hash of its title and text, ignoring white space and typography."""
     other_id: str | None = None
     """A second id of the same alert, such as the one that release 0.1.0 gave it. Having had either is a repeat."""
+    note: str | None = None
+    """What the desk wrote, if it sent the document by hand."""
 
 
 class Notification(Record):
@@ -95,3 +102,22 @@ class DeadLetter(Record):
     key: str | None = None
     excerpt: str
     """The start of the value."""
+
+
+class Withdrawal(Record):
+    """A document that was taken back, under its id on the withdrawals topic. A tombstone reinstates it."""
+
+    document_id: Id
+    withdrawn_at: dt.datetime
+    reason: Annotated[str, StringConstraints(max_length=MAX_NOTE)] | None = None
+    """The offices that had the document are shown it."""
+
+
+class Refusal(Record):
+    """A file or a record that `ingest` or the API could not read."""
+
+    source: str
+    """How it came, such as `folder`."""
+    place: str
+    """The file, and the place in it."""
+    reason: str

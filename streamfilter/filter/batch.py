@@ -1,6 +1,6 @@
 """Turns a batch of messages into all that the filter writes for it. It touches no clock and no connection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -62,13 +62,15 @@ def route_batch(
     limit: Callable[[str], int],
     messages: Sequence[Message],
     write: Outputs = outputs_of,
+    withdrawn: Container[str] = (),
 ) -> BatchResult:
-    """Parse and route. `limit` gives the largest message that a topic takes."""
+    """Parse, and route what is not withdrawn. `limit` gives the largest message that a topic takes."""
     result, sources, documents = BatchResult(), [], []
     for message in messages:
         try:
-            documents.append(Document.parse(message.value))
-            sources.append(message)
+            if (document := Document.parse(message.value)).id not in withdrawn:
+                documents.append(document)
+                sources.append(message)
         except RecordError as error:
             result.refuse(topics, message, error)
     for message, routed in zip(sources, router.route(documents), strict=True):

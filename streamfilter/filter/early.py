@@ -5,7 +5,7 @@ notification says where its document was, and the filters then leave out what it
 """
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import ExitStack
 from typing import Self
 
@@ -25,15 +25,18 @@ EARLY_GROUP = f"{GROUP}.early"
 _SOURCE = "documentposition"
 """The CloudEvents extension attribute of an early notification: its document's partition and offset."""
 _OPENING = b'{"%b":' % _SOURCE.encode()
+_BY_HAND = b'"cause":"desk"'
 _POLL_SECONDS = 0.5
 
 
 class EarlyWorker:
     """Sends early notifications until there is a model. As a context manager, it leaves its group at the end."""
 
-    def __init__(self, bus: Bus, instance: str, service: Service, stall_seconds: float) -> None:
+    def __init__(
+        self, bus: Bus, instance: str, service: Service, stall_seconds: float, withdrawn: Callable[[], Container[str]]
+    ) -> None:
         self._bus, self._instance, self._service = bus, instance, service
-        self._isolating = IsolatingRouter(bus, service, stall_seconds, _early_outputs)
+        self._isolating = IsolatingRouter(bus, service, stall_seconds, _early_outputs, withdrawn)
         self._stack = ExitStack()
         self._worker: Worker | None = None
         self._too_late = False
@@ -107,12 +110,14 @@ class SentEarly:
 
     @classmethod
     def read(cls, bus: Bus, service: Service) -> Self:
-        """Read them from the notifications topic. In each partition, they come before all others."""
+        """Read them from the notifications topic. In each partition, they come before all others but the desk's."""
         last: dict[tuple[int, str], dict[str, int]] = {}
         unread = _ends(bus, bus.topics.notifications)
         with bus.reader(bus.topics.notifications) as reader:
             while unread and not service.stopping.is_set():
                 for message in reader.poll(_POLL_SECONDS):
+                    if _BY_HAND in (message.value or b""):
+                        continue
                     if not (message.value or b"").startswith(_OPENING):
                         unread.pop(message.partition, None)
                         continue

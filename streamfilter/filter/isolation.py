@@ -8,7 +8,7 @@ import faulthandler
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -41,7 +41,10 @@ class _NoChildError(Exception):
 class IsolatingRouter:
     """Routes batches in this process, or in a child process if there is reason to suspect them."""
 
-    def __init__(self, bus: Bus, service: Service, stall_seconds: float, write: Outputs) -> None:
+    def __init__(
+        self, bus: Bus, service: Service, stall_seconds: float, write: Outputs, withdrawn: Callable[[], Container[str]]
+    ) -> None:
+        self._withdrawn = withdrawn
         self._bus, self._service, self._write = bus, service, write
         self._limits = Limits(cpu=max(stall_seconds / 4, MIN_SECONDS), elapsed=max(stall_seconds, MIN_SECONDS))
         self._reasons: dict[tuple[int, int, float], str] = {}
@@ -49,7 +52,14 @@ class IsolatingRouter:
 
     def route(self, router: Router, messages: Sequence[Message], *, suspect: bool) -> BatchResult | None:
         """What to write for a batch, or None if the service was told to stop first."""
-        work = partial(route_batch, router, self._bus.topics, self._bus.max_message_bytes, write=self._write)
+        work = partial(
+            route_batch,
+            router,
+            self._bus.topics,
+            self._bus.max_message_bytes,
+            write=self._write,
+            withdrawn=self._withdrawn(),
+        )
         if not suspect and all(len(message.value or b"") <= LARGE_BYTES for message in messages):
             with suppress(Exception), self._exiting_if_stalled():  # a child will meet the error again, and report it
                 return work(messages)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from streamfilter.bus import Bus, Message, Outgoing, Reader
 from streamfilter.bus.messages import batches
+from streamfilter.documents.withdrawals import read_withdrawals
 from streamfilter.errors import RecordError
 from streamfilter.events import DeadLetter, Document, Intervention
 from streamfilter.events.inputs import ReplayedDocument
@@ -106,11 +107,12 @@ def replay_documents(
         return document.model_copy(update={"only_for": audience(document), "streamfilter_replay": True}).dump()
 
     topic, seen, queued, older = bus.topics.documents, 0, 0, 0
+    withdrawn = read_withdrawals(bus)
     start = None if by_date else since  # an order paper is published before its date
     with bus.reader(topic, since=start) as ahead, bus.reader(topic, since=start) as reader:
         versions = _Versions(ahead, topic)
         versions.catch_up()
-        wanted = set(versions.latest.values())
+        wanted = {place for name, place in versions.latest.items() if name not in withdrawn}
         for chunk in batches(message for message in reader.drain() if _Position.of(message) in wanted):
             chosen = {}
             for message in chunk:

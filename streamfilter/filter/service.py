@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from streamfilter.bus import Message, Reader, Topics, Worker, open_bus
 from streamfilter.bus.messages import MAX_MESSAGE_BYTES
+from streamfilter.documents.withdrawals import WithdrawnIds
 from streamfilter.errors import ModelError
 from streamfilter.events import Preferences
 from streamfilter.filter import GROUP
@@ -71,9 +72,11 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
         instance_name(settings) as instance,
         watcher,
         bus.reader(bus.topics.members) as members,
+        bus.reader(bus.topics.withdrawals) as withdrawals,
     ):
         router = _CurrentRouter(watcher, members, today, settings.language)
-        with EarlyWorker(bus, instance, service, settings.stall_seconds) as early:
+        withdrawn = WithdrawnIds(withdrawals)
+        with EarlyWorker(bus, instance, service, settings.stall_seconds, withdrawn) as early:
             if not _wait_for_model(store, watcher, service, router, early):
                 return
             early.finish()
@@ -87,7 +90,9 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
                 service.waiting(_NO_PLACE)
                 worker.poll(POLL_SECONDS / 10)
                 service.beat()
-            isolating = IsolatingRouter(bus, service, settings.stall_seconds, SentEarly.read(bus, service).outputs)
+            isolating = IsolatingRouter(
+                bus, service, settings.stall_seconds, SentEarly.read(bus, service).outputs, withdrawn
+            )
             log.info("filtering %s", bus.topics.documents, extra={"instance": instance})
             filter_documents(worker, router, isolating, service, metrics)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.tables import audit
+from streamfilter.inbox.tables import audit, sessions, tokens
 from streamfilter.inbox.tokens import Grant
 
 SIGN_IN = "sign-in"
@@ -60,3 +60,10 @@ def entries(database: Database, *, role: str | None = None, before: int | None =
         return [
             Entry(**{**row, "details": json.loads(row["details"])}) for row in connection.execute(wanted).mappings()
         ]
+
+
+def signed_in(database: Database) -> set[str]:
+    """The members whose office has signed in. A session from before the log was kept counts too."""
+    logged = sa.select(audit.c.mp_id).filter_by(action=SIGN_IN)
+    with database.reading() as connection:
+        return set(connection.scalars(sa.union(logged, sa.select(tokens.c.mp_id).join(sessions)))) - {None}

@@ -1,7 +1,6 @@
 """Stores notifications in the inbox, exactly once: one item for each member and document."""
 
 import datetime as dt
-import hashlib
 import logging
 import math
 import re
@@ -19,9 +18,10 @@ from streamfilter.bus.interface import Message
 from streamfilter.errors import RecordError
 from streamfilter.events import Document, Notification, Routing
 from streamfilter.events.outputs import notification_id
-from streamfilter.inbox import offices, positions, search
+from streamfilter.inbox import offices, outcomes, positions, search
+from streamfilter.inbox.archive import document_key
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.tables import counter, documents, inboxes, items
+from streamfilter.inbox.tables import counter, documents, inboxes, items, withdrawals
 from streamfilter.members import Directory
 from streamfilter.members.admission import barred
 from streamfilter.settings import Settings
@@ -39,11 +39,6 @@ _HISTORY = (
 )
 
 
-def document_key(document_id: str) -> str:
-    """A short stand-in for an id that may be too long to index."""
-    return hashlib.blake2b(document_id.encode(), digest_size=12).hexdigest()
-
-
 def store_notifications(
     database: Database, settings: Settings, messages: Sequence[Message], directory: Directory | None = None
 ) -> Counter[str]:
@@ -57,7 +52,9 @@ def store_notifications(
         refused = offices.erased_ids(connection).union(
             filter(partial(barred, directory), {row["mp_id"] for row in valid})
         )
-        allowed = [row for row in valid if row["mp_id"] not in refused]
+        keys = withdrawals.c.document_key
+        withdrawn = set(connection.scalars(sa.select(keys).where(keys.in_({row["document_key"] for row in valid}))))
+        allowed = [row for row in valid if row["mp_id"] not in refused and row["document_key"] not in withdrawn]
         stored = _merge(connection, allowed, directory, zone) if allowed else 0
     return Counter(
         stored=stored, repeat=len(allowed) - stored, barred=len(valid) - len(allowed), invalid=sum(new) - len(valid)
@@ -65,13 +62,18 @@ def store_notifications(
 
 
 def store_routings(database: Database, settings: Settings, messages: Sequence[Message]) -> None:
-    """Store the text of each document that somebody was sent, for feedback, and note its latest version."""
-    rows = [_document_row(message) for message in messages]
+    """Store the text of each document that somebody was sent, for feedback, and note its latest version and reach."""
+    routings = [_routing(message) for message in messages]
     with database.writing() as connection:
         new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
         latest: dict[str, Row] = {}
-        for row in filter(None, compress(rows, new)):
-            latest[row["document_key"]] = latest.get(row["document_key"], {}) | row
+        last: dict[str, Routing] = {}
+        for routing, message in compress(zip(routings, messages, strict=True), new):
+            if routing:
+                key = document_key(routing.document_id)
+                latest[key], last[key] = latest.get(key, {}) | _document_row(key, routing, message), routing
+        if last:
+            outcomes.note_routings(connection, last)
         if sent := {key: row for key, row in latest.items() if "body" in row}:
             connection.execute(documents.delete().where(documents.c.document_key.in_(sent)))
             connection.execute(documents.insert(), list(sent.values()))
@@ -221,15 +223,18 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> 
     }
 
 
-def _document_row(message: Message) -> Row | None:
+def _routing(message: Message) -> Routing | None:
     if message.value is None:
         return None
     try:
-        routing = Routing.parse(message.value)
+        return Routing.parse(message.value)
     except RecordError as error:
         _report(message, error)
         return None
-    key, published = document_key(routing.document_id), routing.routed_at or message.timestamp
+
+
+def _document_row(key: str, routing: Routing, message: Message) -> Row:
+    published = routing.routed_at or message.timestamp
     row = {"document_key": key, "fingerprint": document_key(routing.fingerprint), "published": published}
     if not routing.notified:
         return row

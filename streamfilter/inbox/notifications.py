@@ -15,10 +15,11 @@ from pydantic import Field, TypeAdapter
 
 from streamfilter.errors import RecordError
 from streamfilter.events import Feedback, Notification, NotificationData
-from streamfilter.inbox import search
+from streamfilter.inbox import archive, search, text_search
+from streamfilter.inbox.archive import Filters, document_key
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.intake import document_key
 from streamfilter.inbox.offices import Ids
+from streamfilter.inbox.tables import archive as archived
 from streamfilter.inbox.tables import documents, inboxes, items
 
 Order = Literal["ranked", "newest", "changes"]
@@ -75,9 +76,13 @@ class Item:
 
     @property
     def link(self) -> str | None:
-        """The source, if it is a web address. Any other scheme could run a script or open a local file."""
-        url = (self.data.url or "").strip()
-        return url.replace(" ", "%20") if _WEB_ADDRESS.fullmatch(url) else None
+        return web_address(self.data.url)
+
+
+def web_address(url: str | None) -> str | None:
+    """A document's source, if it is a web address. Any other scheme could run a script or open a local file."""
+    url = (url or "").strip()
+    return url.replace(" ", "%20") if _WEB_ADDRESS.fullmatch(url) else None
 
 
 ITEMS = sa.select(*(items.c[name] for name in Item.__dataclass_fields__))
@@ -96,14 +101,14 @@ def fetch(connection: sa.Connection, query: sa.Executable) -> list[Item]:
 
 
 def owned(connection: sa.Connection, ids: Ids) -> sa.ColumnElement[bool]:
-    """The member's items. Of a document that came under several of their ids, only the item that changed last."""
+    """The member's items that are not withdrawn. Of a document under several of their ids, the last to change."""
     if len(ids) > 1:  # aliases that have no items are left out, since only a single id is read in index order
         ids = tuple(connection.scalars(sa.select(inboxes.c.mp_id).where(inboxes.c.mp_id.in_(ids)))) or ids[:1]
     if len(ids) == 1:
-        return items.c.mp_id == ids[0]
+        return (items.c.mp_id == ids[0]) & items.c.withdrawn.is_(None)
     other = items.alias()
     later = other.c.document_key == items.c.document_key, other.c.mp_id.in_(ids), other.c.change > items.c.change
-    return items.c.mp_id.in_(ids) & ~sa.exists().where(*later)
+    return items.c.mp_id.in_(ids) & items.c.withdrawn.is_(None) & ~sa.exists().where(*later)
 
 
 def page(
@@ -113,6 +118,7 @@ def page(
     order: Order = "ranked",
     show: Show = "all",
     query: str = "",
+    filters: Filters | None = None,
     cursor: str | None = None,
     limit: int = 25,
     read_since: float | None = None,
@@ -132,13 +138,21 @@ def page(
     with database.reading() as connection:
         wanted = wanted.where(owned(connection, ids))
         if query.strip():
-            wanted = wanted.where(search.matches(connection, ids, query))
+            in_text = _archived(archive.open_to(ids), text_search.matches(connection, query))
+            wanted = wanted.where(search.matches(connection, ids, query) | in_text)
+        if conditions := filters.conditions() if filters else ():
+            wanted = wanted.where(_archived(archive.open_to(ids), *conditions))
         found = fetch(connection, wanted)
     shown = found[:limit]
     if forward and not shown:
         return Page([], cursor or _write_cursor([0]))
     more = forward or len(found) > limit
     return Page(shown, _write_cursor([getattr(shown[-1], name) for name in names]) if more else None)
+
+
+def _archived(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """The items whose document's row in the archive meets these conditions."""
+    return sa.exists().where(archived.c.document_key == items.c.document_key, *conditions).correlate(items)
 
 
 def outdated(database: Database, shown: Sequence[Item]) -> dict[int, float]:
@@ -193,6 +207,20 @@ def find(database: Database, ids: Ids, which: int | str) -> Item | None:
     wanted = ITEMS.where(items.c.document_key == (of_number if isinstance(which, int) else document_key(which)))
     with database.reading() as connection:
         return next(iter(fetch(connection, wanted.where(owned(connection, ids)))), None)
+
+
+def key_of(database: Database, ids: Ids, number: int) -> str | None:
+    """The key of the document of the member's item with this number, even if it was withdrawn."""
+    with database.reading() as connection:
+        own = sa.select(items.c.document_key).filter_by(id=number).where(items.c.mp_id.in_(ids))
+        key: str | None = connection.scalar(own)
+    return key
+
+
+def for_key(database: Database, ids: Ids, key: str) -> Item | None:
+    """The member's item for the document with this key."""
+    with database.reading() as connection:
+        return next(iter(fetch(connection, ITEMS.filter_by(document_key=key).where(owned(connection, ids)))), None)
 
 
 def feedback_on(database: Database, item: Item, relevant: bool) -> Feedback:

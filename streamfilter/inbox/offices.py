@@ -12,6 +12,7 @@ from streamfilter.inbox.tables import (
     audit,
     counter,
     erased,
+    hand_sent,
     inboxes,
     items,
     links,
@@ -20,6 +21,7 @@ from streamfilter.inbox.tables import (
     staff,
     subscriptions,
     tokens,
+    version_members,
 )
 
 Ids = tuple[str, ...]
@@ -114,7 +116,7 @@ def erase(database: Database, mp_id: str) -> int:
     with database.writing() as connection:
         if mp_id not in erased_ids(connection):
             connection.execute(erased.insert().values(mp_id=mp_id))
-        for table in (tokens, offices, inboxes, audit):  # the rest cascades
+        for table in (tokens, offices, inboxes, audit, hand_sent, version_members):  # the rest cascades
             connection.execute(table.delete().filter_by(mp_id=mp_id))
         connection.execute(staff.delete().filter_by(mp_id=mp_id))
         unplaced = people.c.email.not_in(sa.select(staff.c.email))

@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 
 metadata = sa.MetaData()
 _MARKED = sa.text("relevant IS NOT NULL")
+_WITHDRAWN = sa.text("withdrawn IS NOT NULL")
 _Key = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -57,6 +58,8 @@ items = Table(
     Column("starts", Text),  # on SQLite, what the full-text index holds
     _required("event", LargeBinary),
     Column("read_at", Double),  # when the office last took it from unread to read
+    Column("withdrawn", Double),  # when its document was
+    Index("items_withdrawn", "mp_id", "withdrawn", sqlite_where=_WITHDRAWN, postgresql_where=_WITHDRAWN),
     Index("items_document", "document_key", "mp_id", unique=True),
     Index("items_rank", "mp_id", "day", "score", "id", "unread"),
     Index("items_change", "mp_id", "change"),
@@ -137,6 +140,7 @@ outbox = Table(
     Column("refusal", Text),  # why it was refused for good. It is not tried again unless somebody asks
     Column("notifications", Integer),  # how many it tells of
     Column("alert", BigInteger),  # the latest change among those
+    Column("item_ids", Text),  # of the items that it tells of, parted by spaces
     sqlite_autoincrement=True,
 )
 
@@ -223,3 +227,114 @@ audit = Table(
     Index("audit_role", "role", "id"),
     sqlite_autoincrement=True,
 )
+
+# Every version of every document. Ids rise with publication.
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", _Key, primary_key=True, autoincrement=False),
+    _required("document_key", Text),
+    _required("fingerprints", Text),  # the one in notifications, then any others that the version has had
+    _required("published", Double),
+    _required("named", Boolean),  # it has `only_for`
+    _required("legacy", Boolean),  # it was published before there was an archive
+    Column("original", Text, index=True),  # the file's SHA-256
+    _required("record", LargeBinary),  # the document as JSON, without its text and without member ids
+    _required("text", LargeBinary),
+    Index("versions_document", "document_key", "id"),
+)
+
+# A version's authors, and those in its `only_for`.
+version_members = Table(
+    "version_members",
+    metadata,
+    _parent("version", "versions.id", primary_key=True),
+    Column("relation", Text, primary_key=True),
+    Column("mp_id", Text, primary_key=True, index=True),
+)
+
+# One narrow row for each document, with what lists need of its latest version.
+archive = Table(
+    "archive",
+    metadata,
+    _parent("version", "versions.id", primary_key=True, autoincrement=False),
+    _required("document_key", Text),
+    _required("day", Date),  # its date or, without one, the day of its publication
+    _required("source", Text),
+    _required("published", Double),
+    _required("named", Boolean),
+    _required("legacy", Boolean),
+    _required("last_offset", BigInteger),
+    _required("last_published", Double),
+    Index("archive_document", "document_key", unique=True),
+    Index("archive_day", "day"),
+    Index("archive_source", "source", "version"),
+    Index("archive_published", "published"),
+)
+
+# The tags of the latest versions, in lower case.
+archive_tags = Table(
+    "archive_tags",
+    metadata,
+    Column("tag", Text, primary_key=True),
+    _parent("version", "archive.version", primary_key=True, index=True),
+)
+
+# One row: when this database got its archive.
+archive_start = Table("archive_start", metadata, _required("at", Double))
+
+# What the filter last did with each document.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("document_key", Text, primary_key=True),
+    _required("fingerprint", Text),
+    _required("reached", Integer),
+    Column("reason", Text),
+    _required("queued", Boolean),  # it reached nobody, and the desk has neither sent nor dismissed this version
+)
+
+# Whom the desk sent each document to.
+hand_sent = Table(
+    "hand_sent",
+    metadata,
+    Column("document_key", Text, primary_key=True),
+    Column("mp_id", Text, primary_key=True, index=True),
+    _required("fingerprint", Text),
+    _required("at", Double),
+    Column("note", Text),
+)
+
+withdrawals = Table(
+    "withdrawals",
+    metadata,
+    Column("document_key", Text, primary_key=True),
+    _required("record", LargeBinary),
+)
+
+# Refused files and dead letters.
+refusals = Table(
+    "refusals",
+    metadata,
+    Column("id", _Key, primary_key=True),
+    Column("at", Double, nullable=False, index=True),
+    _required("source", Text),
+    _required("place", Text),
+    _required("reason", Text),
+)
+
+# What the desk has uploaded, and not yet published.
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("id", _Key, primary_key=True),
+    _required("created", Double),
+    _required("title", Text),
+    _required("record", LargeBinary),
+    Column("file_name", Text),
+    Column("content", LargeBinary),
+    sqlite_autoincrement=True,
+)
+
+# Each month's totals, as JSON. They name nobody.
+reports = Table("reports", metadata, Column("month", Text, primary_key=True), _required("totals", Text))

@@ -10,6 +10,7 @@ import httpx
 
 from streamfilter.errors import RecordError
 from streamfilter.events import Document
+from streamfilter.events.inputs import FileDocument
 from streamfilter.ingest.limits import FETCH_SECONDS, MAX_MARKUP_BYTES, MB, check_text
 from streamfilter.ingest.options import ReadOptions
 from streamfilter.ingest.reading import read_documents
@@ -36,6 +37,8 @@ def with_linked_text(item: Document, allowed: Networks, options: ReadOptions) ->
         raise NotYet(str(error) or f"it gave no answer in {FETCH_SECONDS} s") from None
     except httpx.InvalidURL as error:
         raise RecordError(str(error)) from None
+    content = upload.stream.read()
+    upload.stream.seek(0)
     found = list(islice(read_documents([upload], report := Report(), options), 2))
     if len(found) != 1:
         raise RecordError(report.problems[0].reason if report.problems and not found else "it is not one document")
@@ -44,7 +47,7 @@ def with_linked_text(item: Document, allowed: Networks, options: ReadOptions) ->
         text = f"{summary}\n{text}"
     whole = item.model_copy(update={"text": text, "date": item.date or found[0].date})
     check_text(len(whole.dump()))
-    return whole
+    return FileDocument.of(whole, upload.name.rpartition("/")[2] or "page", content)
 
 
 async def _fetch(url: str, allowed: Networks) -> Upload:

@@ -1,15 +1,21 @@
 """Publishing documents and interventions to the bus."""
 
+import copy
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
+
+import orjson
 
 from streamfilter.bus import Bus, Outgoing
 from streamfilter.bus.messages import MAX_MESSAGE_BYTES
+from streamfilter.documents.originals import Originals
 from streamfilter.errors import RecordError
-from streamfilter.events import Document, Intervention
+from streamfilter.events import MAX_RECORD_BYTES, Document, Intervention, Refusal
+from streamfilter.events.inputs import FileDocument
 from streamfilter.ingest.document_index import DocumentIndex
 from streamfilter.ingest.limits import MB
 from streamfilter.ingest.report import Report
@@ -18,6 +24,8 @@ from streamfilter.ingest.sitting_index import SittingIndex
 from streamfilter.members.authored import authored_copy
 
 _BATCH_BYTES, _BATCH_MESSAGES = 8 * MB, 10_000
+_REFUSALS_TOLD = 20
+"""Of one file or request. A table may have a million bad rows."""
 
 
 @dataclass
@@ -34,22 +42,37 @@ class PublishCounts:
 class Publisher:
     """Sends records to their topics. A call returns only once the bus has every record. Thread-safe."""
 
-    def __init__(self, bus: Bus) -> None:
-        self._bus, self._lock = bus, threading.Lock()
+    def __init__(self, bus: Bus, originals: Originals | None = None, source: str = "command") -> None:
+        self._bus, self._lock, self._originals, self._source = bus, threading.Lock(), originals, source
         self.sitting_index, self.documents_index = SittingIndex(bus), DocumentIndex(bus)
         """What is published already. The readers take them, to keep new records off the ids of others."""
 
+    def for_source(self, source: str) -> Self:
+        """The same publisher, for documents that come in another way."""
+        other = copy.copy(self)
+        other._source = source
+        return other
+
     def documents(self, documents: Iterable[Document]) -> PublishCounts:
+        """Publish documents, each with its source. A file is stored before the message that names it."""
         topic = self._bus.topics.documents
-        return PublishCounts(self._send(Outgoing(topic, document.id, document.dump()) for document in documents))
+        limit = min(self._bus.max_message_bytes(topic), MAX_RECORD_BYTES)
+        return PublishCounts(self._send(Outgoing(topic, one.id, self._marked(one, limit)) for one in documents))
+
+    def refusals(self, report: Report) -> None:
+        """Tell the desk what was refused."""
+        refused = [problem for problem in report.problems if problem.outcome == "refused"][:_REFUSALS_TOLD]
+        texts = ([part[:1000].encode(errors="replace").decode() for part in problem[1:]] for problem in refused)
+        records = (Refusal(source=self._source, place=place, reason=reason) for place, reason in texts)
+        self._send(Outgoing(self._bus.topics.refusals, None, record.dump()) for record in records)
 
     def authored(self, documents: Iterable[Document], report: Report, erased: Collection[str]) -> PublishCounts:
         """Publish documents for the trainer alone. They are not routed, so an archive alerts nobody."""
 
         def copies() -> Iterator[Outgoing]:
             for document in documents:
-                if copy := authored_copy(document, time.time(), erased):
-                    yield Outgoing(self._bus.topics.authored, copy.id, copy.dump())
+                if kept := authored_copy(document, time.time(), erased):
+                    yield Outgoing(self._bus.topics.authored, kept.id, kept.dump())
                 else:
                     report.skip(f"document {document.id}", "it has no `authors`, or it has `only_for`")
 
@@ -70,6 +93,15 @@ class Publisher:
             if outcome.published and accepted:
                 self._send(self._repairs({sitting for sitting, _ in accepted}))
         return outcome
+
+    def _marked(self, document: Document, limit: int) -> bytes:
+        """A document's JSON with the fields of `ReplayedDocument`, unless they would take it past the limit."""
+        marks: dict[str, object] = {"streamfilter_source": self._source}
+        if self._originals and isinstance(document, FileDocument):
+            marks["streamfilter_original"] = self._originals.put(document.file_name, document.content).model_dump()
+        plain = document.dump()
+        marked = b"%b,%b" % (plain[:-1], orjson.dumps(marks)[1:])
+        return marked if len(marked) + len(document.id.encode()) <= limit else plain
 
     def _changes(
         self,

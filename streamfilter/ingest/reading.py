@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from streamfilter.errors import describe
 from streamfilter.events import MAX_RECORD_BYTES, Document, Intervention, Record, RosterEntry
-from streamfilter.events.inputs import LabelledDocument
+from streamfilter.events.inputs import FileDocument, LabelledDocument
 from streamfilter.ingest.columns import check_mapping
 from streamfilter.ingest.context import Context, Fields, Row
 from streamfilter.ingest.debates import debates
@@ -42,6 +42,7 @@ def read_documents(
     """The documents in these files. A transcript gives one for each debate.
 
     Versions of one document get one id, and no other gets it, among these files and against what is `published`.
+    With `published`, a document that had a file of its own carries that file.
     """
     context = _context(Document, report, options)
     with Spool() as spool:
@@ -52,13 +53,15 @@ def read_documents(
                 module = format_of(source, context)
                 if published and source.format == "email":
                     _check_not_released(source, known())
-                released = _released_text(module, source, context) if published else lambda: None
+                content = _own_file(module, source) if published else None
+                released = _released_text(module, content, context)
                 if hasattr(module, "transcript") and not hasattr(module, "documents"):
                     rows = debates(module.transcript(source, context))
                 else:
                     rows = _rows(module, "documents", source, context)
                 settle = partial(ids.settle, place=source.place, released_text=released)
-                yield from _validated(Document, _unless_empty(rows, report), source.place, report, settle)
+                for document in _validated(Document, _unless_empty(rows, report), source.place, report, settle):
+                    yield FileDocument.of(document, source.name.name, content) if content else document
 
 
 def _check_not_released(source: Source, published: KnownDocuments) -> None:
@@ -68,16 +71,24 @@ def _check_not_released(source: Source, published: KnownDocuments) -> None:
         raise Skip("release 0.1.0 published this email's own text")
 
 
-def _released_text(module: ModuleType, source: Source, context: Context) -> Callable[[], str | None]:
-    """Keep the file's content, in case it has to be read again as release 0.1.0 read it."""
+def _own_file(module: ModuleType, source: Source) -> bytes | None:
+    """The content of a file that makes one document. The source can still be read afterwards."""
     name = module.__name__.rpartition(".")[2]
-    if name not in ("pdf", "docx", "odt", "html", "akoma_ntoso") or (
+    if name not in ("pdf", "docx", "odt", "html", "text", "akoma_ntoso") or (
         name == "akoma_ntoso" and module.is_debate(source)
     ):
+        return None
+    source.stream = io.BytesIO(content := read_whole(source.stream, MAX_FILE_BYTES))
+    return content
+
+
+def _released_text(module: ModuleType, content: bytes | None, context: Context) -> Callable[[], str | None]:
+    """A way to read a file again as release 0.1.0 read it."""
+    name = module.__name__.rpartition(".")[2]
+    if content is None or name == "text":
         return lambda: None
     from streamfilter.ingest.released_text import released_text
 
-    source.stream = io.BytesIO(content := read_whole(source.stream, MAX_FILE_BYTES))
     return partial(released_text, name, content, context.options.encoding)
 
 

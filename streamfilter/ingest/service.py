@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from prometheus_client import Counter, Gauge
 
 from streamfilter.bus import Bus, open_bus
+from streamfilter.documents.originals import Originals
 from streamfilter.errors import BusError, RecordError, SettingsError, needs_extra
 from streamfilter.ingest.folder import WatchedFolder
 from streamfilter.ingest.ledger import Ledger, open_ledger
@@ -79,13 +81,13 @@ def _feeds(settings: Settings, ledger: Ledger, publisher: Publisher) -> Iterator
         with needs_extra("formats"):
             from streamfilter.ingest.feeds import Feed
         links = settings.feed_allowed_networks if url in settings.full_feeds else None
-        yield Feed(url, ledger, publisher, options, links)
+        yield Feed(url, ledger, publisher.for_source(f"feed {urlsplit(url).hostname}"), options, links)
 
 
 def _mailbox(settings: Settings, options: ReadOptions, ledger: Ledger, publisher: Publisher) -> "Mailbox":
     with needs_extra("formats"):
         from streamfilter.ingest.mailbox import Mailbox
-    return Mailbox(settings, options, ledger, publisher)
+    return Mailbox(settings, options, ledger, publisher.for_source("mailbox"))
 
 
 class _Loop:
@@ -93,7 +95,7 @@ class _Loop:
 
     def __init__(self, settings: Settings, service: Service, bus: Bus, ledger: Ledger, metrics: _Metrics) -> None:
         self._settings, self._service, self._bus, self._ledger, self._metrics = settings, service, bus, ledger, metrics
-        self._publisher = Publisher(bus)
+        self._publisher = Publisher(bus, Originals(settings), "folder")
         self._options = ReadOptions(
             settings.watch_columns, settings.watch_dates, settings.watch_encoding, settings.ocr, settings.time_zone
         )
@@ -108,6 +110,7 @@ class _Loop:
             problems.record(settings, source, [])
         self._mailbox = _mailbox(settings, self._options, ledger, self._publisher) if settings.imap_host else None
         self._mail_due = 0.0
+        self._told: set[Problem] = set()
 
     def run(self) -> None:
         service = self._service
@@ -146,6 +149,7 @@ class _Loop:
             speeches = read_interventions([path], report, self._options, self._publisher.sitting_index)
             count = self._publisher.interventions(speeches, report, Directory.read(self._bus).erased).published
         if report.refused:
+            self._publisher.refusals(report)
             self._folders[kind].retry_with_other_options()
         self._metrics.records.labels("folder", "published").inc(count)
         for note, about in report.notes.items():
@@ -153,8 +157,9 @@ class _Loop:
         log.info("%s: %s, %d published", path, report.summary(), count)
 
     def _poll(self, feed: "Feed") -> None:
+        report = self._report("feed")
         try:
-            count = feed.poll(self._report("feed"), lambda: not self._service.stopping.is_set())
+            count = feed.poll(report, lambda: not self._service.stopping.is_set())
         except RecordError as error:
             log.warning("%s: %s", feed.name, error)
             self._failing[feed] = f"The feed {feed.name} is failing: {error}."
@@ -165,14 +170,16 @@ class _Loop:
             self._metrics.records.labels("feed", "published").inc(count or 0)
             if count:
                 log.info("%s: %d published", feed.name, count)
+        self._tell_desk("feed", report)
         self._metrics.failing.set(len(self._failing))
         problems.record(self._settings, "feeds", list(self._failing.values()))
         self._due[feed] = time.monotonic() + self._settings.feed_interval
 
     def _read_mail(self, mailbox: "Mailbox") -> None:
         wrong, turn_ends = [], time.monotonic() + _MAIL_TURN_SECONDS
+        report = self._report("mailbox")
         try:
-            for count in mailbox.poll(self._report("mailbox")):
+            for count in mailbox.poll(report):
                 self._metrics.records.labels("mailbox", "published").inc(count)
                 if count:
                     log.info("%s: %d published", mailbox.name, count)
@@ -181,9 +188,17 @@ class _Loop:
         except RecordError as error:
             log.warning("%s: %s", mailbox.name, error)
             wrong = [f"The mailbox {mailbox.name} is failing: {error}."]
+        finally:
+            self._tell_desk("mailbox", report)
         problems.record(self._settings, "mailbox", wrong)
         self._metrics.mailbox_failing.set(len(wrong))
         self._mail_due = time.monotonic() + self._settings.imap_interval
+
+    def _tell_desk(self, source: str, report: Report) -> None:
+        """Pass on what a poll refused. A feed offers the same bad item at every poll, and it is told once."""
+        if new := [problem for problem in report.problems if problem not in self._told]:
+            self._publisher.for_source(source).refusals(Report(problems=new))
+            self._told.update(new)
 
     def _report(self, source: str) -> Report:
         def note(problem: Problem) -> None:

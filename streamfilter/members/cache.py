@@ -35,6 +35,7 @@ class RosterCache:
 
     def _publish(self) -> None:
         with self._changed:
-            self.directory = Directory([*self._working.roster.values(), *self._working.preferences.values()])
+            now = self._working
+            self.directory = Directory([*now.roster.values(), *now.preferences.values(), *now.ties.values()])
             self.loaded = True
             self._changed.notify_all()

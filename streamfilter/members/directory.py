@@ -1,4 +1,4 @@
-"""The state of the members topic: the roster, and each office's preferences."""
+"""The state of the members topic: the roster, each office's preferences, and the committees' tags."""
 
 import logging
 from collections import defaultdict
@@ -8,10 +8,13 @@ from typing import Self
 
 from streamfilter.bus.interface import Bus, Message, Outgoing
 from streamfilter.errors import RecordError
-from streamfilter.events import Preferences, RosterEntry
+from streamfilter.events import CommitteeTags, Preferences, RosterEntry
 from streamfilter.members.ids import IdSet, advice, composed, forms
 
 logger = logging.getLogger(__name__)
+
+_Stored = RosterEntry | Preferences | CommitteeTags
+_KINDS: dict[str, type[_Stored]] = {"roster": RosterEntry, "preferences": Preferences, "committee": CommitteeTags}
 
 
 def roster_key(mp_id: str) -> str:
@@ -24,12 +27,14 @@ def preferences_key(mp_id: str) -> str:
     return f"preferences/{mp_id}"
 
 
-def member_message(topic: str, record: RosterEntry | Preferences) -> Outgoing:
+def member_message(topic: str, record: _Stored) -> Outgoing:
     """The message that stores a record on the members topic."""
     return Outgoing(topic, _key(record), record.dump())
 
 
-def _key(record: RosterEntry | Preferences) -> str:
+def _key(record: _Stored) -> str:
+    if isinstance(record, CommitteeTags):
+        return f"committee/{record.committee}"
     return roster_key(record.id) if isinstance(record, RosterEntry) else preferences_key(record.mp_id)
 
 
@@ -39,9 +44,11 @@ class Directory:
     It says nothing about a member whom it does not list, so a partial roster takes nobody's alerts away.
     """
 
-    def __init__(self, records: Iterable[RosterEntry | Preferences] = ()) -> None:
+    def __init__(self, records: Iterable[_Stored] = ()) -> None:
         self.roster: dict[str, RosterEntry] = {}
         self.preferences: dict[str, Preferences] = {}
+        self.ties: dict[str, CommitteeTags] = {}
+        """The tags that are tied to each committee."""
         self.revision = 0
         """Rises with every change."""
         for record in records:
@@ -56,10 +63,12 @@ class Directory:
                 directory.apply(message)
         return directory
 
-    def put(self, record: RosterEntry | Preferences) -> None:
+    def put(self, record: _Stored) -> None:
         """Add or replace a record."""
         if isinstance(record, RosterEntry):
             self.roster[record.id] = record
+        elif isinstance(record, CommitteeTags):
+            self.ties[record.committee] = record
         else:
             self.preferences[record.mp_id] = record
         self._changed()
@@ -72,7 +81,7 @@ class Directory:
             logger.warning("skipped %s[%d] offset %d: %s", message.topic, message.partition, message.offset, error)
             return False
         kind, _, mp_id = (message.key or "").partition("/")
-        records = self.roster if kind == "roster" else self.preferences
+        records = self.roster if kind == "roster" else self.ties if kind == "committee" else self.preferences
         if records.get(mp_id) == record:
             return False
         if record is None:
@@ -158,13 +167,13 @@ class Directory:
         return aliases
 
 
-def _parse(message: Message) -> RosterEntry | Preferences | None:
+def _parse(message: Message) -> _Stored | None:
     kind = (message.key or "").partition("/")[0]
-    if kind not in ("roster", "preferences"):
-        raise RecordError("the key must be roster/ID or preferences/ID")
+    if kind not in _KINDS:
+        raise RecordError("the key must be roster/ID, preferences/ID or committee/NAME")
     if message.value is None:
         return None
-    record = RosterEntry.parse(message.value) if kind == "roster" else Preferences.parse(message.value)
+    record = _KINDS[kind].parse(message.value)
     if _key(record) != message.key:
         raise RecordError("the key and the record name different members")
     return record

@@ -17,9 +17,9 @@ from streamfilter.errors import StreamfilterError
 from streamfilter.ops.erasure import is_about
 
 FORMAT = 2
-"""Format 1 is the same without the authored topic."""
+"""Format 1 is the same without the authored and withdrawals topics."""
 _HEADER = "streamfilter-backup"
-_TOPICS = ("members", "interventions", "feedback", "authored")
+_TOPICS = ("members", "interventions", "feedback", "authored", "withdrawals")
 """The roster goes first, so that nothing is learnt from someone whom it says was erased."""
 
 

@@ -9,6 +9,7 @@ from streamfilter.arrays import Bools, Ints
 from streamfilter.events.members import MAX_VOLUME
 from streamfilter.members import Directory
 from streamfilter.model.model import Model, Scored
+from streamfilter.routing.committees import CommitteeRule
 from streamfilter.routing.dial import DIAL, NEVER, POINTS, WIDEST, to_points
 from streamfilter.routing.mentions import MentionRule
 from streamfilter.routing.office_rules import INTEREST_THRESHOLD, OfficeRules, interest_score
@@ -72,6 +73,7 @@ class Audience:
             model.vocabulary, directory, self.ids, previous.rules.lexicon if previous else None
         )
         self.mentions: MentionRule = MentionRule(model, directory, self.ids, previous.mentions if previous else None)
+        self.committees = CommitteeRule(directory, self.people)
         served = self.owners[self.owners >= 0]
         self._may_overlap = bool(self.rules.texts) or len(np.unique(served)) < len(served)
 

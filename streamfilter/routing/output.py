@@ -123,6 +123,7 @@ class Routed:
                 "cause": cause,
                 "fingerprint": fingerprint,
                 "other_id": None if self._other == fingerprint else notification_id(document.id, self._other, mp_id),
+                "note": None,
             },
         }
         self.notifications[mp_id] = orjson.dumps(event)

@@ -109,6 +109,9 @@ class Router:
         needed = audience.needed(candidates)
         sending = candidates.scores >= needed
         for row, document in enumerate(documents):
+            if audience.committees and (told := self._tell_committees(routed[row])):
+                own = slice(*np.searchsorted(candidates.documents, [row, row + 1]))
+                sending[own] &= ~np.isin(candidates.people[own], told)
             if document.only_for is not None:
                 own = slice(*np.searchsorted(candidates.documents, [row, row + 1]))
                 sending[own] &= np.isin(candidates.people[own], [audience.people.get(m, -1) for m in document.only_for])
@@ -125,6 +128,15 @@ class Router:
         ):
             routed[row].notify(audience.ids[person], score, threshold, cause, reason)
         return routed
+
+    def _tell_committees(self, routed: Routed) -> list[int]:
+        """Notify the members of the committees to which the document's tags are tied. Returns those people."""
+        audience, document, told = self.audience, routed.document, []
+        for person, committee in audience.committees.match(document.tags):
+            if document.only_for is None or person in map(audience.people.get, document.only_for):
+                routed.notify(audience.ids[person], 1.0, 0.0, "committee", Reason((committee,), None))
+                told.append(person)
+        return told
 
     def _reasons(self, batch: Batch, sent: Candidates) -> Iterator[tuple[str, Reason]]:
         learnt = sent.columns >= 0

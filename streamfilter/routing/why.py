@@ -18,6 +18,8 @@ Verdict = Literal[
     "interest",
     "rule",
     "mention",
+    "committee",
+    "desk",
     "unknown-member",
     "absent",
     "not-addressed",
@@ -65,6 +67,7 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
             "interest": f"Sent: it is about the declared interest “{''.join(data.terms)}”.",
             "rule": f"Sent: it meets the always-send rule “{''.join(data.terms)}”.",
             "mention": "Sent: it names the member.",
+            "committee": f"Sent: it has a tag that is tied to “{''.join(data.terms)}”.",
         }[data.cause]
         return Why(mp_id, True, data.cause, message, data.score, data.threshold, data.terms, data.passage)
     if document.only_for is not None and person not in map(audience.people.get, document.only_for):

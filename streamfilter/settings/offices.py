@@ -49,6 +49,10 @@ class OfficeSettings(CommonSettings):
     """That client's secret."""
     backfill_days: Annotated[int, Field(ge=1)] = 14
     """A document dated longer than this before its notification is filed under its own date, and awaits a digest."""
+    archive_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    """Delete a document's text and original file this long after its last version. By default, they are kept."""
+    originals: str | None = None
+    """Where original files are kept: a folder or an fsspec URL. By default, `originals` in the data folder."""
     smtp_host: str | None = None
     """The mail server. Without it, no email is sent."""
     smtp_port: Annotated[int, Field(ge=1, le=65535)] | None = None

@@ -3,13 +3,13 @@
 import hashlib
 import hmac
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, NamedTuple
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from streamfilter.inbox import staff, tokens
+from streamfilter.inbox import audit, staff, tokens
 from streamfilter.inbox.audit import Actor
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.staff import Staff
@@ -98,6 +98,15 @@ def require(*roles: Role) -> Callable[..., Grant]:
         return admitted(state, found, *roles)
 
     return grant
+
+
+def audited_operator(
+    request: Request, state: State, grant: Annotated[Grant, Depends(require("operator"))]
+) -> Iterator[None]:
+    """A dependency that lets in operators, and puts each change that succeeds into the audit log."""
+    yield
+    if request.method != "GET":
+        audit.record(state.database, Actor.holding(grant), "API", f"{request.method} {request.url.path}")
 
 
 def refuse_other_sites(request: Request) -> None:

@@ -16,13 +16,19 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streamfilter.errors import BusError, RecordError, StreamfilterError
 from streamfilter.inbox.database import DatabaseError
+from streamfilter.inbox.withdrawals import Withdrawn
 from streamfilter.runtime import PATHS
 from streamfilter.web import (
+    desk_pages,
+    document_pages,
+    documents_api,
+    draft_pages,
     inbox_pages,
     ingest_api,
     invitation_routes,
     members_api,
     operator_api,
+    oversight_pages,
     retraction_api,
     secret_routes,
     settings_pages,
@@ -32,6 +38,7 @@ from streamfilter.web import (
 )
 from streamfilter.web.form_errors import in_words
 from streamfilter.web.pages import STATIC, render
+from streamfilter.web.reading import WithdrawnError
 from streamfilter.web.state import SiteState, State
 
 log = logging.getLogger(__name__)
@@ -46,6 +53,12 @@ ROUTERS = [
     invitation_routes.pages,
     invitation_routes.api,
     secret_routes.router,
+    document_pages.router,
+    desk_pages.router,
+    draft_pages.router,
+    draft_pages.uploads,
+    oversight_pages.router,
+    documents_api.router,
     members_api.router,
     operator_api.router,
     ingest_api.router,
@@ -104,6 +117,9 @@ def _refusal(request: Request, error: Exception) -> Response:
         status, detail, headers = 503, f"{cause or error}: try again shortly", {"Retry-After": "5"}
     if for_programs:
         return JSONResponse({"detail": detail}, status, headers)
+    if isinstance(error, WithdrawnError):
+        had = [Withdrawn(error.title, error.withdrawal)] if error.title else []
+        return render(request, "withdrawn.html", status, withdrawn=had)
     if status == 401:
         response = sign_in.sign_in_page(request, status, _asked_for(request))
     else:

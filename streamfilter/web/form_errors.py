@@ -15,6 +15,11 @@ _LABELS = {
     "mute_words": "Words to mute",
     "mute_tags": "Tags to mute",
     "until": "Pause until",
+    "date": "Date",
+    "date_from": "From",
+    "date_to": "Until",
+    "note": "Note",
+    "reason": "Reason",
     "hour": "Digest at",
     "time_zone": "Time zone",
 }

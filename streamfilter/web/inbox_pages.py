@@ -7,15 +7,19 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Form, Query, Request, Response
 
+from streamfilter.inbox import archive, withdrawals
 from streamfilter.inbox import notifications as inbox
-from streamfilter.web import actions
+from streamfilter.web import actions, reading
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number
 from streamfilter.web.pages import Change, Text, address, amended, page_router, redirect, render
 from streamfilter.web.preference_versions import snapshot
+from streamfilter.web.reading import Filtered, View
 from streamfilter.web.state import SiteState, State
 
 router = page_router()
+_NOTICE_SECONDS = 14 * 86_400
+"""How long the inbox points out a withdrawal."""
 _Instant = Annotated[float | None, Query(ge=0, allow_inf_nan=False)]
 
 
@@ -24,6 +28,7 @@ def show_inbox(
     request: Request,
     state: State,
     visitor: SignedIn,
+    filters: Filtered,
     q: Annotated[str, Query(max_length=500)] = "",
     show: inbox.Show = "all",
     cursor: str | None = None,
@@ -38,8 +43,8 @@ def show_inbox(
     if through is None:
         with state.database.reading() as connection:
             through = inbox.latest_change(connection, visitor.ids)
-    page = inbox.page(state.database, visitor.ids, show=show, query=q, cursor=cursor, read_since=since)
-    latest = address("/", q=q, show=show != "all" and show)
+    page = inbox.page(state.database, visitor.ids, show=show, query=q, filters=filters, cursor=cursor, read_since=since)
+    latest = address("/", q=q, show=show != "all" and show, **vars(filters))
     here = amended(latest, cursor=cursor, through=through, since=since or time.time())
     return render(
         request,
@@ -52,6 +57,9 @@ def show_inbox(
         through=through,
         cleared=cleared,
         q=q.strip(),
+        filters=filters,
+        sources=archive.sources(state.database),
+        withdrawn=withdrawals.of_office(state.database, visitor.ids, since=time.time() - _NOTICE_SECONDS, limit=1),
         show=show,
         cursor=cursor,
         latest=latest,
@@ -63,14 +71,17 @@ def show_inbox(
 
 
 @router.get("/items/{number}")
-def show_item(request: Request, state: State, visitor: SignedIn, number: Number) -> Response:
-    """One notification. Opening it marks it as read, unless the browser is only fetching ahead."""
+def show_item(request: Request, state: State, visitor: SignedIn, number: Number, view: View) -> Response:
+    """A notification and its text. Opening it marks it as read, unless the browser is only fetching ahead."""
+    key = inbox.key_of(state.database, visitor.ids, number)
+    versions = reading.readable(state, visitor.ids, key) if key else []
     item = actions.own_item(state, visitor, number)
     if item.unread and "prefetch" not in request.headers.get("sec-purpose", ""):
         inbox.mark_read(state.database, visitor.ids, through=item.change, item_id=item.id)
         item = actions.own_item(state, visitor, number)
     outdated = inbox.outdated(state.database, [item])
-    return render(request, "item.html", item=item, outdated=outdated, here=f"/items/{number}")
+    text = reading.read(state, visitor.ids, versions, view, item) if versions else None
+    return render(request, "item.html", item=item, reading=text, outdated=outdated, here=f"/items/{number}")
 
 
 @router.post("/items/{number}")

@@ -105,7 +105,7 @@ async def _body(
 async def _publisher(request: Request, state: State) -> Publisher:
     """The app's one publisher, which remembers how far it has read the interventions."""
     if not hasattr(request.app.state, "publisher"):
-        request.app.state.publisher = Publisher(state.bus)
+        request.app.state.publisher = Publisher(state.bus, state.originals, "api")
     publisher: Publisher = request.app.state.publisher
     return publisher
 
@@ -140,7 +140,9 @@ def post_documents(body: Body, publisher: Publishing) -> Response:
         return document
 
     documents = publisher.within_limit(body.documents(publisher.documents_index), body.report)
-    return body.answer(published=publisher.documents(map(noted, documents)).published, ids=ids)
+    published = publisher.documents(map(noted, documents)).published
+    publisher.refusals(body.report)
+    return body.answer(published=published, ids=ids)
 
 
 @router.post("/v1/interventions", **_route("ingest", Intervention))

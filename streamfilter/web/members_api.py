@@ -20,6 +20,7 @@ from streamfilter.web import actions
 from streamfilter.web.access import MAX_BODY, Member
 from streamfilter.web.actions import Number, Timing
 from streamfilter.web.preference_versions import etag, snapshot
+from streamfilter.web.reading import Filtered
 from streamfilter.web.state import State
 
 # A member's id may hold slashes.
@@ -89,6 +90,7 @@ class Email(BaseModel):
 def list_notifications(
     state: State,
     member: Member,
+    filters: Filtered,
     order: Annotated[
         inbox.Order, Query(description="`changes` is oldest first, and its `next` is never null.")
     ] = "newest",
@@ -98,7 +100,9 @@ def list_notifications(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Response:
     """The office's notifications, as the filter published them."""
-    page = inbox.page(state.database, member.ids, order=order, show=show, query=q, cursor=cursor, limit=limit)
+    page = inbox.page(
+        state.database, member.ids, order=order, show=show, query=q, filters=filters, cursor=cursor, limit=limit
+    )
     outdated = inbox.outdated(state.database, page.items)
     events = (one.event.rstrip()[:-1] + b',"outdated":true}' if one.id in outdated else one.event for one in page.items)
     body = b'{"items":[%b],"next":%b}' % (b",".join(events), json.dumps(page.next).encode())

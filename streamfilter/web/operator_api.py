@@ -11,11 +11,11 @@ from streamfilter.delivery.subscriptions import retry_all
 from streamfilter.inbox import links, offices, tokens
 from streamfilter.inbox.tables import subscriptions
 from streamfilter.members.admission import admit
-from streamfilter.web.access import MAX_BODY, require
+from streamfilter.web.access import MAX_BODY, audited_operator
 from streamfilter.web.state import State
 
 router = APIRouter(
-    prefix="/v1", tags=["operators"], dependencies=[Depends(require("operator"))], max_body_size=MAX_BODY
+    prefix="/v1", tags=["operators"], dependencies=[Depends(audited_operator, scope="function")], max_body_size=MAX_BODY
 )
 
 

@@ -1,16 +1,19 @@
 """Turns a template into a response."""
 
+import datetime as dt
 import hashlib
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from streamfilter.delivery.rendering import environment
-from streamfilter.inbox.notifications import MAX_ID
+from streamfilter.inbox.notifications import MAX_ID, web_address
 from streamfilter.web.access import MAX_BODY
+from streamfilter.web.excerpts import snippet
 
 STATIC = Path(__file__).with_name("static")
 Text = Annotated[str, Form()]
@@ -39,7 +42,9 @@ def sentence(message: str) -> str:
 
 templates = environment("streamfilter.web")
 templates.filters["sentence"] = sentence
-templates.globals.update(address=address, amended=amended)
+templates.filters["grouped"] = "{:,}".format
+templates.filters["month_name"] = lambda month: f"{dt.date.fromisoformat(month + '-01'):%B %Y}"
+templates.globals.update(address=address, amended=amended, snippet=snippet, web_address=web_address)
 templates.globals["style"] = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(STATIC.glob("*.*"))))).hexdigest()[:10]
 
 
@@ -48,7 +53,10 @@ def page_router() -> APIRouter:
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    zone = ZoneInfo(request.app.state.site.settings.time_zone)
     common = {
+        "local": lambda seconds: dt.datetime.fromtimestamp(seconds, zone),
+        "asked": {name: request.query_params.get(name) for name in ("published", "sent")},
         "visitor": getattr(request.state, "visitor", None),
         "problem": None,
         "saved": request.query_params.get("saved"),

@@ -7,11 +7,13 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from streamfilter.ingest import read_interventions
 from streamfilter.ingest.retraction import Retractable, Selection, find_retraction
-from streamfilter.web.access import require
+from streamfilter.web.access import audited_operator
 from streamfilter.web.ingest_api import Body, Publishing
 from streamfilter.web.state import SiteState, State
 
-router = APIRouter(prefix="/v1/retractions", tags=["operators"], dependencies=[Depends(require("operator"))])
+router = APIRouter(
+    prefix="/v1/retractions", tags=["operators"], dependencies=[Depends(audited_operator, scope="function")]
+)
 
 _Confirm = Annotated[bool, Query(description="Retract, rather than preview.")]
 

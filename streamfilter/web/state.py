@@ -3,7 +3,7 @@
 import datetime as dt
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Annotated, Self
 
@@ -12,8 +12,9 @@ from fastapi import Depends, Request
 from streamfilter.bus import Bus, Message, open_bus
 from streamfilter.delivery.channels import CHANNELS
 from streamfilter.delivery.schedule import RateLimit
+from streamfilter.documents.originals import Originals
 from streamfilter.errors import BusError, ModelError, RecordError
-from streamfilter.events import Routing
+from streamfilter.events import Document, Routing
 from streamfilter.inbox import health, links
 from streamfilter.inbox.database import Database, DatabaseError
 from streamfilter.members import Directory
@@ -21,6 +22,7 @@ from streamfilter.members.cache import RosterCache
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.watcher import ModelWatcher
 from streamfilter.routing import Preview, Router
+from streamfilter.routing.suggestions import Suggester, Suggestion
 from streamfilter.routing.untrained import needs_no_model, untrained
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
@@ -42,6 +44,7 @@ class SiteState:
     def __init__(self, settings: Settings, service: Service) -> None:
         self.settings, self.service, self.registry = settings, service, service.registry
         self.database = Database(settings)
+        self.originals = Originals(settings)
         self.channels = {name: channel(settings) for name, channel in CHANNELS.items()}
         self.roster = RosterCache()
         self.store = ModelStore(settings.models_location)
@@ -57,6 +60,7 @@ class SiteState:
         self.sign_ins = LocalLimit(RateLimit(60, 60), "there have been too many attempts to sign in: wait a minute")
         """For each client: links asked for, and sign-ins that failed."""
         self._announced = False
+        self._suggester: Suggester | None = None
         self._preview = Preview()
         self._scoring, self._previewing = threading.Lock(), threading.Lock()
         self._stack = ExitStack()
@@ -105,6 +109,16 @@ class SiteState:
         with self._scoring:
             self._router = self._router.refreshed(*arguments) if self._router else Router(*arguments)
             yield self._router
+
+    def nearest(self, documents: Sequence[Document], count: int) -> list[list[Suggestion]]:
+        """The members whose speeches are nearest to each document. There are none without a model."""
+        if (model := self.watcher.model) is None:
+            return [[] for _ in documents]
+        directory = self.directory
+        with self._scoring:
+            if self._suggester is None or self._suggester.model is not model:
+                self._suggester = Suggester(model)
+            return self._suggester.nearest(documents, directory, count)
 
     def alerts_a_week(self, mp_id: str) -> dict[int, float] | None:
         """The member's expected alerts a week at each volume, or None if nothing was routed lately."""

@@ -19,7 +19,7 @@ from streamfilter.settings import Settings
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(database):
-    options = {"include_name": lambda name, *_: not str(name).startswith("items_search")}
+    options = {"include_name": lambda name, *_: not str(name).startswith(("items_search", "archive_search"))}
     with database.reading() as connection:
         if database.sqlite:  # SQLAlchemy cannot reflect ON DELETE from a column's own clause, so ask SQLite
             for table in ("tokens", "subscriptions"):

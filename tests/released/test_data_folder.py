@@ -1,15 +1,21 @@
 """What release 0.1.0 stored keeps opening. The files are frozen: a failure here needs a migration, not new files."""
 
 from ipaddress import ip_network
+from pathlib import Path
 
 import feedparser
 import pytest
+import sqlalchemy as sa
+from alembic import command as migrations
+from alembic.config import Config
+from pydantic import SecretStr
 from standardwebhooks.webhooks import Webhook
 
 from streamfilter.bus import open_bus
 from streamfilter.delivery.service import deliver
 from streamfilter.events import DeadLetter, Document, Feedback, Intervention, Notification, Routing
-from streamfilter.inbox import inbox_lag
+from streamfilter.inbox import database, inbox_lag
+from streamfilter.inbox.database import Database
 from streamfilter.ingest.service import serve as ingest
 from streamfilter.members import Directory
 from streamfilter.model.store import ModelStore
@@ -123,3 +129,43 @@ def test_an_earlier_revision_of_a_stored_sitting_is_still_known_as_earlier(relea
     assert "6 were there already" in command(released.settings, "publish", "interventions", day).stdout
     day.write_text(day.read_text().replace('"revision":"2"', '"revision":"1"'))
     assert "superseded by revision 2" in command(released.settings, "publish", "interventions", day).stderr
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
+def test_the_archive_is_filled_for_the_desk_and_for_those_who_were_sent_each_document(released, engine, request):
+    settings = released.settings
+    if engine == "postgresql":
+        settings = copied_to_postgres(settings, request.getfixturevalue("postgres"))
+    with Site(settings) as site, in_background(deliver, settings):
+        site.client.headers["Authorization"] = f"Bearer {released.tokens['member']}"
+        desk, ids = site.bearer(role="desk"), [item["id"] for item in released.inbox]
+
+        def documents(**more):
+            return site.client.get("/v1/documents", **more).json()["items"]
+
+        until(lambda: (found := documents(headers=desk)) and all(one["reached"] is not None for one in found))
+        own = {one["data"]["document_id"] for one in site.client.get(f"{BASE}/notifications").json()["items"]}
+        every = {one["id"] for one in documents(headers=desk)}
+        assert every == {one.document_id for one in read(site.bus, site.bus.topics.routings, Routing)} > own
+        assert {one["id"] for one in documents()} == own
+        assert {name for name in every if site.client.get(f"/v1/documents/{name}").is_success} == own
+        assert [listed(site, show=show) for show in ("all", "relevant", "unread")] == [ids, ids[:1], ids[2:]]
+        assert listed(site, q="flood defen") == [ids[1], ids[3]]
+
+
+def copied_to_postgres(settings, server):
+    """Settings for a PostgreSQL database of format 1, with every row of the released one."""
+    url, source = server.create_database(), sa.create_engine(f"sqlite:///{settings.data_dir / 'inbox.db'}")
+    settings = settings.model_copy(update={"database_url": SecretStr(url)})
+    with Database(settings) as target, target.engine.begin() as new, source.connect() as old:
+        config = Config(attributes={"connection": new})
+        config.set_main_option("script_location", str(Path(database.__file__).with_name("migrations")))
+        migrations.upgrade(config, "1")
+        tables = sa.MetaData()
+        tables.reflect(new, only=lambda name, _: name != "alembic_version")
+        for table in tables.sorted_tables:
+            new.execute(table.delete())
+            if rows := old.execute(table.select()).mappings().all():
+                new.execute(table.insert(), rows)
+    source.dispose()
+    return settings

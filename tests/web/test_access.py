@@ -59,7 +59,7 @@ def test_no_route_shows_or_changes_anything_of_another_office(site, north):
         response = call(site.client, method, path, headers=south)
         assert "onfidential" not in response.text, (method, path)
         assert response.status_code < 500 or path == "/try"
-        if path.startswith("/v1/"):
+        if path.startswith(("/v1/", "/desk")) and not (method == "GET" and path.startswith("/v1/documents")):
             assert response.status_code == 403, (method, path)
         elif "{number}" in path or "{token_id}" in path:
             assert response.status_code == 404, (method, path)
@@ -80,7 +80,8 @@ def test_each_role_opens_its_own_routes_alone(site, role, mp_id, allowed):
     for method, path in ROUTES:
         if path not in OWN_SECRET:
             refused = call(site.client, method, path, headers=headers).status_code in (401, 403)
-            assert refused != path.startswith(allowed), (method, path)
+            reads_or_withdraws = path.startswith("/v1/documents") and method != "POST"
+            assert refused != (path.startswith(allowed) and not reads_or_withdraws), (method, path)
     assert site.client.get("/sign-in", params={"token": site.token(mp_id, role)}).status_code == 403
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from threading import Event
 
 from streamfilter.bus import Bus, Message, Outgoing, Worker
+from streamfilter.documents.withdrawals import read_withdrawals
 from streamfilter.members.authored import GROUP, authored_copies
 from trainer.service.training_data import TrainingData
 
@@ -44,7 +45,8 @@ class AuthoredCopier:
                 changes[document_id] = Outgoing(self._topic, document_id, None)  # an amendment took its authors away
             elif copy is not None and message.timestamp > self._data.authored_retracted.get(document_id, 0):
                 changes[document_id] = Outgoing(self._topic, document_id, copy.dump())
-        return list(changes.values())
+        withdrawn = read_withdrawals(self._bus) if changes else {}  # such a one may be published again
+        return [change for document_id, change in changes.items() if document_id not in withdrawn]
 
 
 @contextmanager

@@ -53,12 +53,15 @@ class Chat(Webhook):
     def alert(self, to: Recipient, item: Item) -> Message:
         data, name = item.data, _cut(to.name, _TITLE)
         lines = [self._title(item)._replace(bold=True)]
+        if data.note:
+            lines.append(Line(f"Note from the library: {_cut(data.note, _PASSAGE)}"))
         if data.passage:
             lines.append(Line(f"“{_cut(data.passage, _PASSAGE)}”"))
         if data.terms:
             reason = {
                 "model": "For {name}, because of: {terms}",
                 "interest": "For {name}, because of the interest: {terms}",
+                "committee": "For {name}, as a member of: {terms}",
                 "rule": "For {name}, because of the always-send rule: {terms}",
                 "mention": "For {name}, because it names: {terms}",
             }.get(data.cause, "For {name}, because of: {terms}")

@@ -33,11 +33,11 @@ class Storage(Protocol):
         """Keep other writers out. The storage is created if need be, but never a bucket."""
 
 
-def open_storage(location: str) -> Storage:
-    """The storage that a path or a URL names."""
+def open_storage(location: str, kind: str = "model store") -> Storage:
+    """The storage that a path or a URL names. Errors call it by its `kind`."""
     if location.startswith("file://") or "://" not in location:
         return LocalStorage(Path(location.removeprefix("file://")).expanduser())
-    return RemoteStorage(location)
+    return RemoteStorage(location, kind)
 
 
 def without_secrets(location: str) -> str:
@@ -106,15 +106,15 @@ class LocalStorage:
 class RemoteStorage:
     """An fsspec file system. Credentials and endpoints are its own settings, such as `AWS_*` and `FSSPEC_*`."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, kind: str = "model store") -> None:
         import fsspec
 
-        self._shown = without_secrets(url)
+        self._shown, self._kind = without_secrets(url), kind
         try:
             self._fs, root = fsspec.url_to_fs(url)
         except (ImportError, ValueError) as error:
             hint = " (run pip install '.[s3]' in the checkout)" if url.startswith("s3") else ""
-            raise SettingsError(f"cannot use the model store {self._shown}: {error}{hint}") from error
+            raise SettingsError(f"cannot use the {kind} {self._shown}: {error}{hint}") from error
         self._root = root.rstrip("/")
         protocols = self._fs.protocol
         self._has_folders = _OBJECT_STORES.isdisjoint([protocols] if isinstance(protocols, str) else protocols)
@@ -133,6 +133,8 @@ class RemoteStorage:
     def write(self, name: str, chunks: Iterable[bytes | memoryview]) -> None:
         partial = f"{self._root}/{_partial(name)}"
         with self._reaching():
+            if self._has_folders and not self._lease:
+                self._fs.makedirs(self._root, exist_ok=True)
             # Closing a remote file commits it even after an error, so it gets its name only once it is whole.
             with self._fs.open(partial, "wb") as file:
                 for chunk in chunks:
@@ -171,4 +173,4 @@ class RemoteStorage:
         except StreamfilterError:
             raise
         except Exception as error:  # each back end has exceptions of its own
-            raise ModelError(f"cannot use the model store {self._shown}: {type(error).__name__}: {error}") from error
+            raise ModelError(f"cannot use the {self._kind} {self._shown}: {type(error).__name__}: {error}") from error

@@ -12,8 +12,10 @@
     <id>{{ urn(data.document_id) }}</id>
     <title type="text">{{ item.title }}</title>
     <updated>{{ instant(outdated.get(item.id, item.arrived)) }}</updated>
-    <link rel="alternate" href="{{ item.link or site ~ '/items/' ~ item.id }}"/>
-    <link rel="related" href="{{ site }}/items/{{ item.id }}"/>
+    <link rel="alternate" href="{{ site }}/items/{{ item.id }}"/>
+    {% if item.link %}
+    <link rel="via" href="{{ item.link }}"/>
+    {% endif %}
     {% if item.id in outdated %}
     <category scheme="urn:streamfilter:state" term="outdated"/>
     {% endif %}
@@ -23,6 +25,9 @@
     <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">
       {% if item.id in outdated %}
       <p><strong>This is an earlier version. The document has been amended since, and the new version was not a match.</strong></p>
+      {% endif %}
+      {% if data.cause == "desk" %}
+      <p>Sent by the library. {{ data.note or "" }}</p>
       {% endif %}
       {% if data.passage %}
       <blockquote>{{ data.passage }}</blockquote>

@@ -1,0 +1,53 @@
+"""`streamfilter withdraw`."""
+
+from typing import Annotated
+
+import typer
+
+from streamfilter.bus import open_bus
+from streamfilter.cli.options import KAFKA, with_settings
+from streamfilter.documents import withdrawals
+from streamfilter.errors import RecordError
+from streamfilter.events import Withdrawal
+from streamfilter.events.outputs import MAX_NOTE
+from streamfilter.ops.system import has_inbox
+from streamfilter.settings import Settings
+
+
+@with_settings(KAFKA)
+def withdraw(
+    settings: Settings,
+    documents: Annotated[list[str], typer.Argument(metavar="DOCUMENT_ID...", help="The documents' ids.")],
+    reason: Annotated[str | None, typer.Option(help="Shown to the offices that had them.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Reinstate them instead.")] = False,
+) -> None:
+    """Take documents back from inboxes, search, feeds and unsent mail. Publishing one again does not bring it back."""
+    ids = list(dict.fromkeys(documents))
+    if len(reason or "") > MAX_NOTE:
+        raise RecordError(f"--reason may have {MAX_NOTE:,} characters")
+    changed: dict[str, Withdrawal | None] = dict.fromkeys(ids)
+    with open_bus(settings) as bus:
+        unknown = set(ids) - withdrawals.published_ids(bus, ids)
+        if unknown := unknown and unknown - _in_inbox(settings, unknown):
+            raise RecordError(f"no document has the id {min(unknown)!r}, so nothing was changed")
+        if undo:
+            withdrawals.reinstate(bus, ids)
+        else:
+            changed |= {record.document_id: record for record in withdrawals.withdraw(bus, ids, reason)}
+    if has_inbox(settings):  # `deliver` would do the same, but it may be stopped
+        from streamfilter.inbox.database import Database
+        from streamfilter.inbox.withdrawals import apply
+
+        with Database(settings) as database, database.writing() as connection:
+            apply(connection, changed)
+    typer.echo(f"{'Reinstated' if undo else 'Withdrew'} {len(ids):,} document{'s' * (len(ids) != 1)}.")
+
+
+def _in_inbox(settings: Settings, ids: set[str]) -> set[str]:
+    if not has_inbox(settings):
+        return set()
+    from streamfilter.inbox.database import Database
+    from streamfilter.inbox.withdrawals import is_known
+
+    with Database(settings) as database:
+        return {document_id for document_id in ids if is_known(database, document_id)}

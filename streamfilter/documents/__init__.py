@@ -1,0 +1,1 @@
+"""What goes with a published document and needs no database: its original file, and its withdrawal."""
