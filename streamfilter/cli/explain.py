@@ -133,7 +133,7 @@ def _profile(router: "Router", directory: Directory, person: "Standing", size: i
         Always="; ".join(chosen.always_words + chosen.always_tags),
         Muted="; ".join(chosen.mute_words + chosen.mute_tags),
         Mentions=not chosen.mentions and "switched off",
-        Ignored=unusable and f"{'; '.join(unusable)} (only stop words)",
+        Ignored=unusable and f"{'; '.join(unusable)} (no word to look for)",
     )
     if words:
         print_table(("Word", "Weight"), ((word, f"{weight:.3f}") for word, weight in words))

@@ -81,13 +81,15 @@ class Preferences(Record):
     interests: Phrases = ()
     """Topics, added to those on the roster."""
     always_words: Phrases = ()
-    """Words or phrases. One occurrence sends the document, even if it is also muted."""
+    """Rules. One occurrence sends the document, even if it is also muted."""
     always_tags: Phrases = ()
     mute_words: Phrases = ()
-    """Words or phrases that stop a document, unless they are used only in passing in a long text."""
+    """Rules that stop a document, unless their words are used only in passing in a long text."""
     mute_tags: Phrases = ()
     mentions: bool = True
     """Whether a document that names the member is sent."""
+    syntax: int = 2
+    """The version of the rules' syntax. A stored record without it is an old one, whose rules are rewritten."""
 
 
 class CommitteeTags(Record):

@@ -176,4 +176,8 @@ def _parse(message: Message) -> _Stored | None:
     record = _KINDS[kind].parse(message.value)
     if _key(record) != message.key:
         raise RecordError("the key and the record name different members")
+    if isinstance(record, Preferences) and "syntax" not in record.model_fields_set:
+        from streamfilter.members.old_rules import upgraded  # the text package is slow to import
+
+        return upgraded(record)
     return record

@@ -70,7 +70,7 @@ class Audience:
         )
         """The person served by each of the model's columns, or -1. Until a retraining, each alias has its own."""
         self.rules: OfficeRules = OfficeRules(
-            model.vocabulary, directory, self.ids, previous.rules.lexicon if previous else None
+            model.vocabulary, directory, self.ids, previous.rules if previous else None
         )
         self.mentions: MentionRule = MentionRule(model, directory, self.ids, previous.mentions if previous else None)
         self.committees = CommitteeRule(directory, self.people)

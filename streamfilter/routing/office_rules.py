@@ -1,18 +1,21 @@
 """What offices have asked for in words: declared interests, and always-send and mute rules."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
-from streamfilter.arrays import Floats, Ints
+from streamfilter.arrays import Floats, Ints, compiled
+from streamfilter.events import Document
 from streamfilter.members import Directory
 from streamfilter.routing.dial import WIDEST
-from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE, Occurrences, Phrase, PhraseFinder
-from streamfilter.text import Batch, Lexicon, Vocabulary
+from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE, Occurrences
+from streamfilter.routing.rule_matcher import RuleMatcher
+from streamfilter.text import Batch, Vocabulary, fold
+from streamfilter.text.analysis import stop_words
+from streamfilter.text.rule_syntax import Expression, Phrase, parse_leniently, topics
 from streamfilter.text.vocabulary import tag_key
 
 INTEREST_THRESHOLD = 0.2
@@ -23,7 +26,8 @@ _TAG_SHARE = 2 / 3
 """An interest's strength in a tag, as a share of its strength in the title, which says more about a document."""
 _MOST_TAGS = 20_000
 """How many distinct tags are remembered."""
-_BETWEEN_TOPICS = re.compile(r"[,;\n，、；،]|\.\s")
+_HABIT = 3
+"""If a member has this many topics and each starts with a capital, the capitals mark no names."""
 
 
 class Matches(NamedTuple):
@@ -33,6 +37,7 @@ class Matches(NamedTuple):
     rules: Ints
     strengths: Floats
     tokens: Ints
+    """Where the text meets the rule, or -1."""
 
 
 def interest_score(strengths: Floats) -> Floats:
@@ -41,90 +46,164 @@ def interest_score(strengths: Floats) -> Floats:
     return np.asarray(odds / (1 + odds))
 
 
+class Rule(NamedTuple):
+    """An interest's topic, or an always-send or mute rule."""
+
+    kind: int
+    text: str
+    """As its office wrote it."""
+    meaning: Expression | str | None
+    """An expression, a tag's key, or None if it can never match because it has no word that counts."""
+
+
 class OfficeRules:
-    """Every office's interests and rules, as parallel arrays. A phrase that several share is looked for once."""
+    """Every office's interests and rules, as parallel arrays. A rule that several share is looked for once."""
 
     def __init__(
-        self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str], lexicon: Lexicon | None
+        self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str], previous: "OfficeRules | None" = None
     ) -> None:
-        self._tag_rules: defaultdict[str, list[int]] = defaultdict(list)
+        """`previous` is for the same vocabulary. What it has learnt of words is kept, if no rule has changed."""
+        self._vocabulary = vocabulary
         self.unusable: defaultdict[str, list[str]] = defaultdict(list)
-        """Each member's phrases that can never match, because they hold only stop words or punctuation."""
-        terms_of = cache(vocabulary.lexicon.terms_of)
-        written = [(person, *rule) for person, mp_id in enumerate(people) for rule in _rules_of(directory, mp_id)]
-        wanted = (term for _, _, is_tag, text in written if not is_tag for terms in terms_of(text) for term in terms)
-        self.lexicon = vocabulary.lexicon_with(wanted, lexicon)
-        """Documents must be read with this, since a rule may have words that the model lacks."""
-        owners: defaultdict[tuple[Phrase, str], list[tuple[int, str]]] = defaultdict(list)
-        for person, kind, is_tag, text in written:
-            if is_tag:
-                owners[Phrase(kind, ()), tag_key(text)].append((person, text))
-            elif not terms_of(text):
-                self.unusable[people[person]].append(text)
-            else:
-                for terms in sorted(terms_of(text)):
-                    ids = tuple(map(self.lexicon.ids.__getitem__, sorted(set(terms)) if kind == INTEREST else terms))
-                    owners[Phrase(kind, ids), ""].append((person, text))
-        for index, (_, tag) in enumerate(owners):
-            if tag:
-                self._tag_rules[tag].append(index)
-        self._finder = PhraseFinder([phrase for phrase, _ in owners], vocabulary.idf[: len(vocabulary.stems)])
-        self._counts = np.array([len(sharing) for sharing in owners.values()], np.int64)
+        """Each member's entries that can never match, because they hold only stop words or punctuation."""
+        on_words: defaultdict[tuple[int, Expression], list[tuple[int, Rule]]] = defaultdict(list)
+        on_tags: defaultdict[tuple[int, str], list[tuple[int, Rule]]] = defaultdict(list)
+        for person, mp_id in enumerate(people):
+            for rule in rules_of(directory, mp_id, vocabulary.analysis.languages):
+                if rule.meaning is None:
+                    self.unusable[mp_id].append(rule.text)
+                elif isinstance(rule.meaning, str):
+                    on_tags[rule.kind, rule.meaning].append((person, rule))
+                else:
+                    on_words[rule.kind, rule.meaning].append((person, rule))
+        self._expressions: list[tuple[int, Expression]] = list(on_words)
+        unchanged = previous and previous._expressions == self._expressions
+        self._matchers: dict[int, RuleMatcher] = dict(previous._matchers) if previous and unchanged else {}
+        self._lock = Lock()
+        self._tag_rules: defaultdict[str, list[int]] = defaultdict(list)
+        for index, (_, tag) in enumerate(on_tags, len(on_words)):
+            self._tag_rules[tag].append(index)
+        self._in_tags: dict[tuple[str, int], list[tuple[int, float]]] = {}
+        owners = [*on_words.values(), *on_tags.values()]
+        self._counts = np.array([len(sharing) for sharing in owners], np.int64)
         self._ends = np.cumsum(self._counts)
-        self._phrase_kinds = np.array([phrase.kind for phrase, _ in owners], np.int64)
-        self._by_tag: dict[str, list[tuple[int, float]]] = {}
-        self.kinds = np.repeat(self._phrase_kinds, self._counts)
-        self.people = np.array([person for sharing in owners.values() for person, _ in sharing], np.int64)
-        self.texts = [text for sharing in owners.values() for _, text in sharing]
-        """Each rule as its office wrote it."""
+        self.rules = [rule for sharing in owners for _, rule in sharing]
+        self.kinds = np.array([rule.kind for rule in self.rules], np.int64)
+        self.people = np.array([person for sharing in owners for person, _ in sharing], np.int64)
+        self.texts = [rule.text for rule in self.rules]
         # Ties go to the first in alphabetical order, so that no office's rules affect another's notifications.
         self.ranks = np.argsort(sorted(range(len(self.texts)), key=self.texts.__getitem__))
 
+    def read(self, documents: Sequence[Document]) -> Batch:
+        """Read documents once, for both the model and the rules."""
+        return self._vocabulary.read(documents, chunks=bool(self._expressions))
+
     def match(self, batch: Batch) -> Matches:
         """The rules that the documents meet, at the most generous volume."""
-        found = self._finder.find(batch.tokens.terms, batch.tokens.indptr, _MIN_STRENGTH)
-        if tagged := [
-            (row, phrase, strength)
-            for row, document in enumerate(batch.documents)
+        tagged = [
+            (row, rule, 1.0)
+            for row, document in enumerate(batch.documents if self._tag_rules else ())
             for tag in document.tags
-            for phrase, strength in self._in_tag(tag)
-        ]:
-            rows, phrases, strengths = map(np.array, zip(*tagged, strict=True))
-            more = rows, phrases, strengths, np.full(len(rows), -1)
-            found = Occurrences._make(map(np.concatenate, zip(found, more, strict=True)))
-        counts = self._counts[found.phrases]
+            for key in {tag_key(tag), tag_key(_name(tag))}
+            for rule in self._tag_rules.get(key, ())
+        ]
+        found = _joined([*self._by_language(batch), _without_starts(tagged)])
+        tokens = _tokens_at(found.documents, found.starts, batch.tokens.starts, batch.tokens.indptr)
+        counts = self._counts[found.found]
         rows = np.repeat(np.arange(len(counts)), counts)
-        rules = np.arange(len(rows)) + (self._ends[found.phrases] - np.cumsum(counts))[rows]
-        return Matches(found.documents[rows], rules, found.strengths[rows], found.tokens[rows])
+        rules = np.arange(len(rows)) + (self._ends[found.found] - np.cumsum(counts))[rows]
+        return Matches(found.documents[rows], rules, found.strengths[rows], tokens[rows])
 
-    def _in_tag(self, tag: str) -> list[tuple[int, float]]:
-        """The rules on this tag, with or without its prefix, and the interests that it names."""
-        if (known := self._by_tag.get(tag)) is not None:
+    def _by_language(self, batch: Batch) -> Iterator[Occurrences]:
+        """The rules on words that the documents of each language meet."""
+        if not self._expressions:
+            return
+        chunks = batch.tokens.chunks or self.read(batch.documents).tokens.chunks
+        assert chunks
+        languages = chunks.languages[::2].tolist()
+        for language in sorted(set(languages)):
+            with self._lock:
+                if language not in self._matchers:
+                    self._matchers[language] = RuleMatcher(self._expressions, self._vocabulary, language)
+            phrases = self._matchers[language].phrases(batch.segments, chunks, _MIN_STRENGTH)
+            if tagged := [
+                (row, phrase, strength)
+                for row, document in enumerate(batch.documents)
+                if languages[row] == language
+                for tag in document.tags
+                for phrase, strength in self._in_tag(tag, language)
+            ]:
+                phrases = _joined([phrases, _without_starts(tagged)])
+                order = np.argsort(phrases.documents, kind="stable")
+                phrases = Occurrences._make(column[order] for column in phrases)
+            yield self._matchers[language].rules(phrases)
+
+    def _in_tag(self, tag: str, language: int) -> list[tuple[int, float]]:
+        """The phrases of interests that a tag names, with their strengths."""
+        if (known := self._in_tags.get((tag, language))) is not None:
             return known
-        if len(self._by_tag) > _MOST_TAGS:
-            self._by_tag.clear()
-        name = tag.partition(":")[2] or tag
-        strengths = {rule: 1.0 for key in (tag_key(tag), tag_key(name)) for rule in self._tag_rules.get(key, ())}
-        for language in range(len(self.lexicon.analysis.languages)):
-            tokens = self.lexicon.read([name.encode(), b""], [language] * 2)
-            found = self._finder.find(tokens.terms, tokens.indptr, _MIN_STRENGTH)
-            for phrase, strength in zip(found.phrases.tolist(), found.strengths.tolist(), strict=True):
-                if self._phrase_kinds[phrase] == INTEREST:
-                    strengths[phrase] = max(strengths.get(phrase, 0), strength * _TAG_SHARE)
-        return self._by_tag.setdefault(tag, list(strengths.items()))
+        if len(self._in_tags) > _MOST_TAGS:
+            self._in_tags.clear()
+        matcher, texts = self._matchers[language], [_name(tag).encode(errors="replace"), b""]
+        chunks = self._vocabulary.lexicon.read(texts, [language] * 2, chunks=True).chunks
+        assert chunks
+        _, phrases, strengths, _ = matcher.phrases(texts, chunks, _MIN_STRENGTH)
+        own = matcher.kinds[phrases] == INTEREST
+        found = list(zip(phrases[own].tolist(), (strengths[own] * _TAG_SHARE).tolist(), strict=True))
+        return self._in_tags.setdefault((tag, language), found)
 
 
-def _rules_of(directory: Directory, mp_id: str) -> Iterator[tuple[int, bool, str]]:
-    """Each of the member's interests and rules: its kind, whether it is on a tag, and its text."""
+def rules_of(directory: Directory, mp_id: str, languages: Sequence[str]) -> Iterator[Rule]:
+    """The member's interests, topic by topic, and then their rules."""
     chosen = directory.preferences_of(mp_id)
-    topics = [topic for interest in directory.interests_of(mp_id) for topic in _BETWEEN_TOPICS.split(interest)]
-    for kind, is_tag, texts in (
-        (INTEREST, False, topics),
-        (ALWAYS, False, chosen.always_words),
-        (ALWAYS, True, chosen.always_tags),
-        (MUTE, False, chosen.mute_words),
-        (MUTE, True, chosen.mute_tags),
+    declared = list(dict.fromkeys(topic for interest in directory.interests_of(mp_id) for topic in topics(interest)))
+    by_habit = len(declared) >= _HABIT and not any(topic[0].islower() for topic in declared)
+    for topic in declared:
+        meaning = parse_leniently(topic[0].lower() + topic[1:] if by_habit and topic[:2].istitle() else topic)
+        yield Rule(INTEREST, topic, None if is_only_stop_words(meaning, languages) else meaning)
+    for kind, texts, meaning_of in (
+        (ALWAYS, chosen.always_words, parse_leniently),
+        (ALWAYS, chosen.always_tags, tag_key),
+        (MUTE, chosen.mute_words, parse_leniently),
+        (MUTE, chosen.mute_tags, tag_key),
     ):
-        for text in dict.fromkeys(map(str.strip, texts)):
-            if text:
-                yield kind, is_tag, text
+        for text in filter(None, dict.fromkeys(map(str.strip, texts))):
+            yield Rule(kind, text, meaning_of(text))
+
+
+def is_only_stop_words(topic: Expression | None, languages: Sequence[str]) -> bool:
+    """Whether an interest's topic has no word to look for, in any of these languages."""
+    return (
+        isinstance(topic, Phrase)
+        and not topic.quoted
+        and all(
+            fold(word.text) in stop_words(language) and not word.text.isupper() and not word.prefix
+            for language in languages
+            for word in topic.words
+        )
+    )
+
+
+def _name(tag: str) -> str:
+    """A tag without its prefix, such as `body:`."""
+    return tag.partition(":")[2] or tag
+
+
+def _without_starts(rows: list[tuple[int, int, float]]) -> Occurrences:
+    documents, found, strengths = np.array(rows).reshape(-1, 3).T
+    return Occurrences(documents.astype(np.int64), found.astype(np.int64), strengths, np.full(len(rows), -1))
+
+
+def _joined(parts: list[Occurrences]) -> Occurrences:
+    return Occurrences._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+@compiled
+def _tokens_at(documents: Ints, starts: Ints, token_starts: Ints, indptr: Ints) -> Ints:
+    """For bytes of documents' texts, the first token from there on, or the text's last. -1 stays -1."""
+    tokens = np.full(len(starts), -1)
+    for row in range(len(starts)):
+        first, end = indptr[2 * documents[row] + 1], indptr[2 * documents[row] + 2]
+        if starts[row] >= 0 and first < end:
+            tokens[row] = min(first + np.searchsorted(token_starts[first:end], starts[row]), end - 1)
+    return tokens

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamfilter.arrays import Floats, Ints, compiled
+from streamfilter.routing.rule_words import RuleWords
 
 INTEREST, ALWAYS, MUTE = range(3)
 """The kinds of phrase: a declared interest, an always-send rule and a mute rule."""
@@ -37,149 +38,229 @@ _COMMON = 1.5
 """A phrase of this commonness is in every twentieth debate. Past it, one occurrence is too few even in a short text."""
 _MUTE_SPAN = 500
 """A phrase mutes a text that has it once in this many terms."""
+_MOST_FILLERS = 3
+"""How many stop words a text may have where a phrase has some."""
+_HITS = 1024
+"""About how many possible occurrences are gathered before they are examined."""
+
+# How a phrase's words stand. One that is spread out is in order, but may reach beyond `_NEAR` or the sentence.
+_ANY_ORDER, _IN_ORDER, _SPREAD_OUT = range(3)
 
 # The columns of the search's state, which has a row for each phrase.
 _SEEN = 0  # 1 + the last document that had the phrase; the other columns are about that document
-_LAST = 1  # the token of the latest occurrence
+_LAST = 1  # the term of the latest occurrence
 _IN_TITLE = 2  # the weight of the best occurrence in the title
 _LEVEL = 3  # the faded sum of the occurrences so far
-_RUN = 4  # the token at which that sum last rose from zero
+_RUN = 4  # the byte at which that sum last rose from zero
 _PEAK = 5  # the highest level
-_PEAK_RUN = 6  # the token at which the highest level's run began
+_PEAK_RUN = 6  # the byte at which the highest level's run began
 _STATE_COLUMNS = 7
 
 
-class Phrase(NamedTuple):
-    """Term ids to look for. A rule needs them all, in order; an interest needs the rarer ones, close together."""
+class Slot(NamedTuple):
+    """One word of a phrase: its pattern's index, its idf, and what may part it from the word before."""
+
+    pattern: int
+    idf: float
+    after_fillers: bool = False
+    after_break: bool = False
+
+
+class Sought(NamedTuple):
+    """A phrase to look for. It needs all its words in order or, if `near`, the rarer ones close together."""
 
     kind: int
-    terms: tuple[int, ...]
+    near: bool
+    slots: tuple[Slot, ...]
 
 
 class Occurrences(NamedTuple):
-    """One row for each phrase found in each document."""
+    """One row for each phrase or rule found in each document."""
 
     documents: Ints
-    phrases: Ints
+    found: Ints
     strengths: Floats
-    tokens: Ints
-    """Where the text's strongest run of occurrences starts, or -1 if the text has none."""
+    starts: Ints
+    """The byte at which the text's strongest run of occurrences starts, or -1 if the text has none."""
 
 
 class PhraseFinder:
-    """Finds many phrases in one pass over a batch's terms.
+    """Finds many phrases in one pass over a batch's words. No phrase reaches across the end of a sentence.
 
-    A phrase is examined only where one of its anchors stands: the rarest terms, without which it cannot occur.
+    A phrase is examined only where one of its anchors stands: the rarest words, without which it cannot occur.
     """
 
-    def __init__(self, phrases: Sequence[Phrase], idf: Floats) -> None:
-        """`idf` covers the model's stems. Any other term counts as the rarest."""
-        rarest = float(idf.max(initial=1))
+    def __init__(self, phrases: Sequence[Sought], patterns: int, rarest: float) -> None:
+        """`rarest` is the highest idf that a word can have."""
         weights: list[float] = []
         needs: list[tuple[float, float]] = []
-        anchors: list[tuple[int, int, int]] = []
-        for index, (kind, terms) in enumerate(phrases):
-            rarity = [float(idf[term]) if term < len(idf) else rarest for term in terms]
+        anchors: list[tuple[int, int, int, int, int, int]] = []
+        for index, (_, near, slots) in enumerate(phrases):
+            rarity = [slot.idf for slot in slots]
             whole, left = sum(sorted(rarity)[-_KEY_WORDS:]), sum(rarity)
             commonness = max(min(_RARE, rarest) / max(whole, 1), 1)
             needs.append((max(commonness / _COMMON, 1), _PER_DOUBLING * min(commonness**2, _MOST_DILUTED)))
+            first = len(weights)
+            compact = len(slots) <= _NEAR + 1 and not any(slot.after_break for slot in slots)
+            way = _ANY_ORDER if near else _IN_ORDER if compact else _SPREAD_OUT
             weights += [value / whole for value in rarity]
-            for place in sorted(range(len(terms)), key=lambda place: -rarity[place]):
-                anchors.append((terms[place], index, place))
+            for place in sorted(range(len(slots)), key=lambda place: -rarity[place]):
+                anchors.append((slots[place].pattern, index, way, first, first + place, len(weights)))
                 left -= rarity[place]
-                if kind != INTEREST or left < _LEAST_COVER * whole:
+                if not near or left < _LEAST_COVER * whole:
                     break
-        table = np.array(sorted(anchors), np.int32).reshape(-1, 3)
+        table = np.array(sorted(anchors), np.int32).reshape(-1, 6)
+        every = [(slot.pattern, slot.after_fillers, slot.after_break) for phrase in phrases for slot in phrase.slots]
         self._index = (
-            # One term past the last anchor has none, and stands for all later and unknown terms. One more ends it.
-            np.searchsorted(table[:, 0], np.arange(table[:, 0].max(initial=0) + 3)).astype(np.uint32),
+            np.searchsorted(table[:, 0], np.arange(patterns + 1)).astype(np.uint32),
             table[:, 1:].copy(),
             np.array([phrase.kind for phrase in phrases], np.int8),
-            np.cumsum([0, *(len(phrase.terms) for phrase in phrases)]),
-            np.array([term for phrase in phrases for term in phrase.terms], np.int32),
+            np.array(every, np.uint32).reshape(-1, 3),
             np.array(weights, np.float64),
             np.array(needs, np.float64).reshape(-1, 2),
         )
 
-    def find(self, terms: Ints, indptr: Ints, least: float) -> Occurrences:
-        """The phrases of at least this strength. Document `i` has the title `2i` and the text `2i + 1` of `indptr`."""
-        found = _find(terms, indptr, least, *self._index)
-        documents, phrases, tokens = found[:, :3].T.astype(np.int64)
-        return Occurrences(documents, phrases, found[:, 3], tokens)
+    def find(self, words: RuleWords, least: float) -> Occurrences:
+        """The phrases of at least this strength. Document `i` has the title `2i` and the text `2i + 1`."""
+        found = _find(words, least, *self._index)
+        documents, phrases, starts = found[:, :3].T.astype(np.int64, order="C")
+        return Occurrences(documents, phrases, found[:, 3].copy(), starts)
+
+
+@compiled
+def _follow(words: RuleWords, slots: Ints, row: int, first: int, last: int) -> int:
+    """From a row that meets the slot `first`, go on to the slot `last`, in either direction. Returns its row, or -1."""
+    slot, step = first, 1 if last > first else -1
+    while slot != last:
+        _, after_fillers, after_break = slots[max(slot, slot + step)]
+        slot, other, met = slot + step, row, False
+        while not met:
+            other += step
+            if other < 0 or other >= len(words.classes):
+                return -1
+            left, right = min(row, other), max(row, other)
+            if (
+                words.places[right] - words.places[left] > 1 + after_fillers * _MOST_FILLERS
+                or words.terms_before[right] != words.terms_after[left]
+                or words.sentences[right] - words.sentences[left] > after_break
+            ):
+                return -1
+            for at in range(words.first_pattern[words.classes[other]], words.first_pattern[words.classes[other] + 1]):
+                met |= words.patterns[at] == slots[slot, 0]
+        row = other
+    return row
+
+
+@compiled
+def _anchored(
+    bounds: tuple[int, int, int, int],
+    classes: Ints,
+    terms: Ints,
+    sentences: Ints,
+    first_pattern: Ints,
+    patterns: Ints,
+    first_anchor: Ints,
+    anchors: Ints,
+    slots: Ints,
+    weights: Floats,
+    latest: Ints,
+    hits: Floats,
+) -> tuple[int, int, int]:
+    """Fill `hits` with the row, anchor and share present of each anchor that has enough of its phrase near it.
+
+    `bounds` holds the text's first row, the row to go on from, the first that `latest` has yet to note, and the text's
+    end. `latest` holds each pattern's last row so far. Returns the number of hits, and the middle two for next time.
+    """
+    behind, row, ahead, end = bounds
+    behind += np.searchsorted(terms[behind:row], terms[row] - _NEAR)
+    filled = 0
+    while row < end and filled < _HITS:
+        term, sentence, own = terms[np.uint64(row)], sentences[np.uint64(row)], np.uint32(classes[np.uint64(row)])
+        while ahead < end and terms[np.uint64(ahead)] <= term + _NEAR and sentences[np.uint64(ahead)] == sentence:
+            other = np.uint32(classes[np.uint64(ahead)])
+            for at in range(first_pattern[other], first_pattern[other + np.uint32(1)]):
+                latest[patterns[at]] = ahead
+            ahead += 1
+        while terms[np.uint64(behind)] < term - _NEAR or sentences[np.uint64(behind)] != sentence:
+            behind += 1
+        for at in range(first_pattern[own], first_pattern[own + np.uint32(1)]):
+            for anchor in range(first_anchor[patterns[at]], first_anchor[patterns[at] + np.uint32(1)]):
+                way, cover, whole = anchors[anchor, 1], 0.0, True
+                for slot in range(np.uint32(anchors[anchor, 2]), np.uint32(anchors[anchor, 4])):
+                    present = latest[slots[slot, 0]] >= behind
+                    cover += weights[slot] * present
+                    whole &= present
+                if whole or way == _SPREAD_OUT or (way == _ANY_ORDER and cover >= _LEAST_COVER):
+                    hits[filled, 0], hits[filled, 1], hits[filled, 2] = row, anchor, cover
+                    filled += 1
+        row += 1
+    return filled, row, ahead
 
 
 @compiled
 def _find(
-    terms: Ints,
-    indptr: Ints,
+    words: RuleWords,
     least: float,
     first_anchor: Ints,
     anchors: Ints,
     kinds: Ints,
-    first_word: Ints,
-    words: Ints,
+    slots: Ints,
     weights: Floats,
     needs: Floats,
 ) -> Floats:
-    """Rows of document, phrase, token and strength.
+    """Rows of document, phrase, start and strength.
 
-    Term `t` has the rows of `anchors` from `first_anchor[t]` to the next term's, each a phrase and the term's place in
-    it. Phrase `p` likewise has `words` and their `weights` from `first_word[p]` on. `needs` holds the occurrences that
-    each interest needs in a short text, and for each doubling of its length.
+    Pattern `p` has the rows of `anchors` from `first_anchor[p]` to the next pattern's. Each holds a phrase, how its
+    words stand, and its first slot, the anchor's and the end of its slots. `needs` holds the occurrences that each
+    interest needs in a short text, and for each doubling of its length.
     """
+    # Reading a tuple's field counts references, which is too slow for the inner loops.
+    classes, _, terms, _, sentences, starts, indptr, lengths, first_pattern, patterns = words
     state = np.zeros((len(kinds), _STATE_COLUMNS))
     touched, found, size = np.empty(len(kinds), np.uint32), np.empty((256, 4)), 0
-    beyond = np.uint32(len(first_anchor) - 2)
+    latest, hits = np.full(len(first_anchor), -1, np.int32), np.empty((_HITS + len(anchors), 3))
     for document in range(len(indptr) // 2):
         count = 0
         for segment in range(2 * document, 2 * document + 2):
-            start, end = indptr[segment], indptr[segment + 1]
-            for i in range(start, end):
-                term = min(np.uint32(terms[np.uint64(i)]), beyond)
-                for anchor in range(first_anchor[term], first_anchor[term + np.uint32(1)]):
-                    phrase = np.uint32(anchors[anchor, 0])
-                    first, length = first_word[phrase], first_word[phrase + 1] - first_word[phrase]
-                    at, cover = i, 1.0
-                    if length > 1 and kinds[phrase] == INTEREST:
-                        cover = 0.0
-                        for word in range(first, first + length):
-                            for near in range(max(i - _NEAR, start), min(i + _NEAR + 1, end)):
-                                if terms[np.uint64(near)] == words[word]:
-                                    cover += weights[word]
-                                    break
-                    elif length > 1:
-                        at = i - anchors[anchor, 1]
-                        for word in range(length):
-                            if at < start or at + length > end or terms[at + word] != words[first + word]:
-                                cover = 0.0
-                                break
-                    if cover < _LEAST_COVER:
-                        continue
+            row = ahead = indptr[segment]
+            while row < indptr[segment + 1]:
+                bounds = indptr[segment], row, ahead, indptr[segment + 1]
+                filled, row, ahead = _anchored(
+                    bounds, classes, terms, sentences, first_pattern, patterns, first_anchor, anchors, slots, weights,
+                    latest, hits,
+                )  # fmt: skip
+                for hit in range(filled):
+                    i, anchor, cover = int(hits[hit, 0]), int(hits[hit, 1]), hits[hit, 2]
+                    phrase, near, first = anchors[anchor, 0], anchors[anchor, 1] == _ANY_ORDER, anchors[anchor, 2]
+                    own, last, start = anchors[anchor, 3], anchors[anchor, 4] - 1, i
+                    if not near and last > first:
+                        start = _follow(words, slots, i, own, first)
+                        if start < 0 or _follow(words, slots, i, own, last) < 0:
+                            continue
                     if state[phrase, _SEEN] != document + 1:
                         state[phrase] = 0
                         state[phrase, _SEEN], state[phrase, _LAST], state[phrase, _PEAK_RUN] = document + 1, -_FADE, -1
                         touched[count] = phrase
                         count += 1
-                    weight, gap = min(cover, 1.0) ** _COVER_POWER, i - state[phrase, _LAST]
+                    weight, gap = min(cover, 1.0) ** _COVER_POWER if near else 1.0, terms[i] - state[phrase, _LAST]
                     if segment % 2 == 0:
                         state[phrase, _IN_TITLE] = max(state[phrase, _IN_TITLE], weight)
-                    elif length == 1 or kinds[phrase] != INTEREST or gap > _NEAR:  # or else the same occurrence again
+                    elif not near or last == first or gap > _NEAR:  # or else the same occurrence again
                         left = state[phrase, _LEVEL] - (gap / _FADE if kinds[phrase] == INTEREST else 0)
                         if left <= 0:
-                            left, state[phrase, _RUN] = 0, at
-                        state[phrase, _LEVEL], state[phrase, _LAST] = left + weight, i
+                            left, state[phrase, _RUN] = 0, starts[start]
+                        state[phrase, _LEVEL], state[phrase, _LAST] = left + weight, terms[i]
                         if left + weight > state[phrase, _PEAK]:
                             state[phrase, _PEAK], state[phrase, _PEAK_RUN] = left + weight, state[phrase, _RUN]
-        doublings = np.log2(max((end - start) / _SHORT, 1))
+        length = lengths[2 * document + 1]
+        doublings = np.log2(max(length / _SHORT, 1))
         if size + count > len(found):
             found = np.concatenate((found, np.empty((size + count, 4))))
         for phrase in touched[:count]:
             if kinds[phrase] == INTEREST:
                 needed = needs[phrase, 0] + needs[phrase, 1] * doublings
                 strength = _TITLE * state[phrase, _IN_TITLE] + state[phrase, _PEAK] / needed
-            elif (
-                kinds[phrase] == ALWAYS or state[phrase, _IN_TITLE] or state[phrase, _PEAK] * _MUTE_SPAN >= end - start
-            ):
+            elif kinds[phrase] == ALWAYS or state[phrase, _IN_TITLE] or state[phrase, _PEAK] * _MUTE_SPAN >= length:
                 strength = 1.0
             else:
                 continue

@@ -69,7 +69,7 @@ class Router:
 
         A backlog is read here and scored on other threads, since the compiled loops release the GIL.
         """
-        batches = (self.model.vocabulary.read(batch, self.audience.rules.lexicon) for batch in _batches(documents))
+        batches = map(self.audience.rules.read, _batches(documents))
         first = list(islice(batches, 2))
         if len(first) < 2:
             yield from chain.from_iterable(map(self._route, first))

@@ -1,6 +1,5 @@
 """The stand-in until the first model is trained. It has no members, so only interests, rules and mentions send."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Self
 
@@ -23,7 +22,7 @@ WITHOUT_A_MODEL = "there is no model in {}, so only declared interests, rules an
 @cache
 def untrained(language: str | None = None) -> Model:
     """A model that knows no word and no member. Without a language, it detects each document's."""
-    analysis = Analysis((language,)) if language else _AnyLanguage(tuple(sorted(STOP_WORDS, key="en".__ne__)))
+    analysis = Analysis((language,) if language else tuple(sorted(STOP_WORDS, key="en".__ne__)))
     nothing = np.zeros(0, np.float32)
     vocabulary = Vocabulary.of(analysis, {}, np.zeros(0, np.int64), (), nothing)
     return Model((), vocabulary, _NoScores(), MemberThresholds(nothing), version=NO_MODEL)
@@ -41,14 +40,6 @@ def model_for(directory: Directory, store: ModelStore, version: str | None, lang
     if version is None and needs_no_model(directory) and store.current() is None:
         return untrained(language)
     return store.load(version)
-
-
-class _AnyLanguage(Analysis):
-    """Keeps each language's terms apart. Otherwise `UN women`, read as French, would match `women` in English."""
-
-    def term_maker(self, language: str) -> Callable[[str], str | None]:
-        make = super().term_maker(language)
-        return lambda word: (term := make(word)) and f"{language} {term}"
 
 
 class _NoScores:

@@ -75,7 +75,7 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
     if person in map(audience.people.get, document.authors):
         return Why(mp_id, False, "author", "Not sent: the member is one of its authors.")
     rules = audience.rules
-    scored = model.score_batch(model.vocabulary.read([document], rules.lexicon))
+    scored = model.score_batch(rules.read([document]))
     met = rules.match(scored.batch).rules
     if muted := sorted({rules.texts[w] for w in met[(rules.people[met] == person) & (rules.kinds[met] == MUTE)]}):
         return Why(mp_id, False, "muted", f"Not sent: it is muted by “{'”, “'.join(muted)}”.", terms=tuple(muted))

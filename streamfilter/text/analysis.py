@@ -134,8 +134,8 @@ class Analysis:
 
     def term_maker(self, language: str) -> Callable[[str], str | None]:
         """A function from a word to its term, or to None for a stop word."""
-        stop = frozenset(fold(STOP_WORDS.get(language, "")).split() if self.stop_words else ())
-        stem = _stemmer(language) if self.stemming else str
+        stop = stop_words(language) if self.stop_words else ()
+        stem = stemmer(language) if self.stemming else str
 
         def term(word: str) -> str | None:
             # Folding comes first, so that a title in capitals without accents meets the same stem.
@@ -145,7 +145,14 @@ class Analysis:
         return term
 
 
-def _stemmer(language: str) -> Callable[[str], str]:
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    """The language's stop words, folded."""
+    return frozenset(fold(STOP_WORDS.get(language, "")).split())
+
+
+def stemmer(language: str) -> Callable[[str], str]:
+    """A function from a word to its stem, for one thread at a time. A language without a stemmer keeps its words."""
     try:
         stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
     except KeyError:

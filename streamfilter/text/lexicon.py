@@ -26,6 +26,23 @@ _RECENT_WORDS = 2**12
 """How many words are remembered while new chunks are learnt, which matters where one chunk has many."""
 
 
+class ChunkIds(NamedTuple):
+    """The chunks of several texts, stop words included. Offsets are into the texts joined by spaces."""
+
+    ids: Ints
+    """Equal chunks in one language have one id."""
+    edges: Ints
+    """Each chunk's start and end, shaped (chunks, 2)."""
+    indptr: Ints
+    """Each text's first chunk."""
+    offsets: Ints
+    """Where each text starts."""
+    languages: Ints
+    """Each text's."""
+    numbering: object
+    """Ids can be compared between readings in which this is the same object."""
+
+
 class Tokens(NamedTuple):
     """The words of several texts in order, without stop words. Text `i` is `indptr[i]` up to `indptr[i + 1]`."""
 
@@ -37,6 +54,8 @@ class Tokens(NamedTuple):
     forms: Ints
     """Each word's index in `spellings`."""
     spellings: Sequence[str]
+    chunks: ChunkIds | None = None
+    """Kept only if asked for."""
 
 
 class Lexicon:
@@ -49,16 +68,24 @@ class Lexicon:
         self._term_makers = [analysis.term_maker(language) for language in analysis.languages]
         self._forget()
 
-    def read(self, texts: Sequence[bytes], languages: Sequence[int]) -> Tokens:
+    def read(self, texts: Sequence[bytes], languages: Sequence[int], *, chunks: bool = False) -> Tokens:
         """Read UTF-8 texts, each in the language with that index."""
         salts = np.array(languages, np.int64)
+        offsets = np.cumsum([0, *(len(text) + 1 for text in texts)]) if chunks else None
         with self._lock:
             if self._closed and len(self._spellings) + self._chunks.size > 2 * MAX_REMEMBERED:
                 self._forget()
-            blocks = [self._read_block(texts[block], salts[block]) for block in _blocks(texts)]
-            forms, starts, sizes = blocks[0] if len(blocks) == 1 else map(np.concatenate, zip(*blocks, strict=True))
-            terms = np.frombuffer(self._form_terms, np.int32).take(forms)
-            return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings)
+            blocks = [
+                self._read_block(texts[block], salts[block], None if offsets is None else int(offsets[block.start]))
+                for block in _blocks(texts)
+            ]
+            joined = blocks[0] if len(blocks) == 1 else tuple(map(np.concatenate, zip(*blocks, strict=True)))
+            forms, starts, sizes = joined[:3]
+            terms, kept = np.frombuffer(self._form_terms, np.int32).take(forms), None
+            if offsets is not None:
+                ids, edges, counts = joined[3:]
+                kept = ChunkIds(ids, edges, np.concatenate([[0], np.cumsum(counts)]), offsets, salts, self._chunks)
+            return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings, kept)
 
     def terms_of(self, phrase: str) -> set[tuple[str, ...]]:
         """A phrase's terms as each language reads it, whether or not they have ids."""
@@ -79,7 +106,8 @@ class Lexicon:
         self._form_terms = array("i")
         self._spellings: list[str] = []
 
-    def _read_block(self, texts: Sequence[bytes], salts: Ints) -> tuple[Ints, Ints, Ints]:
+    def _read_block(self, texts: Sequence[bytes], salts: Ints, offset: int | None) -> tuple[Ints, ...]:
+        """The words' forms, starts and counts. Given the block's offset, also its chunks' ids, edges and counts."""
         chunks = scan(texts, salts)
         found = np.empty(len(chunks.hashes), np.int32)
         for first in range(0, len(found), _STEP_CHUNKS):
@@ -90,7 +118,9 @@ class Lexicon:
                 found[missing] = self._chunks.find(chunks.hashes[missing])
         first_form = np.frombuffer(self._first_form, np.int32)
         forms, starts, indptr = expand(found, chunks.edges, chunks.indptr, chunks.offsets, first_form)
-        return forms, starts, np.diff(indptr)
+        if offset is None:
+            return forms, starts, np.diff(indptr)
+        return forms, starts, np.diff(indptr), found, chunks.edges + np.uint32(offset), np.diff(chunks.indptr)
 
     def _learn(self, chunks: Chunks, missing: Ints, salts: Ints) -> None:
         """Split the chunks at these indices into words, and remember each word's spelling and term."""

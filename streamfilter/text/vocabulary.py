@@ -1,7 +1,7 @@
 """The terms that a model knows, and documents read against them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -91,26 +91,15 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
-    def read(self, documents: Sequence[Document], lexicon: Lexicon | None = None) -> "Batch":
-        """Turn documents into terms, with this vocabulary's lexicon or one that extends it."""
+    def read(self, documents: Sequence[Document], *, chunks: bool = False) -> "Batch":
+        """Turn documents into terms. Offices' rules need their `chunks` too."""
         segments, languages = _segments(documents, self.analysis)
-        return Batch(self, documents, segments, (lexicon or self.lexicon).read(segments, languages))
+        return Batch(self, documents, segments, self.lexicon.read(segments, languages, chunks=chunks))
 
     @cached_property
     def lexicon(self) -> Lexicon:
         """The lexicon in which each stem's id is its column."""
         return Lexicon(self.analysis, self.stems, closed=True)
-
-    def lexicon_with(self, terms: Iterable[str], previous: Lexicon | None = None) -> Lexicon:
-        """A lexicon that also knows these terms. Their ids show in tokens, and never in counts.
-
-        `previous` is an earlier result. It is kept if it will do, since a lexicon is faster once it has seen some text.
-        """
-        extra = {term for term in terms if term not in self.lexicon.ids}
-        lexicon = previous or self.lexicon
-        if lexicon.ids.keys() >= extra:
-            return lexicon
-        return Lexicon(self.analysis, (*self.stems, *sorted(extra)), closed=True)
 
     @cached_property
     def pair_table(self) -> HashTable:

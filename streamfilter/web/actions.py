@@ -16,6 +16,7 @@ from streamfilter.events import Preferences
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices, staff, tokens
 from streamfilter.members import member_message
+from streamfilter.routing.rule_preview import syntax_errors
 from streamfilter.web.access import Visitor
 from streamfilter.web.form_errors import in_words
 from streamfilter.web.preference_versions import ChangedMeanwhile, etag, snapshot
@@ -39,6 +40,18 @@ class Timing(BaseModel):
     weekday: Annotated[int, Field(ge=0, le=6, description="Of a weekly digest. Monday is 0.")] = 0
 
 
+def changed_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]) -> Preferences:
+    """The office's preferences with these changes, if they are within the limits."""
+    mp_id = visitor.ids[0]
+    try:
+        wanted = Preferences(**state.directory.preferences_of(mp_id).model_dump() | changes | {"mp_id": mp_id})
+    except ValidationError as error:
+        raise RecordError(in_words(error.errors())) from None
+    if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
+        raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
+    return wanted
+
+
 def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any], if_match: str = "*") -> Preferences:
     """Publish the office's preferences with these changes, and wait until this process has read them back.
 
@@ -46,12 +59,9 @@ def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]
     """
     mp_id = visitor.ids[0]
     current = state.directory.preferences_of(mp_id)
-    try:
-        wanted = Preferences(**current.model_dump() | changes | {"mp_id": mp_id})
-    except ValidationError as error:
-        raise RecordError(in_words(error.errors())) from None
-    if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
-        raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
+    wanted = changed_preferences(state, visitor, changes)
+    if error := next(syntax_errors(wanted, current), None):
+        raise error
     state.saves.take(mp_id)
     version, conditional = etag(snapshot(current)), if_match.strip() != "*"
     if conditional and snapshot(wanted) == snapshot(current):

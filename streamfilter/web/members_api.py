@@ -16,7 +16,7 @@ from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices, tokens
 from streamfilter.routing import Why
 from streamfilter.settings.offices import check_time_zone
-from streamfilter.web import actions
+from streamfilter.web import actions, rule_preview
 from streamfilter.web.access import MAX_BODY, Member
 from streamfilter.web.actions import Number, Timing
 from streamfilter.web.preference_versions import etag, snapshot
@@ -127,6 +127,12 @@ def set_preferences(
 ) -> Preferences:
     """Replace all the preferences. A stale `If-Match` is a 412."""
     return _tagged(response, actions.save_preferences(state, member, choices.model_dump(), if_match))
+
+
+@router.post("/rules-preview")
+def preview_rules(state: State, member: Member, choices: Choices) -> rule_preview.RulesPreview:
+    """What these interests and rules would have sent or held back, among recent documents. Nothing is stored."""
+    return rule_preview.on_recent_documents(state, member, choices.model_dump())
 
 
 @router.get("/volume-preview")

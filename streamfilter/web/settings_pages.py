@@ -18,7 +18,8 @@ from streamfilter.errors import ModelError, RecordError
 from streamfilter.events import Preferences
 from streamfilter.inbox import links, offices, staff, tokens
 from streamfilter.inbox import notifications as inbox
-from streamfilter.web import actions
+from streamfilter.text.rule_syntax import RuleSyntaxError
+from streamfilter.web import actions, rule_preview
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number, Operation, Timing
 from streamfilter.web.pages import Change, Text, address, page_router, redirect, render
@@ -38,8 +39,7 @@ async def _preferences_form(request: Request) -> dict[str, Any]:
     if "mentions" in form:  # a hidden field comes first, since a browser sends nothing for an empty box
         changes["mentions"] = "true" in form.getlist("mentions")
     for name in set(_LISTS) & set(form):
-        # People list words with commas too. A tag may have one of its own.
-        entries = re.split(r"[\r\n,;]" if name.endswith("_words") else r"[\r\n]", str(form[name]))
+        entries = str(form[name]).splitlines()
         changes[name] = tuple(dict.fromkeys(filter(None, map(str.strip, entries))))
     return changes
 
@@ -81,9 +81,24 @@ def save_preferences(
             "The form now has their changes and yours. Check it, and save again."
         )
         return _preferences_page(request, state, visitor, both, status=409, problem=problem)
+    except RuleSyntaxError:
+        doubts = rule_preview.doubtful(state, actions.changed_preferences(state, visitor, typed))
+        problem = "Nothing was saved, because a rule cannot be read."
+        return _preferences_page(request, state, visitor, changes, status=422, problem=problem, doubts=doubts)
     except RecordError as error:
         return _preferences_page(request, state, visitor, changes, status=422, problem=str(error))
     return redirect("/preferences?saved=1")
+
+
+@router.post("/preferences/preview")
+def preview_preferences(
+    request: Request, state: State, visitor: SignedIn, changes: Annotated[dict[str, Any], Depends(_preferences_form)]
+) -> Response:
+    try:
+        tried = rule_preview.on_recent_documents(state, visitor, changes)
+    except RecordError as error:
+        return _preferences_page(request, state, visitor, changes, status=422, problem=str(error))
+    return _preferences_page(request, state, visitor, changes, tried=tried)
 
 
 @router.get("/delivery")
@@ -175,11 +190,10 @@ def _preferences_page(
     mp_id, directory = visitor.ids[0], state.directory
     current = directory.preferences_of(mp_id)
     chosen = current.model_dump() | {"base": snapshot(current)}
+    more = {"doubts": [] if typed else rule_preview.doubtful(state, current), "tried": None} | more
     profile: list[tuple[str, float]] = []
-    unusable: list[str] = []
     with suppress(ModelError), state.router() as routing:
         profile = routing.model.profile(mp_id, 24) if mp_id in routing.model.columns else []
-        unusable = routing.unusable(mp_id)
     return render(
         request,
         "preferences.html",
@@ -187,7 +201,6 @@ def _preferences_page(
         preview=state.alerts_a_week(mp_id),
         profile=[word for word, _ in profile],
         listed=[phrase for phrase in directory.interests_of(mp_id) if phrase not in chosen["interests"]],
-        unusable=unusable,
         **more,
     )
 

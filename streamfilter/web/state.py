@@ -61,6 +61,7 @@ class SiteState:
         """For each client: links asked for, and sign-ins that failed."""
         self._announced = False
         self._suggester: Suggester | None = None
+        self.previews = LocalLimit(RateLimit(30, 60), "an office may preview its rules 30 times a minute")
         self._preview = Preview()
         self._scoring, self._previewing = threading.Lock(), threading.Lock()
         self._stack = ExitStack()

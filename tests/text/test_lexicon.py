@@ -8,7 +8,7 @@ import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamfilter.text import Analysis, Lexicon, Vocabulary, analysis, fold, language_code
+from streamfilter.text import Analysis, Lexicon, analysis, fold, language_code
 from streamfilter.text import lexicon as lexicon_module
 from streamfilter.text.analysis import MAX_WORD
 from streamfilter.text.counting import count
@@ -116,15 +116,6 @@ def test_a_closed_lexicon_forgets_and_still_reads_alike(monkeypatch):
         tokens = lexicon.read([b" ".join(b"w%dx%d" % (batch, i) for i in range(30)) + b" Schools"], [0])
         assert tokens.terms.tolist() == [-1] * 30 + [0]
         assert len(tokens.spellings) < 100
-
-
-def test_an_extended_lexicon_finds_more_words_and_leaves_the_vocabularys_own_alone():
-    vocabulary = Vocabulary.of(Analysis(("en",)), {"school": "school"}, np.empty(0, np.int64), [], np.ones(1))
-    (terms,) = vocabulary.lexicon.terms_of("the ferry")
-    extended = vocabulary.lexicon_with(terms)
-    assert extended.read([b"school ferries"], [0]).terms.tolist() == [0, 1]
-    assert vocabulary.lexicon.read([b"school ferries"], [0]).terms.tolist() == [0, -1]
-    assert vocabulary.lexicon_with([*terms, "school"], extended) is extended
 
 
 @given(st.lists(st.lists(st.integers(-1, 9))))

@@ -167,9 +167,8 @@ def test_rows_say_where_each_document_names_each_member():
         Document(id="b", title="Avon", text="Tavistock"),
         Document(id="c", title="Avon Tavistock", text="Avon Tavistock"),
     ]
-    for lexicon in (None, vocabulary.lexicon_with(["avon"])):
-        found = finder.find(vocabulary.read(documents, lexicon))
-        assert [column.tolist() for column in found] == [[0, 0, 2], [0, 2, 0], [5, -1, 13], [False, True, True]]
+    found = finder.find(vocabulary.read(documents))
+    assert [column.tolist() for column in found] == [[0, 0, 2], [0, 2, 0], [5, -1, 13], [False, True, True]]
 
 
 _PIECES = st.sampled_from(

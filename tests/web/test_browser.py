@@ -140,7 +140,7 @@ def test_a_new_member_declares_interests_and_tries_a_text(page, site, small_mode
     page.get_by_label("Interests").fill("tidal lagoon")
     press(page, "Save interests")
     page.get_by_role("radio", name="Most").check()
-    page.get_by_label("Words to mute").fill("golf, tennis\n\n")
+    page.get_by_label("Words to mute").fill("golf\ntennis\n\n")
     press(page, "Save preferences")
     saved = Directory.read(site.bus).preferences["north"]
     assert (saved.interests, saved.volume, saved.mute_words) == (("tidal lagoon",), 3, ("golf", "tennis"))
