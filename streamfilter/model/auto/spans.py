@@ -41,7 +41,7 @@ class DocumentSpans(NamedTuple):
     def take(self, rows: Ints | slice) -> Self:
         """Some of the documents."""
         return self._replace(
-            titles=self.titles[rows], texts=self.texts[rows], tags=self.tags[rows], authors=self.authors[rows]
+            **{name: np.ascontiguousarray(getattr(self, name)[rows]) for name in ("titles", "texts", "tags", "authors")}
         )
 
 

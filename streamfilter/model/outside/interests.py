@@ -37,7 +37,7 @@ class InterestModel:
     weights: Floats
     """Shaped (short or long, features)."""
     offsets: Floats
-    """Added to each member's log-odds. It favours those who sign much, up to where they would get too much."""
+    """Added to each member's log-odds. It is negative for those who would otherwise get too much of everything."""
     sitting: Bools
     """Only these members count toward the audience."""
     audience: int

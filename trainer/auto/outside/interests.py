@@ -18,11 +18,10 @@ _AUDIENCE_SHARE, _FEWEST_REACHED = 0.02, 3
 """A document should reach this share of the house, and even in a small one so many members."""
 _LEARNT_SHARE, _MOST_HELD = 0.75, 1200
 """The signals are first fitted on this share of the past, and tried on so many of each kind of later text."""
-_PRIOR = {"subjects": 12, "telling words": 10, "constituency named": 0.3, "nearest authored": 0.1, "signs much": 0.2}
+_STAND_IN_STEP = 4
+_PRIOR = {"subjects": 12, "telling words": 10, "constituency named": 0.3, "nearest authored": 0.1}
 _OTHER_PRIOR, _PRIOR_DOCUMENTS = 5, 5
 """The weights for a corpus too small to show its own, and how many documents they count as."""
-_SIGNER_SHARE = 0.5
-"""Whoever signed much will sign more. Only this share of that counts, so that quiet members are served too."""
 _BUSIEST_SHARE, _BUSIEST_LIFT = 0.2, 3
 """A member may get this share of the held-out texts, or in a small house so many times an even share."""
 
@@ -46,21 +45,15 @@ def calibrate(examples: Examples, own_names: Sparse, shown: Bools) -> Calibratio
         return Calibration({}, {})
     signals = tuple(InterestSignals(examples, own_names, debates, authored))
     names, held = feature_names(signals), _held_out(examples, debates, authored, shown)
-    prior = np.array([*(_PRIOR.get(name, _OTHER_PRIOR) for name in names), _PRIOR["signs much"]])
-    signed = np.log1p(examples.authors[:authored].sum(axis=0), dtype=np.float32)
-    weights, odds = [], []
+    prior, weights, excess = np.array([_PRIOR.get(name, _OTHER_PRIOR) for name in names]), [], []
     for kind in held:
-        found = np.concatenate([_features(signals, one.documents, examples) for one in kind])
-        with_signed = np.concatenate([found, np.broadcast_to(signed, (len(found), 1, len(signed)))], axis=1)
-        weights.append(_conditional_logit(with_signed, np.concatenate([one.relevant for one in kind]), prior))
-        odds += np.split(
-            weights[-1][:-1].astype(np.float32) @ found, np.cumsum([len(one.relevant) for one in kind[:-1]])
-        )
-    offsets = _SIGNER_SHARE * weights[0][-1] * (signed - signed.mean())
-    odds = [np.where(examples.sitting, one + offsets, -np.inf) for one in odds]
-    offsets -= np.max([_excess_odds(one, audience_of(examples)) for one in odds], axis=0)
+        found = [_features(signals, one.documents, examples) for one in kind]
+        weights.append(_conditional_logit(np.concatenate(found), np.concatenate([one.relevant for one in kind]), prior))
+        odds = (np.where(examples.sitting, weights[-1].astype(np.float32) @ one, -np.inf) for one in found)
+        excess += [_excess_odds(one, audience_of(examples)) for one in odds]
+    offsets = -np.max(excess, axis=0)
     return Calibration(
-        {name: (float(short), float(long)) for name, short, long in zip(names, *weights, strict=False)},
+        {name: (float(short), float(long)) for name, short, long in zip(names, *weights, strict=True)},
         {member.id: float(offset) for member, offset in zip(examples.members, offsets, strict=True)},
     )
 
@@ -109,10 +102,15 @@ def _held_out(examples: Examples, debates: int, authored: int, shown: Bools) -> 
             bare._replace(texts=np.minimum(texts, texts[:, :1] + SHORT_WORDS // 2)).take(untitled), speakers[untitled]
         ),
     ]
-    long = [_Labelled(bare, speakers)]
     later = some(np.arange(authored, examples.authors.shape[0]))
     is_long = lengths(examples.authored.texts[later]) > (SHORT_WORDS * LONG_WORDS) ** 0.5
+    long = [_Labelled(bare, speakers)]
     for kind, rows in (short, later[~is_long]), (long, later[is_long]):
+        if len(rows) >= _MOST_HELD / _STAND_IN_STEP:  # enough real outside documents, so speeches stand in for less
+            kind[:] = [
+                _Labelled(one.documents.take(slice(None, None, _STAND_IN_STEP)), one.relevant[::_STAND_IN_STEP])
+                for one in kind
+            ]
         kind.append(_Labelled(examples.authored.take(rows), examples.authors[rows].toarray() > 0))
     return short, long
 
