@@ -27,7 +27,7 @@ class NotificationData(Record):
     url: str | None
     date: Day
     score: float
-    """From 0 to 1. With the default method, the probability that the document is relevant to the member."""
+    """From 0 to 1. [The default model](model.md#the-score) says what it means."""
     threshold: float
     """What the score had to reach, at the office's volume."""
     terms: tuple[str, ...]

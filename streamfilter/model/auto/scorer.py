@@ -29,7 +29,7 @@ _PAIRS_AT_ONCE = 50_000
 @stored("auto")
 @dataclass(frozen=True)
 class AutoScorer:
-    """Scores are the probability that the member would speak on the document."""
+    """The debate model: the chance that each member would speak on a document."""
 
     members: tuple[str, ...]
     signals: tuple[Signal, ...]
