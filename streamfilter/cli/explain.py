@@ -130,6 +130,7 @@ def _profile(router: "Router", directory: Directory, person: "Standing", size: i
         Model=f"{person.model}, from {person.debates:,} debates ({model.version})" if learnt else "none yet",
         Volume=chosen.volume and f"{chosen.volume:+d}",
         Interests="; ".join(interests),
+        Struck="; ".join(chosen.struck_words),
         Always="; ".join(chosen.always_words + chosen.always_tags),
         Muted="; ".join(chosen.mute_words + chosen.mute_tags),
         Mentions=not chosen.mentions and "switched off",

@@ -86,6 +86,8 @@ class Preferences(Record):
     mute_words: Phrases = ()
     """Rules that stop a document, unless their words are used only in passing in a long text."""
     mute_tags: Phrases = ()
+    struck_words: Phrases = ()
+    """Words that the model learnt for the member, and that no longer count in a document's favour."""
     mentions: bool = True
     """Whether a document that names the member is sent."""
     syntax: int = 2

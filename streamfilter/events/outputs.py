@@ -8,6 +8,8 @@ from pydantic import StringConstraints
 
 from streamfilter.events.base import Day, Id, Record
 
+ROUTING_TEXT_BYTES = 2048
+"""How much of a document's text its routing holds."""
 MAX_NOTE = 1000
 """The most characters in the desk's note, or in the reason for a withdrawal."""
 Unreached = Literal["no-model", "unknown-language", "no-known-term", "not-policy", "only-authors", "no-member-close"]

@@ -15,6 +15,7 @@ from pydantic import Field, TypeAdapter
 
 from streamfilter.errors import RecordError
 from streamfilter.events import Feedback, Notification, NotificationData
+from streamfilter.events.outputs import ROUTING_TEXT_BYTES
 from streamfilter.inbox import archive, search, text_search
 from streamfilter.inbox.archive import Filters, document_key
 from streamfilter.inbox.database import Database
@@ -230,6 +231,10 @@ def feedback_on(database: Database, item: Item, relevant: bool) -> Feedback:
     with database.reading() as connection:
         body = connection.scalar(sa.select(documents.c.body).filter_by(**version))
     document = json.loads(body) if body else {"title": data.title, "text": data.passage}
+    for earlier in () if body else archive.versions_of(database, (), version["document_key"]):
+        if data.fingerprint in earlier.fingerprints:
+            text = (archive.document_of(database, earlier).text or "").encode()[:ROUTING_TEXT_BYTES]
+            document |= {"text": text.decode(errors="ignore") or None, "tags": earlier.details.tags}
     return Feedback(mp_id=data.mp_id, document_id=data.document_id, relevant=relevant, **document)
 
 

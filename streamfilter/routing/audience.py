@@ -10,10 +10,11 @@ from streamfilter.events.members import MAX_VOLUME
 from streamfilter.members import Directory
 from streamfilter.model.model import Model, Scored
 from streamfilter.routing.committees import CommitteeRule
-from streamfilter.routing.dial import DIAL, NEVER, POINTS, WIDEST, to_points
+from streamfilter.routing.dial import DIAL, NEVER, POINTS, to_points, within_reach
 from streamfilter.routing.mentions import MentionRule
 from streamfilter.routing.office_rules import INTEREST_THRESHOLD, OfficeRules, interest_score
 from streamfilter.routing.phrases import ALWAYS, INTEREST, MUTE
+from streamfilter.routing.struck_words import StruckWords
 
 _UNCONDITIONAL = 0
 """The threshold of an always-send rule and of a mention, which no volume changes."""
@@ -74,6 +75,12 @@ class Audience:
         )
         self.mentions: MentionRule = MentionRule(model, directory, self.ids, previous.mentions if previous else None)
         self.committees = CommitteeRule(directory, self.people)
+        struck = {
+            column: directory.preferences_of(self.ids[person]).struck_words
+            for column, person in enumerate(self.owners.tolist())
+            if person >= 0
+        }
+        self.struck = StruckWords(model, struck)
         served = self.owners[self.owners >= 0]
         self._may_overlap = bool(self.rules.texts) or len(np.unique(served)) < len(served)
 
@@ -98,8 +105,7 @@ class Audience:
         return DIAL[self.volumes[candidates.people] + MAX_VOLUME, candidates.thresholds]
 
     def _of_model(self, scored: Scored) -> Candidates:
-        # A cheap bound from below on what the highest volume needs, so that only a few cells are rounded.
-        near = (scored.scores + 2 / POINTS) * WIDEST >= scored.thresholds
+        near = within_reach(scored.scores, scored.thresholds)  # so that only a few cells are rounded
         documents, columns = np.divmod(np.flatnonzero(near & (self.owners >= 0)), max(len(self.owners), 1))
         scores, none = to_points(scored.scores[documents, columns]), np.full(len(columns), -1)
         thresholds = np.maximum(to_points(scored.thresholds[documents, columns]), 1)

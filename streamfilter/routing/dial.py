@@ -5,7 +5,7 @@ Scores and thresholds are compared in whole points (ten-thousandths), exactly as
 
 import numpy as np
 
-from streamfilter.arrays import Floats, Ints
+from streamfilter.arrays import Bools, Floats, Ints
 from streamfilter.events.members import MAX_VOLUME
 
 POINTS = 10_000
@@ -23,6 +23,11 @@ def to_points(values: Floats) -> Ints:
     """Scores or thresholds in whole points, from 0 to NEVER."""
     points: Floats = np.minimum(np.maximum(values, 0, dtype=np.float64) * POINTS, NEVER)
     return np.rint(points).astype(np.int64)
+
+
+def within_reach(scores: Floats, thresholds: Floats) -> Bools:
+    """A cheap test that passes all that the highest volume would send, and little more."""
+    return (scores + 2 / POINTS) * WIDEST >= thresholds
 
 
 def _table() -> Ints:

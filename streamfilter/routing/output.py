@@ -7,15 +7,13 @@ import numpy as np
 import orjson
 
 from streamfilter.events import Document, Notification
-from streamfilter.events.outputs import Unreached, notification_id
+from streamfilter.events.outputs import ROUTING_TEXT_BYTES, Unreached, notification_id
 from streamfilter.model.explanation import Reason
 from streamfilter.model.model import Scored
 from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
 from streamfilter.routing.unreached import unreached
 
-ROUTING_TEXT_BYTES = 2048
-"""How much of a document's text its routing holds."""
 _OPTIONAL = ("title", "text", "date", "url", "language", "reading", "reason")
 
 

@@ -101,7 +101,7 @@ class Router:
 
     def _route(self, batch: Batch) -> list[Routed]:
         audience, documents = self.audience, batch.documents
-        scored = self.model.score_batch(batch)
+        scored = audience.struck.applied(self.model.score_batch(batch))
         candidates = audience.candidates(scored)
         shared = RoutedBatch(scored, self.model.version, audience, candidates)
         routed = [Routed(document, shared, row) for row, document in enumerate(documents)]
@@ -140,7 +140,9 @@ class Router:
 
     def _reasons(self, batch: Batch, sent: Candidates) -> Iterator[tuple[str, Reason]]:
         learnt = sent.columns >= 0
-        found = iter(self.model.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else ())
+        found = iter(
+            self.audience.struck.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else ()
+        )
         passages: dict[int, str] = {}
         for row, person, _, threshold, column, rule, token in np.column_stack(sent).tolist():
             if column >= 0:

@@ -12,6 +12,7 @@ from streamfilter.routing.dial import POINTS, dialled, lowest_volume, to_points
 from streamfilter.routing.output import Routed
 from streamfilter.routing.phrases import MUTE
 from streamfilter.routing.unreached import REASONS, unscorable
+from streamfilter.text import Batch
 
 Verdict = Literal[
     "model",
@@ -69,6 +70,10 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
             "mention": "Sent: it names the member.",
             "committee": f"Sent: it has a tag that is tied to “{''.join(data.terms)}”.",
         }[data.cause]
+        if data.cause == "model" and not _sent_without_marks(
+            model, audience, audience.rules.read([document]), person, default=True
+        ):
+            message += " It arrives only because it resembles documents that the office marked as relevant."
         return Why(mp_id, True, data.cause, message, data.score, data.threshold, data.terms, data.passage)
     if document.only_for is not None and person not in map(audience.people.get, document.only_for):
         return Why(mp_id, False, "not-addressed", "Not sent: it was addressed to other members only.")
@@ -79,10 +84,29 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
     met = rules.match(scored.batch).rules
     if muted := sorted({rules.texts[w] for w in met[(rules.people[met] == person) & (rules.kinds[met] == MUTE)]}):
         return Why(mp_id, False, "muted", f"Not sent: it is muted by “{'”, “'.join(muted)}”.", terms=tuple(muted))
-    found = _shortfall(model, audience, scored, person)
+    found = _shortfall(model, audience, audience.struck.applied(scored), person)
+    if found.verdict == "below-threshold" and _is_sent(audience, scored, person):
+        found = replace(found, message=f"{found.message} It would arrive but for words that the office struck out.")
+    elif found.verdict == "below-threshold" and _sent_without_marks(
+        model, audience, scored.batch, person, default=False
+    ):
+        cause = "It would arrive but for documents like it that the office marked as not relevant."
+        found = replace(found, message=f"{found.message} {cause}")
     if person in audience.mentions.match(scored.batch).members:
         return replace(found, message=f"{found.message} It names the member, but mentions are switched off.")
     return found
+
+
+def _is_sent(audience: Audience, scored: Scored, person: int) -> bool:
+    candidates = audience.candidates(scored)
+    return bool(((candidates.scores >= audience.needed(candidates)) & (candidates.people == person)).any())
+
+
+def _sent_without_marks(model: Model, audience: Audience, batch: Batch, person: int, *, default: bool) -> bool:
+    """Whether the person would get the document had their office marked nothing. If it has not, `default`."""
+    if model.adjustment is None or person not in audience.owners[model.adjustment.members]:
+        return default
+    return _is_sent(audience, replace(model, adjustment=None).score_batch(batch), person)
 
 
 def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) -> Why:
@@ -106,7 +130,7 @@ def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) ->
     else:
         best = candidate.columns if len(candidate.columns) else columns[[np.argmax(scored.scores[0, columns])]]
         points = to_points(scored.scores[0, best])[0], max(to_points(scored.thresholds[0, best])[0], 1)
-        terms, passage = model.explain(scored.batch, np.zeros(1, np.int64), best)[0]
+        terms, passage = audience.struck.explain(scored.batch, np.zeros(1, np.int64), best)[0]
     score, threshold = int(points[0]) / POINTS, int(points[1]) / POINTS
     enough = lowest_volume(score, threshold)
     advice = "No volume setting would send it." if enough is None else f"It would arrive at volume {enough:+d}."

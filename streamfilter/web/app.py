@@ -26,6 +26,7 @@ from streamfilter.web import (
     inbox_pages,
     ingest_api,
     invitation_routes,
+    learnt_pages,
     members_api,
     operator_api,
     oversight_pages,
@@ -46,6 +47,7 @@ log = logging.getLogger(__name__)
 ROUTERS = [
     inbox_pages.router,
     trial_pages.router,
+    learnt_pages.router,
     settings_pages.router,
     sign_in.router,
     staff_routes.pages,

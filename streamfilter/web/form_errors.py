@@ -14,6 +14,7 @@ _LABELS = {
     "always_tags": "Tags to send",
     "mute_words": "Words to mute",
     "mute_tags": "Tags to mute",
+    "struck_words": "Struck words",
     "until": "Pause until",
     "date": "Date",
     "date_from": "From",

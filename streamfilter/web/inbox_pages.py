@@ -7,11 +7,14 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Form, Query, Request, Response
 
-from streamfilter.inbox import archive, withdrawals
+from streamfilter.delivery import subscriptions
+from streamfilter.inbox import archive, offices, tokens, withdrawals
 from streamfilter.inbox import notifications as inbox
-from streamfilter.web import actions, reading
+from streamfilter.web import actions, reading, sign_in
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number
+from streamfilter.web.earlier_matches import earlier_matches
+from streamfilter.web.learnt_pages import learnt_about
 from streamfilter.web.pages import Change, Text, address, amended, page_router, redirect, render
 from streamfilter.web.preference_versions import snapshot
 from streamfilter.web.reading import Filtered, View
@@ -20,6 +23,7 @@ from streamfilter.web.state import SiteState, State
 router = page_router()
 _NOTICE_SECONDS = 14 * 86_400
 """How long the inbox points out a withdrawal."""
+_WORDS_ON_THE_CARD = 10
 _Instant = Annotated[float | None, Query(ge=0, allow_inf_nan=False)]
 
 
@@ -45,6 +49,9 @@ def show_inbox(
             through = inbox.latest_change(connection, visitor.ids)
     page = inbox.page(state.database, visitor.ids, show=show, query=q, filters=filters, cursor=cursor, read_since=since)
     latest = address("/", q=q, show=show != "all" and show, **vars(filters))
+    with state.database.reading() as connection:
+        at_home = latest == "/" and not cursor
+        greet = at_home and not offices.load(connection, visitor.ids).welcomed
     here = amended(latest, cursor=cursor, through=through, since=since or time.time())
     return render(
         request,
@@ -66,6 +73,9 @@ def show_inbox(
         here=here,
         today=dt.datetime.now(ZoneInfo(state.settings.time_zone)).date(),
         base=snapshot(state.directory.preferences_of(visitor.ids[0])),
+        learnt=greet and learnt_about(state, visitor, _WORDS_ON_THE_CARD),
+        offer_digest=greet and _lacks_digest(state, visitor),
+        earlier=earlier_matches(state, visitor) if (greet and not page.next) or (at_home and not page.items) else [],
         ask_interests=_needs_interests(state, visitor),
     )
 
@@ -74,6 +84,9 @@ def show_inbox(
 def show_item(request: Request, state: State, visitor: SignedIn, number: Number, view: View) -> Response:
     """A notification and its text. Opening it marks it as read, unless the browser is only fetching ahead."""
     key = inbox.key_of(state.database, visitor.ids, number)
+    if not key and (office := _other_office_with(state, visitor, number)):
+        sign_in.switch(state, visitor, office)
+        return redirect(address(f"/items/{number}", **vars(view)))
     versions = reading.readable(state, visitor.ids, key) if key else []
     item = actions.own_item(state, visitor, number)
     if item.unread and "prefetch" not in request.headers.get("sec-purpose", ""):
@@ -119,6 +132,22 @@ def undo_mark_all_read(
 ) -> Response:
     inbox.mark_unread(state.database, visitor.ids, read_at=cleared)
     return redirect(back)
+
+
+def _other_office_with(state: SiteState, visitor: Visitor, number: int) -> str | None:
+    """The visitor's token for the office whose item this is. They follow links in mail from all their offices."""
+    for token_id, _ in visitor.other_offices:
+        grant = tokens.by_id(state.database, token_id)
+        if grant and inbox.key_of(state.database, state.directory.ids_of(str(grant.mp_id)), number):
+            return token_id
+    return None
+
+
+def _lacks_digest(state: SiteState, visitor: Visitor) -> bool:
+    """Whether the visitor has an address that could be sent mail, and is not."""
+    if not (visitor.person and state.settings.smtp_host):
+        return False
+    return all(one.target.lower() != visitor.person.email for one, *_ in subscriptions.of(state.database, visitor.ids))
 
 
 def _needs_interests(state: SiteState, visitor: Visitor) -> bool:

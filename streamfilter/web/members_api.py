@@ -126,7 +126,9 @@ def set_preferences(
     state: State, member: Member, choices: Choices, response: Response, if_match: Annotated[str, Header()] = "*"
 ) -> Preferences:
     """Replace all the preferences. A stale `If-Match` is a 412."""
-    return _tagged(response, actions.save_preferences(state, member, choices.model_dump(), if_match))
+    # A program that knows nothing of struck words must not bring them back.
+    changes = choices.model_dump(exclude={"struck_words"} - choices.model_fields_set)
+    return _tagged(response, actions.save_preferences(state, member, changes, if_match))
 
 
 @router.post("/rules-preview")

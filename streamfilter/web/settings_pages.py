@@ -5,7 +5,6 @@ import datetime as dt
 import re
 import secrets
 import time
-from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -14,7 +13,7 @@ from fastapi import Depends, Form, Request, Response
 
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.subscriptions import Schedule
-from streamfilter.errors import ModelError, RecordError
+from streamfilter.errors import RecordError
 from streamfilter.events import Preferences
 from streamfilter.inbox import links, offices, staff, tokens
 from streamfilter.inbox import notifications as inbox
@@ -22,6 +21,7 @@ from streamfilter.text.rule_syntax import RuleSyntaxError
 from streamfilter.web import actions, rule_preview
 from streamfilter.web.access import SignedIn, Visitor
 from streamfilter.web.actions import Number, Operation, Timing
+from streamfilter.web.learnt_pages import learnt_about
 from streamfilter.web.pages import Change, Text, address, page_router, redirect, render
 from streamfilter.web.preference_versions import ChangedMeanwhile, etag, merged, snapshot
 from streamfilter.web.state import SiteState, State
@@ -68,7 +68,11 @@ def show_preferences(request: Request, state: State, visitor: SignedIn) -> Respo
 
 @router.post("/preferences")
 def save_preferences(
-    request: Request, state: State, visitor: SignedIn, changes: Annotated[dict[str, Any], Depends(_preferences_form)]
+    request: Request,
+    state: State,
+    visitor: SignedIn,
+    changes: Annotated[dict[str, Any], Depends(_preferences_form)],
+    back: Text = "/preferences?saved=1",
 ) -> Response:
     typed, base = {name: value for name, value in changes.items() if name != "base"}, changes.get("base")
     try:
@@ -87,7 +91,7 @@ def save_preferences(
         return _preferences_page(request, state, visitor, changes, status=422, problem=problem, doubts=doubts)
     except RecordError as error:
         return _preferences_page(request, state, visitor, changes, status=422, problem=str(error))
-    return redirect("/preferences?saved=1")
+    return redirect(back)
 
 
 @router.post("/preferences/preview")
@@ -191,15 +195,12 @@ def _preferences_page(
     current = directory.preferences_of(mp_id)
     chosen = current.model_dump() | {"base": snapshot(current)}
     more = {"doubts": [] if typed else rule_preview.doubtful(state, current), "tried": None} | more
-    profile: list[tuple[str, float]] = []
-    with suppress(ModelError), state.router() as routing:
-        profile = routing.model.profile(mp_id, 24) if mp_id in routing.model.columns else []
     return render(
         request,
         "preferences.html",
         chosen=chosen | typed,
         preview=state.alerts_a_week(mp_id),
-        profile=[word for word, _ in profile],
+        learnt=learnt_about(state, visitor, 24),
         listed=[phrase for phrase in directory.interests_of(mp_id) if phrase not in chosen["interests"]],
         **more,
     )

@@ -59,6 +59,8 @@ class SiteState:
         """For each office. Each change makes every filter rebuild its rules."""
         self.sign_ins = LocalLimit(RateLimit(60, 60), "there have been too many attempts to sign in: wait a minute")
         """For each client: links asked for, and sign-ins that failed."""
+        self.earlier_matches: dict[str, tuple[object, float, list[str]]] = {}
+        """For each office: what they were chosen by, until when they hold, and the documents' keys."""
         self._announced = False
         self._suggester: Suggester | None = None
         self.previews = LocalLimit(RateLimit(30, 60), "an office may preview its rules 30 times a minute")

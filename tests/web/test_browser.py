@@ -139,6 +139,7 @@ def test_a_new_member_declares_interests_and_tries_a_text(page, site, small_mode
     page.goto(f"/sign-in?token={site.token('north')}")
     page.get_by_label("Interests").fill("tidal lagoon")
     press(page, "Save interests")
+    page.goto("/preferences")
     page.get_by_role("radio", name="Most").check()
     page.get_by_label("Words to mute").fill("golf\ntennis\n\n")
     press(page, "Save preferences")

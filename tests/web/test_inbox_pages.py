@@ -9,10 +9,11 @@ import pytest
 from streamfilter.bus import Message
 from streamfilter.demo import parliament
 from streamfilter.events import Feedback, Routing
-from streamfilter.inbox import intake
+from streamfilter.inbox import archive, intake
 from streamfilter.ingest import Report, read_documents
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
+from tests.desk import paper, shelve
 from tests.filter.harness import read
 from tests.offices import event, hidden, items
 
@@ -89,6 +90,17 @@ def test_a_mark_teaches_only_the_version_that_the_office_saw(site):
     assert "amended while the page was open" in client.post("/items/1", data=form, follow_redirects=True).text
     assert [mark.text for mark in read(site.bus, site.bus.topics.feedback, Feedback)] == ["Dredging the harbour"]
     assert unread(site) == {"Golf courses"}
+
+
+def test_a_mark_on_an_earlier_version_takes_its_text_from_the_archive(site):
+    shelve(site.database, site.settings, paper(tags=("ports",)), paper(text="Golf courses"))
+    first, _ = archive.versions_of(site.database, (), archive.document_key("d1"))
+    site.store(event(fingerprint=first.fingerprints[0]))
+    amend_for_another(site)
+    client, form = site.signed_in("north")
+    client.post("/items/1", data=form | {"mark": "relevant"})
+    [mark] = read(site.bus, site.bus.topics.feedback, Feedback)
+    assert (mark.text, mark.tags) == (paper().text, ("ports",))
 
 
 def test_the_pages_the_feed_and_the_api_say_when_an_item_is_an_earlier_version(site):

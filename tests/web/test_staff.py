@@ -72,7 +72,8 @@ def test_one_whom_the_roster_drops_is_held_until_it_takes_them_back(mailing):
 
 def test_one_person_serves_two_members_and_no_form_crosses_over(mailing):
     mailing.enrol(RosterEntry(id="south", name="Member for South", emails=[OFFICE]))
-    mailing.store(event(title="Northern"), event("south", title="Southern"))
+    titles = "Northern", "Southern"
+    mailing.store(event(title=titles[0]), event("south", title=titles[1]))
     client, form = mailing.enter(OFFICE)
     first = client.get("/").text
     other = first.partition('name="office" value="')[2][:12]
@@ -80,6 +81,7 @@ def test_one_person_serves_two_members_and_no_form_crosses_over(mailing):
     assert {("Northern" in page, "Southern" in page) for page in (first, second)} == {(True, False), (False, True)}
     assert client.post("/preferences", data=form | {"volume": "1"}).status_code == 403
 
+    assert all(title in client.get(f"/items/{n}", follow_redirects=True).text for n, title in enumerate(titles, 1))
     stranger, own = mailing.signed_in("north")
     assert stranger.post("/office", data=own | {"office": other}).status_code == 404
     east = mailing.bearer("east")
