@@ -1,4 +1,7 @@
 import time
+from contextlib import closing
+
+from kafka import KafkaProducer
 
 from streamfilter.bus import Outgoing
 
@@ -27,6 +30,17 @@ def next_batch(source):
 
 def send(bus, topic, payloads, key="key"):
     bus.publish(Outgoing(topic, key, payload) for payload in payloads)
+
+
+class _NotUtf8(str):
+    def encode(self, *_):
+        return b"\xff\xfe"
+
+
+def send_with_odd_header(address, topic, key, value, codec=None):
+    """Its header's key is not UTF-8. Both Python clients take only text there, so this one is given a disguise."""
+    with closing(KafkaProducer(bootstrap_servers=address, compression_type=codec)) as producer:
+        producer.send(topic, value, key, headers=[(_NotUtf8("xx"), b"\xff")]).get(120)
 
 
 def numbers(count, start=0):

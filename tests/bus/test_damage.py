@@ -2,6 +2,7 @@
 
 import struct
 import tracemalloc
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -9,12 +10,14 @@ from confluent_kafka import Producer
 from crc32c import crc32c
 from hypothesis import given
 from hypothesis import strategies as st
+from kafka import KafkaConsumer
+from kafka.errors import CorruptRecordError
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from streamfilter.bus.kafka.client import Checkpoint
 from streamfilter.bus.kafka.decoding import committed_messages
 from tests.broker.proxy import Api
-from tests.bus.helpers import read_all, send, values, work_off, worker_of
+from tests.bus.helpers import read_all, send, send_with_odd_header, until, values, work_off, worker_of
 
 CODECS = ["none", "gzip", "snappy", "lz4", "zstd"]
 FIELD = st.none() | st.binary(max_size=20) | st.integers(60, 9000).map(bytes)
@@ -84,12 +87,13 @@ def test_a_batch_that_expands_hugely_is_given_in_parts():
 @pytest.mark.kafka
 @pytest.mark.parametrize("codec", CODECS)
 def test_headers_that_are_not_utf8_are_passed_over(kafka_bus, kafka_settings, codec):
-    producer = Producer({"bootstrap.servers": kafka_settings.kafka, "compression.type": codec})
-    payloads = [b"before" * 50, b"odd" * 50, b"after" * 50]
-    for value, headers in zip(payloads, [[], [(b"\xff\xfe", b"\xff"), (b"null", None)], []], strict=True):
-        producer.produce(kafka_bus.topics.dead_letters, value, b"\xff", headers=headers)
-    producer.flush()
-    assert values(read_all(kafka_bus, kafka_bus.topics.dead_letters)) == payloads
+    topic = kafka_bus.topics.dead_letters
+    send_with_odd_header(kafka_settings.kafka, topic, b"\xff", b"odd" * 50, None if codec == "none" else codec)
+    send(kafka_bus, topic, [b"after"])
+    assert values(read_all(kafka_bus, topic)) == [b"odd" * 50, b"after"]
+    theirs = KafkaConsumer(topic, bootstrap_servers=kafka_settings.kafka, auto_offset_reset="earliest")
+    with closing(theirs), pytest.raises(CorruptRecordError, match="UnicodeDecodeError"):  # hence our own decoder
+        until(lambda: theirs.poll(500))
 
 
 @pytest.mark.kafka

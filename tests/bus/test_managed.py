@@ -110,8 +110,8 @@ def work_under_quota(secured, user, documents, copies):
 
 def test_a_quota_slows_a_worker_but_does_not_time_it_out(secured, caplog):
     commits = work_under_quota(secured, "throttled", documents=150, copies=1)
-    assert "a quota pauses writing" in caplog.text
     assert commits.count(False) <= 2 < commits.count(True)
+    assert "a quota pauses writing" in caplog.text
 
 
 def test_one_document_that_outlasts_a_transaction_under_a_quota_gets_a_longer_one(secured):

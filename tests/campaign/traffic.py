@@ -9,6 +9,8 @@ from contextlib import suppress
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
+from tests.bus.helpers import send_with_odd_header
+
 _QUIET = {"log_level": 0, "reconnect.backoff.max.ms": 500}
 BURST_SECONDS = 0.4
 """An even trickle would spend a small machine on tiny transactions."""
@@ -32,7 +34,7 @@ class Feeder(threading.Thread):
         """For each key: when it was sent, and which text it is (None for poison)."""
         self.failures = []
         self.rate, self.stopping = rate, threading.Event()
-        self._topic, self._poisons = topic, itertools.count()
+        self._address, self._topic, self._poisons = address, topic, itertools.count()
         self._bodies = [document.model_dump_json(exclude={"id"}, exclude_none=True)[1:] for document in documents]
         options = {
             "enable.idempotence": True,
@@ -54,7 +56,8 @@ class Feeder(threading.Thread):
         for kind, value in POISON.items():
             self._send(f"{kind}-{next(self._poisons)}", value, None)
         # These two must be routed like any other.
-        self._send_document(f"odd-header-{next(self._poisons)}", 0, headers=[(b"\xff\xfe", b"\xff")])
+        self.sent[key := f"odd-header-{next(self._poisons)}"] = (time.monotonic(), 0)
+        send_with_odd_header(self._address, self._topic, key.encode(), self._document(key, 0))
         self._send_document(f"combining-marks-{next(self._poisons)}", -1)
 
     def set_off(self, defect):
@@ -69,12 +72,15 @@ class Feeder(threading.Thread):
         if self._producer.flush(120):
             self.failures.append("some documents were never acknowledged")
 
-    def _send_document(self, key, source, **options):
-        self._send(key, f'{{"id":"{key}",{self._bodies[source]}'.encode(), source, **options)
+    def _document(self, key, source):
+        return f'{{"id":"{key}",{self._bodies[source]}'.encode()
 
-    def _send(self, key, value, source, **options):
+    def _send_document(self, key, source):
+        self._send(key, self._document(key, source), source)
+
+    def _send(self, key, value, source):
         self.sent[key] = (time.monotonic(), source)
-        self._producer.produce(self._topic, value, key, on_delivery=self._delivered, **options)
+        self._producer.produce(self._topic, value, key, on_delivery=self._delivered)
         self._producer.poll(0)
 
     def _delivered(self, error, message):
