@@ -13,6 +13,7 @@ from streamfilter.members.admission import barred
 from streamfilter.ops.overview import DAY
 from streamfilter.settings import Settings
 
+_MANY_ATTEMPTS = 3
 _OVERDUE_SECONDS = 900
 """Longer than a mail server may take over one message."""
 
@@ -26,9 +27,13 @@ def delivery_problems(database: Database, settings: Settings, directory: Directo
     due = now - _OVERDUE_SECONDS
     untried = sa.select(columns.mp_id).join(t.outbox).where(QUEUED, Planner(database, settings).active(now))
     untried = untried.where(t.outbox.c.created < due, t.outbox.c.not_before < due, columns.not_before < due)
+    stuck = t.links.c.send_after.is_not(None) & ((t.links.c.send_after < due) | (t.links.c.attempts >= _MANY_ATTEMPTS))
     with database.reading() as connection:
         failures = connection.execute(failed.group_by("channel", "last_error").order_by("channel", "last_error")).all()
         overdue = sum(not barred(directory, mp_id) for mp_id in connection.scalars(untried))
+        unmailed = connection.scalar(sa.select(sa.func.count()).where(t.links.c.expires > now, stuck))
+    if unmailed:
+        yield f"Links to sign in or confirm are not getting out ({unmailed:,}): check `deliver` and the mail server."
     for channel, error, count in failures:
         yield f"Deliveries are failing for {count:,} {channel} subscription{'s' * (count != 1)}: {error}."
     if overdue:

@@ -8,7 +8,7 @@ from streamfilter.delivery import subscriptions
 from streamfilter.delivery.service import deliver
 from streamfilter.demo import parliament
 from streamfilter.events import RosterEntry
-from streamfilter.inbox import audit
+from streamfilter.inbox import audit, links, tokens
 from streamfilter.members import Directory, member_message
 from streamfilter.model.store import ModelStore
 from tests.offices import Site, event, in_background, items, link_in, until
@@ -120,19 +120,40 @@ def test_one_desk_action_invites_650_offices_and_a_link_leads_to_an_inbox(browse
         press(page, "Invite 650 addresses")
         assert mailing.client.post("/v1/invitations", headers=mailing.bearer(role="desk")).json() == {"queued": 0}
         until(lambda: len(mail_server.mail) >= 650, 200)
-        links = {message.recipients[0]: link_in(message) for message in mail_server.mail}
-        page.goto(links["seat7@example.org"])
+        mailed = {message.recipients[0]: link_in(message) for message in mail_server.mail}
+        page.goto(mailed["seat7@example.org"])
         press(page, "Open the inbox")
         assert (page.locator(".office bdi").inner_text(), headings(page)) == ("Member for Seat 7", ["For the seventh"])
-        page.goto(links["seat7@example.org"])
+        page.goto(mailed["seat7@example.org"])
         assert "may have been used" in page.get_by_role("alert").inner_text()
-    assert (len(mail_server.mail), len(links), len(set(links.values()))) == (650, 650, 650)
+    assert (len(mail_server.mail), len(mailed), len(set(mailed.values()))) == (650, 650, 650)
     listed = mailing.client.get("/v1/invitations", headers=mailing.bearer(role="desk")).json()
     assert Counter(one["progress"] for one in listed) == {"invited": 649, "joined": 1, "no-address": 1}
     assert [entry.details for entry in audit.entries(mailing.database) if entry.action == "invite"] == [
         {"addresses": 0},
         {"addresses": 650},
     ]
+
+
+def test_a_double_click_on_a_links_button_signs_in(browser, site):
+    link = links.printed(site.database, site.url, tokens.id_of(site.token("north")))
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+        page.set_content(f'<a href="{link}">From a mail</a>')
+        page.get_by_role("link").click()
+        page.wait_for_url(link)
+        sent = []
+        page.route("**/sign-in", lambda route: sent.append(route))
+        page.evaluate("""async () => {
+            for (const _ of [1, 2]) {
+                document.querySelector("main button").click();
+                await new Promise((done) => setTimeout(done, 200));
+            }
+        }""")
+        assert len(sent) == 1
+        sent[0].continue_()
+        page.get_by_role("heading", name="Inbox").wait_for()
 
 
 def test_a_new_member_declares_interests_and_tries_a_text(page, site, small_model):

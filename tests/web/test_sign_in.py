@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from streamfilter.events import RosterEntry
 from streamfilter.inbox import audit
+from streamfilter.ops.deliveries import delivery_problems
 from tests.offices import hidden, link_in
 
 OFFICE = "office@north.example"
@@ -54,11 +55,16 @@ def test_one_clients_failures_are_limited_and_lock_nobody_out(mailing):
 
 
 def test_a_link_waits_out_a_mail_server_that_is_busy(mailing, mail_server):
+    def problems():
+        return " ".join(delivery_problems(mailing.database, mailing.settings, mailing.state.directory, time.time()))
+
     ask(mailing, OFFICE)
     mail_server.reply = "451 Try later"
-    assert mailing.mailed() == []
+    assert [mailing.mailed(after) for after in (0, 60, 120)] == [[]] * 3
+    assert "not getting out (1)" in problems()
     mail_server.reply = "250 OK"
-    assert mailing.follow(link_in(*mailing.mailed(after=60)))[0].get("/").status_code == 200
+    assert mailing.follow(link_in(*mailing.mailed(after=180)))[0].get("/").status_code == 200
+    assert problems() == ""
 
 
 def test_an_operators_link_works_once_and_a_preview_does_not_use_it_up(site):
