@@ -6,6 +6,17 @@ from streamfilter.delivery.link_mailer import LinkMailer
 from streamfilter.events import RosterEntry
 from tests.offices import Site, hidden, link_in
 
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser(installed):
+    program = installed("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[*QUIET, "--no-first-run", "--disable-gpu"])
+
 
 class MailingSite(Site):
     """A site with a mail server, whose links go out when the test says so."""

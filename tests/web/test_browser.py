@@ -13,17 +13,6 @@ from streamfilter.members import Directory, member_message
 from streamfilter.model.store import ModelStore
 from tests.offices import Site, event, in_background, items, link_in, until
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser(installed):
-    program = installed("chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[*QUIET, "--no-first-run", "--disable-gpu"])
-
 
 @pytest.fixture
 def site(embedded_settings):
