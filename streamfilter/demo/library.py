@@ -22,7 +22,9 @@ A Bill to provide for the generation of renewable electricity by a tidal lagoon 
 3. The electricity that the lagoon generates must be offered first to the towns on the estuary.{more}
 """
 _REVIEW = "\n4. The authority must report every year on the tidal power that it has generated."
-_NOTICE = "Closure of the east car park\nThe barrier will be repainted on Saturday. Visitors should use the lifts.\n"
+_LETTER = (
+    "Lettre des pêcheurs bretons\nNous souhaitons vous rencontrer pour parler des droits de pêche dans la Manche.\n"
+)
 
 
 def publish_library(bus: Bus, settings: Settings, today: dt.date) -> None:
@@ -43,7 +45,7 @@ def publish_library(bus: Bus, settings: Settings, today: dt.date) -> None:
     for name, text in (
         ("tidal-lagoon-bill.txt", _BILL.format(date=today, turbines="sixteen", more="")),
         ("tidal-lagoon-bill-v2.txt", _BILL.format(date=today, turbines="twenty", more=_REVIEW)),
-        ("car-park.txt", _NOTICE),
+        ("lettre.txt", _LETTER),
         ("petitions.jsonl", '{"id": "petition-7"}'),
     ):
         file, report = Upload(name, io.BytesIO(text.encode())), Report()

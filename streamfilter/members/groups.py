@@ -23,8 +23,8 @@ def parties(directory: Directory) -> dict[str, list[str]]:
 
 
 def _grouped(directory: Directory, names: Callable[[RosterEntry], Iterable[str]]) -> dict[str, list[str]]:
-    groups: dict[str, tuple[str, list[str]]] = {}
+    groups: dict[str, tuple[str, dict[str, None]]] = {}
     for mp_id, entry in sorted(directory.roster.items()):
         for name in filter(str.strip, names(entry)):
-            groups.setdefault(plain(name), (name, []))[1].append(directory.canonical(mp_id))
-    return dict(group for _, group in sorted(groups.items()))
+            groups.setdefault(plain(name), (name, {}))[1][directory.canonical(mp_id)] = None
+    return {name: list(mp_ids) for _, (name, mp_ids) in sorted(groups.items())}
