@@ -98,7 +98,7 @@ def _store(connection: sa.Connection, run: dict[str, _Arrival], zone: ZoneInfo) 
     }
     words, superseded, rewritten = {}, [], []
     for key, (message, document, _, marks, indexed) in run.items():
-        old, at = known.get(key), message.timestamp
+        old, at = known.get(key), min(max(message.timestamp, 0), time.time())  # a producer may set any time
         if old and (document.streamfilter_replay or (message.offset <= old.last_offset and at <= old.last_published)):
             continue  # a replay's copy, or the topic is being read again
         # Of a document that is known only by a replay's copy, nobody can tell whom it was first meant for.

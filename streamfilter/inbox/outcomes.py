@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from streamfilter.events import Routing
 from streamfilter.events.outputs import notification_id
 from streamfilter.inbox import tables as t
-from streamfilter.inbox.archive import QUEUED, WITHDRAWN, Version
+from streamfilter.inbox.archive import QUEUED, WITHDRAWN, Version, document_key
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids
 
@@ -32,8 +32,11 @@ def note_routings(connection: sa.Connection, routings: Mapping[str, Routing]) ->
     settled = set(map(tuple, connection.execute(marks.where(these, ~t.outcomes.c.queued))))
     connection.execute(t.outcomes.delete().where(these))
     rows = [
-        {"document_key": key, "fingerprint": one.fingerprint, "reached": len(one.notified), "reason": one.reason}
-        | {"queued": not one.notified and (key, one.fingerprint) not in settled}
+        {"document_key": key, "fingerprint": (mark := document_key(one.fingerprint)), "reached": len(one.notified)}
+        | {
+            "reason": one.reason and one.reason.replace("\0", ""),
+            "queued": not one.notified and (key, mark) not in settled,
+        }
         for key, one in routings.items()
     ]
     connection.execute(t.outcomes.insert(), rows)

@@ -106,7 +106,8 @@ def audited_operator(
     """A dependency that lets in operators, and puts each change that succeeds into the audit log."""
     yield
     if request.method != "GET":
-        audit.record(state.database, Actor.holding(grant), "API", f"{request.method} {request.url.path}")
+        call, confirm = f"{request.method} {request.url.path}", request.query_params.get("confirm")
+        audit.record(state.database, Actor.holding(grant), "API", call, confirm=confirm)
 
 
 def refuse_other_sites(request: Request) -> None:

@@ -83,6 +83,11 @@ def test_who_may_see_a_named_a_replayed_and_an_older_document(database, office_s
         assert [name for name in everything if texts(database, (mp_id,), name)] == visible
 
 
+def test_a_message_from_the_far_future_is_filed_under_today(database, office_settings):
+    shelve(database, office_settings, paper(), at=1e15)
+    assert archive.summary(database, document_key("d1")).published <= time.time()
+
+
 def test_an_erasure_leaves_the_document_without_the_member(database, office_settings):
     shelve(database, office_settings, paper(authors=["north", "south"], only_for=["north"]))
     offices.erase(database, "north")

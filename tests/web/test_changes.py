@@ -19,9 +19,19 @@ def test_only_the_changed_words_are_marked_and_stay_text():
 
 
 def test_many_changes_are_counted():
-    before, after = (" ".join(f"Clause {n} stays. Item {n} is {word}." for n in range(100)) for word in ("old", "new"))
+    before, after = (" ".join(f"Clause {n} stays. Item {n} is {word}." for n in range(9000)) for word in ("old", "new"))
     found = changes(before, after)
-    assert (len(found.shown), found.more) == (MAX_SHOWN, 100 - MAX_SHOWN)
+    assert (len(found.shown), found.more) == (MAX_SHOWN, 9000 - MAX_SHOWN)
+
+
+def test_what_is_marked_accounts_for_every_word_gained_and_lost():
+    chance = random.Random(0)
+    for _ in range(300):
+        before, after = ([f"w{chance.randrange(12)}." for _ in range(chance.randrange(12))] for _ in range(2))
+        page = " ".join(changes(" ".join(before), " ".join(after)).shown)
+        lost, gained = (" ".join(re.findall(f"<{tag}>(.*?)</", page)).split() for tag in ("del", "ins"))
+        assert sorted(before + gained) == sorted(after + lost)
+        assert bool(page) == (before != after)
 
 
 def test_the_parts_of_any_text_hold_all_of_it_and_its_passage(monkeypatch):
