@@ -62,7 +62,7 @@ class Examples:
     @classmethod
     def of(cls, corpus: Corpus, cache: TermCache, order: Ints, ages: Floats) -> Self:
         """Lay out the debates at `order`. `ages` are in the corpus's own order."""
-        members = _members(corpus, timeless=not ages.any())
+        members, left = _members(corpus, timeless=not ages.any()), _left(corpus)
         debates, columns = [corpus.debates[i] for i in order], {member.id: i for i, member in enumerate(members)}
         roster = {columns[entry.id]: entry for entry in corpus.roster if entry.id in columns}
         governed = np.zeros((len(debates), len(columns)), bool)
@@ -96,7 +96,7 @@ class Examples:
             Vocabulary.of(cache.lexicon.analysis, stems, np.empty(0, np.int64), tags, idf),
             members,
             roster,
-            np.array([not (_has_left(roster[i], corpus) if i in roster else m.dormant) for i, m in enumerate(members)]),
+            np.array([not (m.id in left or (m.dormant and i not in roster)) for i, m in enumerate(members)]),
             whole,
             whole._replace(texts=opening[:, :2].copy(), authors=opening[:, 2].copy()),
             whole.take(turn[:, 2])._replace(texts=turn[:, :2].copy()),
@@ -151,21 +151,20 @@ def indicator(cells: Iterable[tuple[int, int]], shape: tuple[int, int]) -> Spars
 
 
 def _members(corpus: Corpus, timeless: bool) -> tuple[Member, ...]:
-    known = {member.id for member in corpus.members}
+    known = {member.id for member in corpus.members} | _left(corpus)
     authors = {author for document in corpus.authored for author in document.authors}
     silent = [
         Member(entry.id, entry.name)
         for entry in corpus.roster
-        if entry.id not in known
-        and not _has_left(entry, corpus)
-        and (entry.committees or entry.constituency or entry.id in authors)
+        if entry.id not in known and (entry.committees or entry.constituency or entry.id in authors)
     ]
     return (*(replace(member, dormant=False) if timeless else member for member in corpus.members), *silent)
 
 
-def _has_left(entry: RosterEntry, corpus: Corpus) -> bool:
-    """By the latest sitting, since training never reads the clock. Someone who has yet to start has not left."""
-    return entry.absence(max(corpus.latest_sitting or dt.date.min, entry.start or dt.date.min)) is not None
+def _left(corpus: Corpus) -> set[str]:
+    """Who no longer sits. Training never reads the clock, so the day is the latest sitting or the latest arrival."""
+    day = max([corpus.latest_sitting or dt.date.min, *(entry.start for entry in corpus.roster if entry.start)])
+    return {entry.id for entry in corpus.roster if entry.absence(day)}
 
 
 def _stems(

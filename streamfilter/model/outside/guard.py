@@ -19,7 +19,7 @@ _CHAPTER_BAR = 0.8
 _CHAMBER_SHARE, _CHAMBER_WORDS = 0.5, 400
 """Chamber business needs only this share of the bar, and only its start is read."""
 _ONE_WORD_LIMIT = 8
-"""A document longer than this needs more than one word that the parliament knows."""
+"""A document longer than this needs more than one known word. In a shorter one, the debates' tags will do."""
 
 
 @stored("policy-guard")
@@ -50,7 +50,7 @@ class PolicyGuard:
         twos = np.append((scores[1:] + scores[:-1]) / 2 * (np.diff(owners) == 0), 0)
         known = np.diff(count(terms, bounds[::2].copy(), len(self.words)).indptr)
         enough = (known > 1) | ((known == 1) & (sizes <= _ONE_WORD_LIMIT))
-        tagged = chamber & (lengths(documents.tags) > 0)
+        tagged = chamber & (lengths(documents.tags) > 0) & (sizes <= _ONE_WORD_LIMIT)
         # Against a small corpus a real chapter stands out less still, since more of its words are unknown.
         chapter = np.maximum.reduceat(twos, first) > bar * self.strictness * _CHAPTER_BAR
         return np.asarray(tagged | (enough & (whole | chapter)))

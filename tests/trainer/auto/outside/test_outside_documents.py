@@ -1,3 +1,4 @@
+import datetime as dt
 from collections import Counter
 from random import Random
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamfilter.demo import parliament
 from streamfilter.events import Document, Feedback, Preferences, Routing
 from streamfilter.model.auto.spans import DocumentSpans
 from streamfilter.model.store import ModelStore
@@ -19,6 +21,7 @@ from tests.trainer.auto.outside.house import (
     SURNAMES,
     UNDEBATED,
     UNKNOWN,
+    fit,
     keen,
     paper,
     prose,
@@ -122,6 +125,22 @@ def test_a_new_member_is_served_by_their_committee_and_constituency_alone(model)
     assert SEATS[400] in notification.data.terms
     on_committee, other = model.score([paper(3), paper(4)]).scores[:, model.columns["new"]]
     assert on_committee > 3 * other
+
+
+def test_members_who_left_at_an_election_give_up_their_seats_before_the_new_house_sits():
+    gone = sorted(keen(5))[:2]
+    roster = [
+        entry.model_copy(update={"end": dt.date(2025, 8, 1)}) if entry.id in gone else entry for entry in HOUSE.roster
+    ]
+    roster[-1] = roster[-1].model_copy(update={"start": dt.date(2025, 9, 1)})
+    assert reached(fit(HOUSE.speeches, roster), paper(5), *roster) == keen(5) - set(gone)
+
+
+def test_a_debates_tag_does_not_carry_junk_past_the_guard(small_model):
+    recipe = "Cream the butter and sugar, beat in three eggs, fold in the flour and bake for forty minutes."
+    tags = parliament.documents(1)[0].tags
+    documents = [Document(id="x", text=recipe, tags=tags), Document(id="y", title="Item four", tags=tags)]
+    assert small_model.score(documents).policy.tolist() == [False, True]
 
 
 def test_authored_documents_teach_a_subject_that_nobody_has_debated(model):
