@@ -12,6 +12,7 @@ from streamfilter.text import Batch
 MAX_TERMS = 6
 _PASSAGE_WORDS = 24
 _LEAD_BYTES, _PASSAGE_BYTES = 120, 440
+_AS_SPACES = bytes.maketrans(b"\t\n\r\v\f", b"     ")
 
 
 class Reason(NamedTuple):
@@ -70,7 +71,10 @@ def quote(text: bytes, at: int) -> str:
             end = sentence
         else:
             end, after = text.rfind(b" ", middle, end) + 1 or end, "…"
-    return before + b" ".join(text[start:end].split()).decode(errors="ignore") + after
+    passage = text[start:end].translate(_AS_SPACES).strip()
+    if b"  " in passage:  # seldom, and splitting takes longer than all the rest
+        passage = b" ".join(passage.split())
+    return before + passage.decode(errors="ignore") + after
 
 
 @compiled

@@ -40,21 +40,22 @@ _MUTE_SPAN = 500
 """A phrase mutes a text that has it once in this many terms."""
 _MOST_FILLERS = 3
 """How many stop words a text may have where a phrase has some."""
+_USUAL_PATTERNS = 4
+"""Few words meet more patterns than this."""
 _HITS = 1024
 """About how many possible occurrences are gathered before they are examined."""
 
 # How a phrase's words stand. One that is spread out is in order, but may reach beyond `_NEAR` or the sentence.
 _ANY_ORDER, _IN_ORDER, _SPREAD_OUT = range(3)
 
-# The columns of the search's state, which has a row for each phrase.
-_SEEN = 0  # 1 + the last document that had the phrase; the other columns are about that document
-_LAST = 1  # the term of the latest occurrence
-_IN_TITLE = 2  # the weight of the best occurrence in the title
-_LEVEL = 3  # the faded sum of the occurrences so far
-_RUN = 4  # the byte at which that sum last rose from zero
-_PEAK = 5  # the highest level
-_PEAK_RUN = 6  # the byte at which the highest level's run began
-_STATE_COLUMNS = 7
+# The columns of the search's state, which has a row for each phrase that the present document has.
+_LAST = 0  # the term of the latest occurrence
+_IN_TITLE = 1  # the weight of the best occurrence in the title
+_LEVEL = 2  # the faded sum of the occurrences so far
+_RUN = 3  # the byte at which that sum last rose from zero
+_PEAK = 4  # the highest level
+_PEAK_RUN = 5  # the byte at which the highest level's run began
+_STATE_COLUMNS = 6
 
 
 class Slot(NamedTuple):
@@ -94,7 +95,7 @@ class PhraseFinder:
         """`rarest` is the highest idf that a word can have."""
         weights: list[float] = []
         needs: list[tuple[float, float]] = []
-        anchors: list[tuple[int, int, int, int, int, int]] = []
+        anchors: list[tuple[int, ...]] = []
         for index, (_, near, slots) in enumerate(phrases):
             rarity = [slot.idf for slot in slots]
             whole, left = sum(sorted(rarity)[-_KEY_WORDS:]), sum(rarity)
@@ -104,27 +105,45 @@ class PhraseFinder:
             compact = len(slots) <= _NEAR + 1 and not any(slot.after_break for slot in slots)
             way = _ANY_ORDER if near else _IN_ORDER if compact else _SPREAD_OUT
             weights += [value / whole for value in rarity]
-            for place in sorted(range(len(slots)), key=lambda place: -rarity[place]):
-                anchors.append((slots[place].pattern, index, way, first, first + place, len(weights)))
+            by_rarity = sorted(range(len(slots)), key=lambda place: -rarity[place])
+            needed = [
+                place for place in by_rarity if (left - rarity[place] < _LEAST_COVER * whole if near else compact)
+            ]
+            for place in by_rarity:
+                partner = slots[next((other for other in needed if other != place), place)].pattern
+                anchors.append((slots[place].pattern, partner, index, way, first, first + place, len(weights)))
                 left -= rarity[place]
                 if not near or left < _LEAST_COVER * whole:
                     break
-        table = np.array(sorted(anchors), np.int32).reshape(-1, 6)
+        table = np.array(sorted(anchors), np.int32).reshape(-1, 7)
         every = [(slot.pattern, slot.after_fillers, slot.after_break) for phrase in phrases for slot in phrase.slots]
+        self._first_anchor, self._partners = np.searchsorted(table[:, 0], np.arange(patterns + 1)), table[:, 1]
+        self._by_class: tuple[Ints, Ints] = np.zeros(1, np.uint32), np.zeros((0, 2), np.uint32)
         self._index = (
-            np.searchsorted(table[:, 0], np.arange(patterns + 1)).astype(np.uint32),
-            table[:, 1:].copy(),
+            table[:, 2:].copy(),
             np.array([phrase.kind for phrase in phrases], np.int8),
             np.array(every, np.uint32).reshape(-1, 3),
             np.array(weights, np.float64),
             np.array(needs, np.float64).reshape(-1, 2),
+            patterns,
         )
 
     def find(self, words: RuleWords, least: float) -> Occurrences:
         """The phrases of at least this strength. Document `i` has the title `2i` and the text `2i + 1`."""
-        found = _find(words, least, *self._index)
+        by_class = self._by_class
+        if len(by_class[0]) < len(words.first_pattern):  # new classes are added, and old ones never change
+            by_class = self._by_class = self._anchors_by_class(words)
+        found = _find(words, least, by_class[0], by_class[1], *self._index)
         documents, phrases, starts = found[:, :3].T.astype(np.int64, order="C")
         return Occurrences(documents, phrases, found[:, 3].copy(), starts)
+
+    def _anchors_by_class(self, words: RuleWords) -> tuple[Ints, Ints]:
+        """Each class's first row, and rows of an anchor and its partner: a pattern that it needs near it."""
+        counts = np.diff(self._first_anchor)[words.patterns]
+        bounds = np.concatenate([[0], np.cumsum(counts)])
+        anchors = np.arange(bounds[-1]) + np.repeat(self._first_anchor[words.patterns] - bounds[:-1], counts)
+        rows = np.column_stack([anchors, self._partners[anchors]])
+        return bounds[words.first_pattern].astype(np.uint32), rows.astype(np.uint32)
 
 
 @compiled
@@ -153,13 +172,14 @@ def _follow(words: RuleWords, slots: Ints, row: int, first: int, last: int) -> i
 
 @compiled
 def _anchored(
-    bounds: tuple[int, int, int, int],
+    bounds: tuple[int, int, int],
     classes: Ints,
     terms: Ints,
     sentences: Ints,
     first_pattern: Ints,
     patterns: Ints,
     first_anchor: Ints,
+    class_anchors: Ints,
     anchors: Ints,
     slots: Ints,
     weights: Floats,
@@ -168,31 +188,36 @@ def _anchored(
 ) -> tuple[int, int, int]:
     """Fill `hits` with the row, anchor and share present of each anchor that has enough of its phrase near it.
 
-    `bounds` holds the text's first row, the row to go on from, the first that `latest` has yet to note, and the text's
-    end. `latest` holds each pattern's last row so far. Returns the number of hits, and the middle two for next time.
+    `bounds` holds the row to go on from, the first that `latest` has yet to note, and the text's end. `latest` holds
+    each pattern's last position so far, where a position counts terms and leaps at the end of a sentence. Returns the
+    number of hits, and the first two bounds for next time.
     """
-    behind, row, ahead, end = bounds
-    behind += np.searchsorted(terms[behind:row], terms[row] - _NEAR)
-    filled = 0
+    row, ahead, end = bounds
+    filled, leap, one = 0, _NEAR + 1, np.uint32(1)
     while row < end and filled < _HITS:
-        term, sentence, own = terms[np.uint64(row)], sentences[np.uint64(row)], np.uint32(classes[np.uint64(row)])
-        while ahead < end and terms[np.uint64(ahead)] <= term + _NEAR and sentences[np.uint64(ahead)] == sentence:
+        here, own = terms[np.uint64(row)] + leap * sentences[np.uint64(row)], np.uint32(classes[np.uint64(row)])
+        while ahead < end:
+            position = terms[np.uint64(ahead)] + leap * sentences[np.uint64(ahead)]
+            if position > here + _NEAR:
+                break
             other = np.uint32(classes[np.uint64(ahead)])
-            for at in range(first_pattern[other], first_pattern[other + np.uint32(1)]):
-                latest[patterns[at]] = ahead
+            at, last = np.uint64(first_pattern[other]), np.uint64(first_pattern[other + one] - one)
+            for step in range(np.uint64(_USUAL_PATTERNS)):  # a fixed count spares a mispredicted branch
+                latest[patterns[min(at + step, last)]] = position
+            for rest in range(at + np.uint64(_USUAL_PATTERNS), last + one):
+                latest[patterns[rest]] = position
             ahead += 1
-        while terms[np.uint64(behind)] < term - _NEAR or sentences[np.uint64(behind)] != sentence:
-            behind += 1
-        for at in range(first_pattern[own], first_pattern[own + np.uint32(1)]):
-            for anchor in range(first_anchor[patterns[at]], first_anchor[patterns[at] + np.uint32(1)]):
-                way, cover, whole = anchors[anchor, 1], 0.0, True
-                for slot in range(np.uint32(anchors[anchor, 2]), np.uint32(anchors[anchor, 4])):
-                    present = latest[slots[slot, 0]] >= behind
-                    cover += weights[slot] * present
-                    whole &= present
-                if whole or way == _SPREAD_OUT or (way == _ANY_ORDER and cover >= _LEAST_COVER):
-                    hits[filled, 0], hits[filled, 1], hits[filled, 2] = row, anchor, cover
-                    filled += 1
+        for at in range(first_anchor[own], first_anchor[own + one]):
+            if latest[class_anchors[at, 1]] < here - _NEAR:
+                continue
+            anchor, cover, whole = class_anchors[at, 0], 0.0, True
+            for slot in range(np.uint32(anchors[anchor, 2]), np.uint32(anchors[anchor, 4])):
+                present = latest[slots[slot, 0]] >= here - _NEAR
+                cover += weights[slot] * present
+                whole &= present
+            way = anchors[anchor, 1]
+            hits[filled, 0], hits[filled, 1], hits[filled, 2] = row, anchor, cover
+            filled += whole | (way == _SPREAD_OUT) | ((way == _ANY_ORDER) & (cover >= _LEAST_COVER))
         row += 1
     return filled, row, ahead
 
@@ -202,70 +227,74 @@ def _find(
     words: RuleWords,
     least: float,
     first_anchor: Ints,
+    class_anchors: Ints,
     anchors: Ints,
     kinds: Ints,
     slots: Ints,
     weights: Floats,
     needs: Floats,
+    pattern_count: int,
 ) -> Floats:
     """Rows of document, phrase, start and strength.
 
-    Pattern `p` has the rows of `anchors` from `first_anchor[p]` to the next pattern's. Each holds a phrase, how its
-    words stand, and its first slot, the anchor's and the end of its slots. `needs` holds the occurrences that each
-    interest needs in a short text, and for each doubling of its length.
+    A row of `anchors` holds a phrase, how its words stand, and its first slot, the anchor's and the end of its slots.
+    `needs` holds the occurrences that each interest needs in a short text, and for each doubling of its length.
     """
     # Reading a tuple's field counts references, which is too slow for the inner loops.
     classes, _, terms, _, sentences, starts, indptr, lengths, first_pattern, patterns = words
-    state = np.zeros((len(kinds), _STATE_COLUMNS))
+    state, row_of = np.empty((len(kinds), _STATE_COLUMNS)), np.full(len(kinds), -1, np.int32)
     touched, found, size = np.empty(len(kinds), np.uint32), np.empty((256, 4)), 0
-    latest, hits = np.full(len(first_anchor), -1, np.int32), np.empty((_HITS + len(anchors), 3))
+    latest, hits = np.full(pattern_count, -_FADE), np.empty((_HITS + len(anchors) + 1, 3))
     for document in range(len(indptr) // 2):
         count = 0
         for segment in range(2 * document, 2 * document + 2):
             row = ahead = indptr[segment]
             while row < indptr[segment + 1]:
-                bounds = indptr[segment], row, ahead, indptr[segment + 1]
                 filled, row, ahead = _anchored(
-                    bounds, classes, terms, sentences, first_pattern, patterns, first_anchor, anchors, slots, weights,
-                    latest, hits,
+                    (row, ahead, indptr[segment + 1]), classes, terms, sentences, first_pattern, patterns, first_anchor,
+                    class_anchors, anchors, slots, weights, latest, hits,
                 )  # fmt: skip
                 for hit in range(filled):
                     i, anchor, cover = int(hits[hit, 0]), int(hits[hit, 1]), hits[hit, 2]
                     phrase, near, first = anchors[anchor, 0], anchors[anchor, 1] == _ANY_ORDER, anchors[anchor, 2]
                     own, last, start = anchors[anchor, 3], anchors[anchor, 4] - 1, i
-                    if not near and last > first:
+                    if not near and own > first:
                         start = _follow(words, slots, i, own, first)
-                        if start < 0 or _follow(words, slots, i, own, last) < 0:
-                            continue
-                    if state[phrase, _SEEN] != document + 1:
-                        state[phrase] = 0
-                        state[phrase, _SEEN], state[phrase, _LAST], state[phrase, _PEAK_RUN] = document + 1, -_FADE, -1
-                        touched[count] = phrase
+                    if start < 0 or (not near and own < last and _follow(words, slots, i, own, last) < 0):
+                        continue
+                    if row_of[phrase] < 0:
+                        for column in range(_STATE_COLUMNS):
+                            state[count, column] = 0
+                        state[count, _LAST], state[count, _PEAK_RUN] = -_FADE, -1
+                        row_of[phrase], touched[count] = count, phrase
                         count += 1
-                    weight, gap = min(cover, 1.0) ** _COVER_POWER if near else 1.0, terms[i] - state[phrase, _LAST]
+                    at = np.uint32(row_of[phrase])
+                    weight, gap = min(cover, 1.0) ** _COVER_POWER if near else 1.0, terms[i] - state[at, _LAST]
                     if segment % 2 == 0:
-                        state[phrase, _IN_TITLE] = max(state[phrase, _IN_TITLE], weight)
+                        state[at, _IN_TITLE] = max(state[at, _IN_TITLE], weight)
                     elif not near or last == first or gap > _NEAR:  # or else the same occurrence again
-                        left = state[phrase, _LEVEL] - (gap / _FADE if kinds[phrase] == INTEREST else 0)
+                        left = state[at, _LEVEL] - (gap / _FADE if kinds[phrase] == INTEREST else 0)
                         if left <= 0:
-                            left, state[phrase, _RUN] = 0, starts[start]
-                        state[phrase, _LEVEL], state[phrase, _LAST] = left + weight, terms[i]
-                        if left + weight > state[phrase, _PEAK]:
-                            state[phrase, _PEAK], state[phrase, _PEAK_RUN] = left + weight, state[phrase, _RUN]
+                            left, state[at, _RUN] = 0, starts[start]
+                        state[at, _LEVEL], state[at, _LAST] = left + weight, terms[i]
+                        if left + weight > state[at, _PEAK]:
+                            state[at, _PEAK], state[at, _PEAK_RUN] = left + weight, state[at, _RUN]
         length = lengths[2 * document + 1]
         doublings = np.log2(max(length / _SHORT, 1))
         if size + count > len(found):
             found = np.concatenate((found, np.empty((size + count, 4))))
-        for phrase in touched[:count]:
+        for seen in range(count):
+            phrase = touched[seen]
+            row_of[phrase] = -1
             if kinds[phrase] == INTEREST:
                 needed = needs[phrase, 0] + needs[phrase, 1] * doublings
-                strength = _TITLE * state[phrase, _IN_TITLE] + state[phrase, _PEAK] / needed
-            elif kinds[phrase] == ALWAYS or state[phrase, _IN_TITLE] or state[phrase, _PEAK] * _MUTE_SPAN >= length:
+                strength = _TITLE * state[seen, _IN_TITLE] + state[seen, _PEAK] / needed
+            elif kinds[phrase] == ALWAYS or state[seen, _IN_TITLE] or state[seen, _PEAK] * _MUTE_SPAN >= length:
                 strength = 1.0
             else:
                 continue
             if strength >= least:
-                found[size, 0], found[size, 1], found[size, 2] = document, phrase, state[phrase, _PEAK_RUN]
+                found[size, 0], found[size, 1], found[size, 2] = document, phrase, state[seen, _PEAK_RUN]
                 found[size, 3] = strength
                 size += 1
     return found[:size]

@@ -84,7 +84,7 @@ class RuleWordReader:
                 self._forget(chunks.numbering)
             entries = self._entries_of(ids, data, chunks.edges)
             self._join_initials(entries, data, chunks.edges)
-            tables = np.frombuffer(self._first_item, np.int32), np.frombuffer(self._items, np.int32)
+            tables = [np.frombuffer(table, np.int32) for table in (self._first_item, self._items, self._wanted)]
             octets = np.frombuffer(data, np.uint8)
             found, indptr, lengths = _pick(octets, chunks.edges, chunks.indptr, chunks.offsets, entries, *tables)
             del tables  # an array cannot grow while a view of it lives
@@ -97,6 +97,8 @@ class RuleWordReader:
         self._by_id = np.array([_EMPTY], np.int32)
         """Each chunk id's entry. The last is for the id -1."""
         self._acronyms: dict[str, int] = {}
+        self._wanted = array("i", [0])
+        """How many of each entry's words meet a pattern."""
         self._first_item, self._items, self._initials = array("i", [0, 0]), array("i", []), array("B", [0])
 
     def _entries_of(self, ids: Ints, data: bytes, edges: Ints) -> Ints:
@@ -129,6 +131,7 @@ class RuleWordReader:
             for piece in (words(part[0]),) if len(chunk) <= _SHORT_CHUNK else words_by_piece(part[0]):
                 items = {word: self._item(word) | flags for word in set(piece)}
                 self._items.extend(map(items.__getitem__, piece))
+        self._wanted.append(sum(item >> _FLAG_BITS > 0 for item in self._items[self._first_item[-1] :]))
         self._first_item.append(len(self._items))
         starts, ends = _FIRST_INITIAL.match(chunk), _LAST_INITIAL.search(chunk[-3:])
         self._initials.append(_STARTS_WITH_INITIAL * bool(starts) | _ENDS_IN_INITIAL * bool(ends))
@@ -147,22 +150,20 @@ class RuleWordReader:
 @compiled
 def _dotted(data: Ints, edges: Ints, entries: Ints, initials: Ints) -> Ints:
     """The first and last chunk of each run of initials that have only a dot between them."""
-    runs, count = np.empty((16, 2), np.int64), 0
-    for i in range(len(entries) - 1):
-        end = edges[i, 1]
+    runs, count = np.empty((len(entries) // 2, 2), np.int32), 0
+    for i in range(np.uint64(1), np.uint64(len(entries))):
+        before = i - np.uint64(1)
         if (
-            data[end] == _DOT
-            and edges[i + 1, 0] == end + 1
-            and initials[entries[i]] & _ENDS_IN_INITIAL
-            and initials[entries[i + 1]] & _STARTS_WITH_INITIAL
+            data[edges[before, 1]] == _DOT
+            and edges[i, 0] == edges[before, 1] + 1
+            and initials[entries[before]] & _ENDS_IN_INITIAL
+            and initials[entries[i]] & _STARTS_WITH_INITIAL
         ):
-            if not count or runs[count - 1, 1] != i:
-                if count == len(runs):
-                    runs = np.concatenate((runs, runs))
-                runs[count, 0] = i
+            if not count or runs[count - 1, 1] != before:
+                runs[count, 0] = before
                 count += 1
-            runs[count - 1, 1] = i + 1
-    return runs[:count]
+            runs[count - 1, 1] = i
+    return runs[:count].copy()
 
 
 @compiled
@@ -180,13 +181,12 @@ def _ends_sentence(data: Ints, start: np.int64, end: np.int64, after_abbreviatio
 
 @compiled
 def _pick(
-    data: Ints, edges: Ints, indptr: Ints, offsets: Ints, entries: Ints, first_item: Ints, items: Ints
+    data: Ints, edges: Ints, indptr: Ints, offsets: Ints, entries: Ints, first_item: Ints, items: Ints, wanted: Ints
 ) -> tuple[Ints, Ints, Ints]:
     """The six columns of `RuleWords` as rows of one array, then `indptr` and `lengths`."""
     size = 0
     for entry in entries:
-        for item in range(first_item[np.uint32(entry)], first_item[np.uint32(entry + 1)]):
-            size += items[np.uint32(item)] >> _FLAG_BITS > 0
+        size += wanted[np.uint32(entry)]
     found, count = np.empty((6, size + 1), np.int32), np.uint64(0)
     bounds, lengths = np.zeros(len(indptr), np.int64), np.zeros(len(indptr) - 1, np.int64)
     place = terms = sentence = 0
