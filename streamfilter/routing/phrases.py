@@ -201,10 +201,10 @@ def _anchored(
             if position > here + _NEAR:
                 break
             other = np.uint32(classes[np.uint64(ahead)])
-            at, last = np.uint64(first_pattern[other]), np.uint64(first_pattern[other + one] - one)
+            first, last = np.uint64(first_pattern[other]), np.uint64(first_pattern[other + one] - one)
             for step in range(np.uint64(_USUAL_PATTERNS)):  # a fixed count spares a mispredicted branch
-                latest[patterns[min(at + step, last)]] = position
-            for rest in range(at + np.uint64(_USUAL_PATTERNS), last + one):
+                latest[patterns[min(first + step, last)]] = position
+            for rest in range(first + np.uint64(_USUAL_PATTERNS), last + one):
                 latest[patterns[rest]] = position
             ahead += 1
         for at in range(first_anchor[own], first_anchor[own + one]):

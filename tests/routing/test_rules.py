@@ -154,6 +154,19 @@ def test_interests_have_the_same_words_and_syntax(interests, yes, no):
     assert reached(yes + no, field="title", interests=interests) == yes
 
 
+def test_every_occurrence_counts_in_a_text_that_is_full_of_them():
+    texts = ["rail fare " * 3000 + ending for ending in ("", "tram fare")]
+    assert reached(texts, always_words=["rail fare AND tram fare"], interests=["rail zeppelins NOT rail"]) == texts[1:]
+
+
+def test_a_long_phrase_and_a_word_of_many_rules_are_found():
+    long = "one two three four five six seven eight nine ten"
+    assert reached([long, long.replace("ten", "eleven")], always_words=[long]) == [long]
+    spellings = ["red bus", "red buses", "red Buses", '"red buses"', "red bus*", "red buse*"]
+    offices = Directory(Preferences(mp_id=rule, always_words=[rule]) for rule in spellings)
+    assert len(Router(MODEL, offices).score([{"id": "d", "text": "red Buses"}])) == len(spellings)
+
+
 def test_the_passage_is_where_the_rule_is_met():
     router = Router(MODEL, Directory([Preferences(mp_id="new", always_words=["zeppelins OR (U.S. NOT x)"])]))
     (event,) = router.score([{"id": "d", "text": bill("Tariffs of the U.S. on steel", pages=2)}])

@@ -9,7 +9,7 @@ import orjson
 
 from streamfilter.delivery.channels.base import Message, Recipient
 from streamfilter.delivery.channels.webhook import Webhook
-from streamfilter.delivery.rendering import line, long_date
+from streamfilter.delivery.rendering import line, long_date, term
 from streamfilter.delivery.schedule import RateLimit
 from streamfilter.inbox.notifications import Item
 
@@ -65,7 +65,8 @@ class Chat(Webhook):
                 "rule": "For {name}, because of the always-send rule: {terms}",
                 "mention": "For {name}, because it names: {terms}",
             }.get(data.cause, "For {name}, because of: {terms}")
-            lines.append(Line(reason.format(name=name, terms=_cut(", ".join(data.terms), _REASON))))
+            terms = ", ".join(term(one, data.cause) for one in data.terms)
+            lines.append(Line(reason.format(name=name, terms=_cut(terms, _REASON))))
         if data.date:
             lines.append(Line(long_date(data.date)))
         return Message(item.event_id, orjson.dumps(self.payload(lines)))
