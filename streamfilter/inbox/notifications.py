@@ -138,11 +138,14 @@ def page(
     wanted = wanted.order_by(*(column if forward else column.desc() for column in columns)).limit(limit + 1)
     with database.reading() as connection:
         wanted = wanted.where(owned(connection, ids))
+        passing = [archive.open_to(ids), *(filters.conditions() if filters else ())]
+        matching: sa.ColumnElement[bool] = sa.true()
         if query.strip():
             in_text = _archived(archive.open_to(ids), text_search.matches(connection, query))
-            wanted = wanted.where(search.matches(connection, ids, query) | in_text)
-        if conditions := filters.conditions() if filters else ():
-            wanted = wanted.where(_archived(archive.open_to(ids), *conditions))
+            matching = search.matches(connection, ids, query) | in_text
+        if passing[1:]:  # CASE has the filters tested first, where the planner would read every text
+            matching = sa.case((_archived(*passing), matching), else_=sa.false())
+        wanted = wanted.where(matching)
         found = fetch(connection, wanted)
     shown = found[:limit]
     if forward and not shown:
