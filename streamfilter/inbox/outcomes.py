@@ -49,6 +49,14 @@ def set_queued(database: Database, key: str, queued: bool) -> bool:
         return bool(connection.execute(changed).rowcount)
 
 
+def dismiss_through(database: Database, version: int) -> int:
+    """Empty the queue, but for what was published after this version. Returns how many left it."""
+    earlier = sa.select(t.archive.c.document_key).where(t.archive.c.version <= version)
+    queued = t.outcomes.update().where(t.outcomes.c.queued, t.outcomes.c.document_key.in_(earlier))
+    with database.writing() as connection:
+        return connection.execute(queued.values(queued=False)).rowcount
+
+
 def queue_length(database: Database) -> int:
     """How many documents are in the queue, counting no further than `QUEUE_CAP`."""
     some = sa.select(t.archive.c.version).where(QUEUED, ~WITHDRAWN).limit(QUEUE_CAP).subquery()

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from fastapi import Form, Query, Request, Response
 
 from streamfilter.errors import RecordError
-from streamfilter.inbox import archive, outcomes, refusals
+from streamfilter.inbox import archive, audit, outcomes, refusals
 from streamfilter.inbox.tables import archive as archived
 from streamfilter.members import groups
 from streamfilter.runtime import problems
@@ -15,7 +15,7 @@ from streamfilter.web import desk_actions, reading
 from streamfilter.web.access import AtDesk
 from streamfilter.web.desk_actions import Note, Recipients
 from streamfilter.web.document_pages import Key
-from streamfilter.web.pages import Text, address, amended, page_router, redirect, render
+from streamfilter.web.pages import Change, Text, address, amended, page_router, redirect, render
 from streamfilter.web.reading import Before
 from streamfilter.web.state import SiteState, State
 
@@ -79,6 +79,14 @@ def show_queue(
         dismissed=dismissed,
         here=address("/desk/queue", before=before),
     )
+
+
+@router.post("/desk/queue")
+def dismiss_all(state: State, visitor: AtDesk, through: Change) -> Response:
+    """Dismiss the documents of a page and all older ones. What has arrived since it was drawn stays."""
+    count = outcomes.dismiss_through(state.database, through)
+    audit.record(state.database, visitor.actor, "dismiss", documents=count)
+    return redirect("/desk/queue")
 
 
 @router.post("/desk/documents/{key}")

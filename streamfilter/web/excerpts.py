@@ -31,6 +31,12 @@ def locate(text: str, passage: str | None) -> Span | None:
     return found.span() if found else None
 
 
+def first_match(text: str, query: str) -> int:
+    """Where a search's longest word first stands as it was typed, whatever its case. Otherwise 0."""
+    word = max(re.findall(r"[^\W\d]+|\d+", query), key=len, default="")
+    return found.start() if (found := re.search(rf"(?i)\b{re.escape(word)}", text)) else 0
+
+
 def paragraphs(text: str, part: Span, passage: Span | None, terms: Sequence[str], query: str) -> list[Markup]:
     """The lines of one part. What lies in the passage is in a `span` of that class, and the first has its id."""
     first, last = passage or (0, 0)

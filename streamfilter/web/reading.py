@@ -94,7 +94,8 @@ def read(state: SiteState, ids: Ids, versions: list[Version], view: _View, item:
     spans = excerpts.parts(text)
     passage = excerpts.locate(text, item.data.passage) if item and item.data.cause != "desk" else None
     passage_part = passage and sum(start <= passage[0] for start, _ in spans)
-    part = min(view.part or 1, len(spans))
+    matched = excerpts.first_match(text, view.q) if view.q and spans[1:] else 0
+    part = min(view.part or sum(start <= matched for start, _ in spans), len(spans))
     lines = excerpts.paragraphs(text, spans[part - 1], passage, item.data.terms if item else (), view.q)
     changed = None
     if number > 1 and part == 1:

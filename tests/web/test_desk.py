@@ -17,7 +17,7 @@ from streamfilter.inbox.archive import document_key
 from streamfilter.members import member_message
 from streamfilter.settings import Settings
 from tests.desk import System, paper
-from tests.offices import items, until
+from tests.offices import hidden, items, until
 
 JUNK = "Zzyzx qwfp arstd"
 PAPERS = iter(parliament.documents(36))
@@ -100,6 +100,20 @@ def test_what_reached_nobody_is_sent_by_hand_once_or_dismissed(system):
     system.publish(paper("lost/2", JUNK, f"{JUNK} zzq"))
     assert "lost/2" in system.listed(show="unrouted")
     assert send(system, "lost/2", parties=["Coastal"]).json() == {"recipients": 1}
+
+
+def test_dismissing_all_spares_what_arrived_after_the_page_was_drawn(system):
+    system.publish(paper("seen/1", JUNK, JUNK), paper("seen/2", JUNK, JUNK))
+    form = hidden(system.client.get("/desk/queue", headers=system.desk).text, "/desk/queue")
+    system.publish(paper("unseen", JUNK, JUNK))
+    system.client.post("/desk/queue", data=form, headers=system.desk)
+    assert system.listed(show="unrouted") == ["unseen"]
+
+
+def test_a_search_opens_a_long_text_at_the_part_that_matches(system):
+    system.publish(paper("long", JUNK, f"{JUNK}\n" * 5000 + "Eelgrass"))
+    pages = (system.client.get(f"/documents/{document_key('long')}?q={q}", headers=system.desk) for q in ("", "eelgr"))
+    assert ["<mark>Eelgrass</mark>" in page.text for page in pages] == [False, True]
 
 
 def test_a_sending_that_cannot_be_done_sends_nothing(system):
