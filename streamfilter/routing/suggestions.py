@@ -10,6 +10,8 @@ import numpy as np
 from streamfilter.events import Document
 from streamfilter.members import Directory
 from streamfilter.model.model import Model
+from streamfilter.routing.output import Routed
+from streamfilter.routing.router import Router
 
 
 class Suggestion(NamedTuple):
@@ -25,6 +27,11 @@ class Suggester:
 
     def __init__(self, model: Model) -> None:
         self.model, self._public = model, replace(model, adjustment=None)
+
+    def route(self, document: Document, directory: Directory) -> Routed:
+        """Route a document as if no office had chosen anything. A true count would show who has a rule for a word."""
+        roster = (entry.model_copy(update={"interests": ()}) for entry in directory.roster.values())
+        return Router(self._public, Directory([*roster, *directory.ties.values()])).route([document])[0]
 
     def nearest(self, documents: Sequence[Document], directory: Directory, count: int) -> list[list[Suggestion]]:
         """For each document, the sitting members who are nearest to their thresholds, other than its authors."""

@@ -1,7 +1,6 @@
 """The desk's pages for adding a document: upload or paste it, check what was read, then publish it."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -9,7 +8,7 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
-from streamfilter.errors import ModelError, RecordError
+from streamfilter.errors import RecordError
 from streamfilter.events import Document
 from streamfilter.inbox import archive, audit, drafts
 from streamfilter.inbox.archive import document_key
@@ -134,11 +133,7 @@ def _form(
 
 
 def _check(request: Request, state: SiteState, draft: Draft, problem: str | None = None) -> Response:
-    document, routed = draft.document, None
-    # With `only_for` or `authors`, the count could be narrowed to one office, and would tell of its interests.
-    with suppress(ModelError), state.router() as routing:
-        [routed] = routing.route([document.model_copy(update={"only_for": None, "authors": ()})])
-        reason = routed.reason
+    document, routed = draft.document, state.routed_publicly(draft.document)
     text, key = document.text or "", document_key(document.id)
     spans = excerpts.parts(text)
     return render(
@@ -148,7 +143,7 @@ def _check(request: Request, state: SiteState, draft: Draft, problem: str | None
         problem=problem,
         draft=draft,
         reach=len(routed.notifications) if routed else None,
-        reason=reason if routed else None,
+        reason=routed.reason if routed else None,
         nearest=state.nearest([document], 8)[0],
         people=desk_actions.people(state),
         amends=archive.summary(state.database, key),

@@ -19,9 +19,10 @@ from streamfilter.inbox import health, links
 from streamfilter.inbox.database import Database, DatabaseError
 from streamfilter.members import Directory
 from streamfilter.members.cache import RosterCache
+from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.watcher import ModelWatcher
-from streamfilter.routing import Preview, Router
+from streamfilter.routing import Preview, Routed, Router
 from streamfilter.routing.suggestions import Suggester, Suggestion
 from streamfilter.routing.untrained import needs_no_model, untrained
 from streamfilter.runtime import Service
@@ -119,9 +120,20 @@ class SiteState:
             return [[] for _ in documents]
         directory = self.directory
         with self._scoring:
-            if self._suggester is None or self._suggester.model is not model:
-                self._suggester = Suggester(model)
-            return self._suggester.nearest(documents, directory, count)
+            return self._suggester_of(model).nearest(documents, directory, count)
+
+    def routed_publicly(self, document: Document) -> Routed | None:
+        """Where a document would go by the public record alone. None without a model."""
+        if (model := self.watcher.model) is None:
+            return None
+        directory = self.directory
+        with self._scoring:
+            return self._suggester_of(model).route(document, directory)
+
+    def _suggester_of(self, model: Model) -> Suggester:
+        if self._suggester is None or self._suggester.model is not model:
+            self._suggester = Suggester(model)
+        return self._suggester
 
     def alerts_a_week(self, mp_id: str) -> dict[int, float] | None:
         """The member's expected alerts a week at each volume, or None if nothing was routed lately."""

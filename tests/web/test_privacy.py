@@ -102,3 +102,21 @@ def test_the_desk_alone_may_change_documents_and_may_change_nothing_of_an_office
                     url = min(addresses(site, path, "unknown"))
                     refused = site.client.request(method, url, headers=headers).status_code in (401, 403)
                     assert refused != (caller == "desk" and path.startswith(desks)), (caller, method, path)
+
+
+def test_the_check_of_a_draft_cannot_be_used_to_try_out_an_offices_rules(site):
+    site.enrol(RosterEntry(id=OWN, name="Member for Eelgrass Bay"))
+    texts = [PAPER.text, "Otters and zzyzx", "Golf, says the Member for Eelgrass Bay", "Bitterns and zzyzx"]
+    numbers = [drafts.add(site.database, Document(id="draft", text=text, tags=["golf"])) for text in texts]
+
+    def checks():
+        pages = (site.client.get(f"/desk/drafts/{number}", headers=site.callers["desk"]) for number in numbers)
+        return [re.search(r"<h2>(It would reach .*)</h2>", page.text)[1] for page in pages]
+
+    before = checks()
+    assert before[0] != "It would reach nobody"
+    site.enrol(RosterEntry(id=OTHER, interests=["bitterns"]))
+    for mp_id in parliament.MEMBERS:
+        rules = {"always_words": ["otters"], "mute_tags": [] if mp_id == OTHER else ["golf"]}
+        site.client.put(f"/v1/members/{mp_id}/preferences", json=rules, headers=site.bearer(mp_id)).raise_for_status()
+    assert checks() == before
