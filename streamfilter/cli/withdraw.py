@@ -1,5 +1,6 @@
 """`streamfilter withdraw`."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import typer
@@ -8,8 +9,10 @@ from streamfilter.bus import open_bus
 from streamfilter.cli.options import KAFKA, with_settings
 from streamfilter.documents import withdrawals
 from streamfilter.errors import RecordError
-from streamfilter.events import Withdrawal
+from streamfilter.events import Document, Withdrawal
 from streamfilter.events.outputs import MAX_NOTE
+from streamfilter.filter.replay import last_published
+from streamfilter.members import Directory
 from streamfilter.ops.system import has_inbox
 from streamfilter.settings import Settings
 
@@ -25,22 +28,29 @@ def withdraw(
     ids = list(dict.fromkeys(documents))
     if len(reason or "") > MAX_NOTE:
         raise RecordError(f"--reason may have {MAX_NOTE:,} characters")
-    changed: dict[str, Withdrawal | None] = dict.fromkeys(ids)
     with open_bus(settings) as bus:
         unknown = set(ids) - withdrawals.published_ids(bus, ids)
         if unknown := unknown and unknown - _in_inbox(settings, unknown):
             raise RecordError(f"no document has the id {min(unknown)!r}, so nothing was changed")
         if undo:
+            withdrawn, erased = withdrawals.read_withdrawals(bus).keys() & ids, Directory.read(bus).erased
             withdrawals.reinstate(bus, ids)
+            _tell_inbox(settings, dict.fromkeys(ids))
+            for message in last_published(bus, withdrawn).values():
+                withdrawals.bring_back(bus, Document.parse(message.value), message.timestamp, erased)
         else:
-            changed |= {record.document_id: record for record in withdrawals.withdraw(bus, ids, reason)}
-    if has_inbox(settings):  # `deliver` would do the same, but it may be stopped
+            _tell_inbox(settings, {record.document_id: record for record in withdrawals.withdraw(bus, ids, reason)})
+    typer.echo(f"{'Reinstated' if undo else 'Withdrew'} {len(ids):,} document{'s' * (len(ids) != 1)}.")
+
+
+def _tell_inbox(settings: Settings, changed: Mapping[str, Withdrawal | None]) -> None:
+    """`deliver` would do the same, but it may be stopped."""
+    if has_inbox(settings):
         from streamfilter.inbox.database import Database
         from streamfilter.inbox.withdrawals import apply
 
         with Database(settings) as database, database.writing() as connection:
             apply(connection, changed)
-    typer.echo(f"{'Reinstated' if undo else 'Withdrew'} {len(ids):,} document{'s' * (len(ids) != 1)}.")
 
 
 def _in_inbox(settings: Settings, ids: set[str]) -> set[str]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import CHANNELS, Message, Recipient
-from streamfilter.delivery.subscriptions import QUEUED, Subscription
+from streamfilter.delivery.subscriptions import QUEUED, STANDING, Subscription
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices
 from streamfilter.inbox import tables as t
@@ -128,9 +128,9 @@ class Planner:
             _record(connection, one, [(channel.alert(to, item), [item]) for item in urgent], now)
             changes["spent_until"] = channel.rate.spend(one.spent_until, now, len(urgent))
         if one.next_digest is None or one.next_digest <= now:
-            listed = ranked.join(t.waiting, t.waiting.c.item_id == t.items.c.id).where(held)
+            listed = ranked.join(t.waiting, t.waiting.c.item_id == t.items.c.id).where(held, STANDING)
             if one.next_digest and (best := take(listed.limit(self._settings.digest_size))):
-                more = connection.execute(sa.select(sa.func.count()).where(held)).scalar_one()
+                more = connection.execute(sa.select(sa.func.count()).where(held, STANDING)).scalar_one()
                 _record(connection, one, [(channel.digest(to, best, more, one.next_digest), best)], now)
             changes["next_digest"] = one.digest_after(now, to.now.tzinfo)
         return changes

@@ -98,14 +98,14 @@ class Deliverer:
             self._roster.load(members.drain())
             self._follow_roster()
             service.ready()
-            started, measured = time.monotonic(), 0.0
+            started, measured, busy = time.monotonic(), 0.0, False
             while not service.stopping.is_set():
                 service.beat()
                 if texts := routings.poll(0):
                     for start in range(0, len(texts), BATCH):
                         intake.store_routings(database, settings, texts[start : start + BATCH])
-                busy = archivist.step()
                 messages = notifications.poll(0 if texts or busy else 0.25)
+                busy = archivist.step()  # after the poll, so that a reinstatement is stored before what it sends
                 if self._roster.apply(members.poll(0)):
                     self._follow_roster()
                 for start in range(0, len(messages), BATCH):

@@ -19,6 +19,8 @@ Schedule = Literal["immediate", "daily", "weekly"]
 
 QUEUED = outbox.c.refusal.is_(None)
 """The messages of the outbox that are still being tried."""
+STANDING = sa.exists().where(items.c.id == waiting.c.item_id, items.c.withdrawn.is_(None)).correlate(waiting)
+"""The rows of `waiting` whose document is not withdrawn. The others stay, in case it is reinstated."""
 
 
 class Subscription(NamedTuple):
@@ -88,7 +90,7 @@ def of(database: Database, ids: Ids) -> list[Listed]:
         behind = unplanned.where(inbox.owned(connection, ids)).correlate(subscriptions).scalar_subquery()
         query = sa.select(
             subscriptions,
-            per_subscription(count, waiting) + per_subscription(queued, outbox, QUEUED) + behind,
+            per_subscription(count, waiting, STANDING) + per_subscription(queued, outbox, QUEUED) + behind,
             per_subscription(count, outbox, ~QUEUED),
             per_subscription(sa.func.max(outbox.c.refusal), outbox),
         )

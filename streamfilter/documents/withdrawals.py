@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from streamfilter.bus import Bus, Message, Outgoing, Reader
 from streamfilter.errors import RecordError
-from streamfilter.events import Withdrawal
-from streamfilter.members.authored import retract_authored
+from streamfilter.events import Document, Withdrawal
+from streamfilter.events.inputs import ReplayedDocument
+from streamfilter.members.authored import authored_copy, retract_authored
 
 _POLL_SECONDS = 0.5
 
@@ -24,6 +25,14 @@ def withdraw(bus: Bus, document_ids: Collection[str], reason: str | None = None)
 def reinstate(bus: Bus, document_ids: Iterable[str]) -> None:
     """Undo the withdrawal of these documents."""
     bus.publish(Outgoing(bus.topics.withdrawals, document_id, None) for document_id in document_ids)
+
+
+def bring_back(bus: Bus, document: Document, published: float, erased: Collection[str]) -> None:
+    """Have a reinstated document routed and learnt from: the filter may have passed over this version."""
+    replay = ReplayedDocument.model_construct(**vars(document), streamfilter_replay=True)
+    bus.publish([Outgoing(bus.topics.documents, document.id, replay.dump())])
+    if copy := authored_copy(document, published, erased):
+        bus.publish([Outgoing(bus.topics.authored, copy.id, copy.dump())])
 
 
 def changes(messages: Iterable[Message]) -> dict[str, Withdrawal | None]:

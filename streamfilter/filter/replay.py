@@ -71,6 +71,12 @@ class _Versions:
         return count
 
 
+def last_published(bus: Bus, document_ids: Collection[str]) -> dict[str, Message]:
+    """The latest version of each of these documents that the topic still holds. A replay's copy does not count."""
+    with bus.reader(bus.topics.documents) as reader:
+        return _Versions(reader, bus.topics.documents).catch_up(document_ids)
+
+
 class Replayed(NamedTuple):
     """How many documents a replay queued."""
 

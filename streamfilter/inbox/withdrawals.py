@@ -32,7 +32,7 @@ def store_withdrawals(database: Database, settings: Settings, messages: Sequence
 
 
 def apply(connection: sa.Connection, changed: Mapping[str, Withdrawal | None]) -> None:
-    """Withdraw these documents, or with None reinstate them. The sender checks the outbox itself."""
+    """Withdraw these documents, or with None reinstate them. The planner and the sender pass over their items."""
     for document_id, record in changed.items():
         key = document_key(document_id)
         connection.execute(t.withdrawals.delete().filter_by(document_key=key))
@@ -40,8 +40,6 @@ def apply(connection: sa.Connection, changed: Mapping[str, Withdrawal | None]) -
         connection.execute(t.items.update().filter_by(document_key=key).values(withdrawn=at))
         if record:
             connection.execute(t.withdrawals.insert().values(document_key=key, record=record.dump()))
-            its_items = sa.select(t.items.c.id).filter_by(document_key=key)
-            connection.execute(t.waiting.delete().where(t.waiting.c.item_id.in_(its_items)))
 
 
 def of_office(database: Database, ids: Ids, *, since: float = 0, limit: int = 1000) -> list[Withdrawn]:

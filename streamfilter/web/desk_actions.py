@@ -12,13 +12,11 @@ from streamfilter.documents import withdrawals as announced
 from streamfilter.errors import RecordError
 from streamfilter.events import Document, Notification, NotificationData
 from streamfilter.events.base import Ids, Phrases
-from streamfilter.events.inputs import ReplayedDocument
 from streamfilter.events.outputs import MAX_NOTE, notification_id
 from streamfilter.inbox import archive, audit, offices, outcomes, withdrawals
 from streamfilter.inbox.archive import Version, document_key
 from streamfilter.inbox.audit import Actor
 from streamfilter.members import groups
-from streamfilter.members.authored import authored_copy
 from streamfilter.model.explanation import quote
 from streamfilter.routing.standing import Standing, standings
 from streamfilter.web import reading
@@ -93,10 +91,7 @@ def reinstate(state: SiteState, actor: Actor, key: str) -> None:
     announced.reinstate(bus, [document.id])
     with state.database.writing() as connection:
         withdrawals.apply(connection, {document.id: None})
-    replay = ReplayedDocument.model_construct(**vars(document), streamfilter_replay=True)
-    bus.publish([Outgoing(bus.topics.documents, document.id, replay.dump())])
-    if copy := authored_copy(document, version.published, state.directory.erased):
-        bus.publish([Outgoing(bus.topics.authored, copy.id, copy.dump())])
+    announced.bring_back(bus, document, version.published, state.directory.erased)
     audit.record(state.database, actor, "reinstate", document.id)
 
 

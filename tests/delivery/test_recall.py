@@ -32,3 +32,18 @@ def test_a_withdrawn_document_leaves_unsent_mail_and_the_rest_of_a_digest_still_
         assert ("Sound" in text, "Waiting" in text, "Written" in text) == (True, False, False)
     assert [item.title for item in items(post.database)] == ["Sound"]
     assert post.state().waiting == 0
+
+
+def test_a_document_that_is_reinstated_is_in_the_next_digest(post, mail_server):
+    post.configure(smtp_host="127.0.0.1", smtp_port=mail_server.port, smtp_security="none")
+    post.subscribe("email", "daily@example.org", schedule="daily")
+    post.arrive(*(event(document_id=name, title=name) for name in ("Sound", "Embargoed")))
+    post.run()
+    withdraw(post, "Embargoed")
+    assert post.state().waiting == 1
+    post.run(after=DAY)
+    with post.database.writing() as connection:
+        withdrawals.apply(connection, {"Embargoed": None})
+    post.run(after=DAY)
+    texts = [message.get_body(["plain"]).get_content() for message in mail_server.mail]
+    assert [("Sound" in text, "Embargoed" in text) for text in texts] == [(True, False), (False, True)]
