@@ -14,6 +14,7 @@ from streamfilter.cli.terminal import plain, print_table
 from streamfilter.documents.withdrawals import read_withdrawals
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document, Routing, Withdrawal
+from streamfilter.filter.replay import last_published
 from streamfilter.members import Directory
 from streamfilter.settings import Settings
 
@@ -75,15 +76,11 @@ def explain(
 
 
 def _look_up(bus: Bus, document_id: str) -> tuple[Document, Routing | None]:
-    def latest(topic: str) -> bytes | None:
-        with bus.reader(topic) as reader:
-            values = [message.value for message in reader.drain() if message.key == document_id]
-        return values[-1] if values else None
-
-    if (value := latest(bus.topics.documents)) is None:
+    if (published := last_published(bus, [document_id]).get(document_id)) is None:
         raise SettingsError(f"{bus.topics.documents} has no document {document_id}: it may have expired. Give its file")
-    routing = latest(bus.topics.routings)
-    return Document.parse(value).model_copy(update={"only_for": None}), Routing.parse(routing) if routing else None
+    with bus.reader(bus.topics.routings) as reader:
+        *_, routing = None, *(message.value for message in reader.drain() if message.key == document_id)
+    return Document.parse(published.value), Routing.parse(routing) if routing else None
 
 
 def _decision(

@@ -15,6 +15,7 @@ from streamfilter.cli.main import app
 from streamfilter.demo import parliament
 from streamfilter.errors import StreamfilterError
 from streamfilter.events import Preferences
+from streamfilter.events.inputs import ReplayedDocument
 from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
@@ -127,6 +128,14 @@ class TestExplain:
         shown = run("explain", "--mp", "saltmarsh", "--document", COD.id).stdout
         assert f"Sent, by model {store.current()}" in shown
         assert "muted by “cod”" in shown
+
+    @pytest.mark.parametrize(("replayed", "notified"), [(False, False), (True, True)])
+    def test_a_publishers_only_for_counts_and_a_replays_does_not(self, replayed, notified):
+        narrowed = ReplayedDocument(**vars(COD) | {"only_for": ["newtown"]}, streamfilter_replay=replayed)
+        with open_bus(Settings()) as bus:
+            bus.publish(Outgoing(bus.topics.documents, COD.id, one.dump()) for one in (COD, narrowed))
+        [why] = records("explain", "--mp", "saltmarsh", "--document", COD.id)
+        assert why["notified"] == notified
 
     @pytest.mark.parametrize(
         ("flags", "says"),
