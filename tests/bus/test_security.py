@@ -150,7 +150,7 @@ def test_the_documented_acls_suffice_and_keep_offices_apart(secured, small_model
     secured.allow("publisher", "WRITE", topics=["documents"])
     secured.allow("office", "READ", topics=["notifications.saltmarsh"])
     written = ["notifications", "routings", "dead-letters", "positions", "notifications.*"]
-    secured.allow("filter", "READ", topics=["documents", "members", *written], groups=["filter"])
+    secured.allow("filter", "READ", topics=["documents", "members", "withdrawals", *written], groups=["filter"])
     secured.allow("filter", "WRITE", topics=written, transactional_ids=["filter.*"])
     secured.allow("filter", "CREATE", topics=["notifications.*"])
     with open_bus(secured.login("streamfilter", **own)) as bus:

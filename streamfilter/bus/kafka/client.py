@@ -116,7 +116,7 @@ class Client:
 
     @contextmanager
     def explained(self, task: str) -> Iterator[None]:
-        """Assignment the library's errors into one for the user."""
+        """Turn the library's errors into one for the user."""
         try:
             yield
         except errors.KafkaError as error:
