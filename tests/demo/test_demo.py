@@ -45,7 +45,7 @@ def test_the_demo_needs_no_extra_ends_by_itself_and_ignores_the_users_system(tmp
     assert not list((tmp_path / "tmp").iterdir())
 
 
-def test_with_serve_it_stays_up_and_prints_a_link_to_a_filled_inbox():
+def test_with_serve_it_stays_up_and_prints_links_to_a_filled_inbox_and_the_desk():
     with subprocess.Popen([sys.executable, "-m", "streamfilter", "demo", "--serve"], stdout=subprocess.PIPE) as demo:
         try:
             link = next(found[0].decode() for line in demo.stdout if (found := re.search(rb"http://\S+", line)))
@@ -54,6 +54,8 @@ def test_with_serve_it_stays_up_and_prints_a_link_to_a_filled_inbox():
                 assert browser.get(link).status_code == 200
                 path = f"/v1/members/{parliament.CONVERT}/notifications"
                 items = browser.get(path, headers={"Authorization": f"Bearer {token}"}).json()["items"]
+                next(line for line in demo.stdout if b"desk" in line)
+                assert "petitions.jsonl" in browser.get(next(demo.stdout).decode().strip()).text
         finally:
             demo.terminate()
         demo.communicate()

@@ -13,6 +13,8 @@ from streamfilter.members import Directory, member_message
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
 from tests.filter.harness import filtering, publish, read, settle, until
+from tests.offices import event
+from tests.offices import publish as publish_events
 
 embedded_only = pytest.mark.parametrize("bus_settings", ["embedded"], indirect=True)
 FISH, FARM = parliament.documents(2)
@@ -53,6 +55,17 @@ def test_they_are_sent_at_once_and_the_first_model_adds_the_rest(bus, bus_settin
     routings = {routing.document_id: routing for routing in read(bus, bus.topics.routings, Routing)}
     assert set(routings[FISH.id].notified) == parliament.interested(FISH.id)
     assert len(read(bus, bus.topics.dead_letters)) == 1
+
+
+@embedded_only
+def test_what_the_desk_sent_first_hides_no_early_notification(bus, bus_settings, small_model):
+    publish_events(bus, by_hand := event(KEEN, "by-hand", cause="desk"))
+    publish(bus, [URGENT])
+    with filtering(bus_settings) as service:
+        until(lambda: len(sent(bus)) == 2)
+        ModelStore(bus_settings.models_location).publish(small_model)
+        settle(bus, service)
+    assert Counter(one.id for one in sent(bus)) == expected(small_model, URGENT) + Counter([by_hand.id])
 
 
 @embedded_only

@@ -5,6 +5,7 @@ import datetime as dt
 import pytest
 
 from streamfilter.bus import Outgoing, open_bus
+from streamfilter.documents.withdrawals import withdraw
 from streamfilter.events import Document, RosterEntry
 from streamfilter.filter.replay import replay_documents
 from streamfilter.members.authored import MAX_TEXT_CHARACTERS, retract_authored
@@ -75,6 +76,14 @@ def test_a_retracted_one_stays_out_until_it_is_published_again(trained, copied):
     assert list(learnt(trained)) == ["motion"]
     publish(trained.bus, [BILL])
     assert list(learnt(trained)) == ["bill", "motion"]
+
+
+def test_a_withdrawn_one_stays_out_even_if_it_is_published_again(trained):
+    publish(trained.bus, [BILL, MOTION])
+    learnt(trained)
+    withdraw(trained.bus, ["bill"])
+    publish(trained.bus, [BILL])
+    assert list(learnt(trained)) == ["motion"]
 
 
 @pytest.mark.parametrize("copied", [True, False])
