@@ -103,7 +103,7 @@ def _store(connection: sa.Connection, run: dict[str, _Arrival], zone: ZoneInfo) 
             continue  # a replay's copy, or the topic is being read again
         # Of a document that is known only by a replay's copy, nobody can tell whom it was first meant for.
         legacy = document.streamfilter_replay or (at < start and not document.streamfilter_source)
-        readers = None if document.streamfilter_replay else document.only_for
+        readers = document.only_for
         named, published = readers is not None, at
         if old and not set(marks).isdisjoint(old.fingerprints.split()):  # the same version, perhaps with other details
             version, published = old.version, old.published

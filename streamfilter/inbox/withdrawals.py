@@ -40,6 +40,8 @@ def apply(connection: sa.Connection, changed: Mapping[str, Withdrawal | None]) -
         connection.execute(t.items.update().filter_by(document_key=key).values(withdrawn=at))
         if record:
             connection.execute(t.withdrawals.insert().values(document_key=key, record=record.dump()))
+            # What was sent by hand and is still on its way will be dropped, so it must not count as had.
+            connection.execute(t.hand_sent.update().filter_by(document_key=key).values(fingerprint=""))
 
 
 def of_office(database: Database, ids: Ids, *, since: float = 0, limit: int = 1000) -> list[Withdrawn]:

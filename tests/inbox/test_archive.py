@@ -6,7 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from streamfilter.documents.originals import Originals
-from streamfilter.inbox import archive, archiving, offices, reports, tables, text_search
+from streamfilter.events import Withdrawal
+from streamfilter.inbox import archive, archiving, offices, outcomes, reports, tables, text_search, withdrawals
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox.archive import Filters, document_key
 from tests.desk import found, paper, shelve
@@ -141,3 +142,21 @@ def test_a_text_with_more_words_than_the_index_holds_is_still_stored(database, o
     assert len(text_search.indexed_words(text)) < len(text)
     shelve(database, office_settings, paper(text=text))
     assert (found(database, f"{7:040}"), texts(database)) == (["d1"], [text])
+
+
+def test_a_document_known_only_by_a_replays_copy_is_never_widened_when_it_is_sent_again(database, office_settings):
+    shelve(database, office_settings, paper(only_for=["north"], streamfilter_replay=True))
+    [version] = archive.versions_of(database, (), document_key("d1"))
+    assert archive.document_of(database, version).only_for == ("north",)
+
+
+def test_a_sending_by_hand_that_a_withdrawal_overtook_can_be_repeated(database, office_settings):
+    shelve(database, office_settings, paper())
+    [version] = archive.versions_of(database, (), document_key("d1"))
+    outcomes.note_sent(database, version, ["north"], "See page 2")
+    assert outcomes.already_have(database, version) == {"north"}
+    with database.writing() as connection:
+        for record in (Withdrawal(document_id="d1", withdrawn_at=time.time()), None):
+            withdrawals.apply(connection, {"d1": record})
+    assert outcomes.already_have(database, version) == set()
+    assert outcomes.sent_by_hand(database, version.key) == {"north": "See page 2"}
