@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from streamfilter.delivery.channels import SendError
 from streamfilter.delivery.channels.email import Email
 from streamfilter.delivery.schedule import retry_delay
-from streamfilter.inbox import links, staff
+from streamfilter.inbox import links, people, staff
 from streamfilter.inbox import tables as t
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.links import LIFETIMES, LINKS, Link
 from streamfilter.inbox.tokens import digest
+from streamfilter.locales.local import first_known, reading_in
 from streamfilter.members.cache import RosterCache
 from streamfilter.settings import Settings
 
@@ -67,7 +68,12 @@ class LinkMailer:
     def _send(self, link: Link, secret: str, site: str) -> SendError | None:
         address, lifetime = str(link.address), LIFETIMES[link.purpose]
         shown = {"purpose": link.purpose, "name": link.name, "site": site, "url": links.url(site, link.purpose, secret)}
-        message = self._email.letter(address, "link", shown | {"minutes": lifetime // 60, "days": lifetime // 86_400})
+        with self._database.reading() as connection:
+            chosen = people.language_of(connection, address)
+        with reading_in(first_known(chosen, self._settings.reader_language)):
+            message = self._email.letter(
+                address, "link", shown | {"minutes": lifetime // 60, "days": lifetime // 86_400}
+            )
         try:
             self._email.send(address, "", message)
         except SendError as error:

@@ -10,11 +10,12 @@ from streamfilter.delivery import subscriptions
 from streamfilter.delivery.channels import CHANNELS, Message, Recipient
 from streamfilter.delivery.subscriptions import QUEUED, STANDING, Subscription
 from streamfilter.inbox import notifications as inbox
-from streamfilter.inbox import offices
+from streamfilter.inbox import offices, people
 from streamfilter.inbox import tables as t
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.notifications import ITEMS
 from streamfilter.inbox.offices import Ids
+from streamfilter.locales.local import first_known, reading_in
 from streamfilter.members import Directory
 from streamfilter.members.admission import barred
 from streamfilter.settings import Settings
@@ -79,7 +80,11 @@ class Planner:
             zone = ZoneInfo(offices.load(connection, ids).time_zone or self._settings.time_zone)
             name, local = (entry and entry.name) or one.name, dt.datetime.fromtimestamp(now, zone)
             plan = self._on_schedule if self.channels[one.channel].digests else self._in_order
-            changes = plan(connection, one, ids, Recipient(one.target, one.secret, name, one.schedule, local), now)
+            chosen = people.language_for(
+                connection, ids, one.target if self.channels[one.channel].confirms else None, one.owner
+            )
+            with reading_in(first_known(chosen, self._settings.reader_language)):
+                changes = plan(connection, one, ids, Recipient(one.target, one.secret, name, one.schedule, local), now)
             subscriptions.change(
                 connection, one, **{"cursor": max(inbox.latest_change(connection, ids), one.cursor)} | changes
             )

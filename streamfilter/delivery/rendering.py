@@ -1,6 +1,5 @@
 """What the pages, the feed and email share: Jinja with escaping on, and the wording of a notification."""
 
-import datetime as dt
 import re
 from collections.abc import Iterable
 
@@ -9,6 +8,7 @@ from markupsafe import Markup, escape
 
 from streamfilter.events import NotificationData
 from streamfilter.inbox import search, text_search
+from streamfilter.locales import N_, local
 
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _WORD = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+)")
@@ -24,22 +24,34 @@ def environment(package: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
     )
-    templates.filters |= {"highlight": highlight, "long_date": long_date, "strength": strength, "line": line}
+    templates.install_gettext_callables(  # type: ignore[attr-defined]
+        local.gettext, local.ngettext, newstyle=True, pgettext=local.pgettext
+    )
+    formats = local.long_date, local.day_and_date, local.month_name, local.grouped, local.two_places, local.percentage
+    templates.filters |= {one.__name__: one for one in (*formats, local.file_size, local.translated)}
+    templates.globals.update(language_tag=local.language_tag, weekdays=local.weekdays)
+    templates.filters |= {"highlight": highlight, "strength": strength, "line": line}
     templates.filters["term"] = term
     templates.globals["because"] = {
-        "model": "Because of",
-        "interest": "Your interest",
-        "rule": "Your always-send rule",
-        "mention": "It names",
-        "committee": "Your committee",
-        "desk": "Sent by the library",
+        "model": N_("Because of"),
+        "interest": N_("Your interest"),
+        "rule": N_("Your always-send rule"),
+        "mention": N_("It names"),
+        "committee": N_("Your committee"),
+        "desk": N_("Sent by the library"),
     }
     templates.globals["unscored"] = {
-        "rule": "Always sent",
-        "mention": "Mentioned",
-        "committee": "Committee paper",
-        "desk": "Sent by the library",
+        "rule": N_("Always sent"),
+        "mention": N_("Mentioned"),
+        "committee": N_("Committee paper"),
+        "desk": N_("Sent by the library"),
+    }
+    templates.globals["matches"] = {
+        "strong": N_("Strong match"),
+        "good": N_("Good match"),
+        "possible": N_("Possible match"),
     }
     return templates
 
@@ -68,14 +80,10 @@ def term(text: str, cause: str) -> str:
     return text if cause in ("rule", "interest", "muted") else text.partition(":")[2].strip() or text
 
 
-def long_date(day: dt.date) -> str:
-    return f"{day.day} {day:%B} {day.year}"
-
-
 def strength(data: NotificationData) -> str:
-    """How far past its threshold a score is, in words: `Possible`, `Good` or `Strong`."""
+    """How far past its threshold a score is: `possible`, `good` or `strong`."""
     share = (data.score - data.threshold) / max(1 - data.threshold, 1e-9)
-    return "Strong" if share >= 0.5 else "Good" if share >= 0.2 else "Possible"
+    return "strong" if share >= 0.5 else "good" if share >= 0.2 else "possible"
 
 
 def _showable(value: object) -> object:

@@ -14,6 +14,7 @@ from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.tables import items, outbox, subscriptions, waiting
+from streamfilter.locales import N_
 
 Schedule = Literal["immediate", "daily", "weekly"]
 
@@ -125,9 +126,11 @@ def add(
             return added
         targets = [known.lower() for known in connection.scalars(own)]
         if target.lower() in targets:
-            raise RecordError(f"{target} is already on the list")
+            raise RecordError(N_("%(target)s is already on the list", target=target))
         if len(targets) >= limit:
-            raise RecordError(f"an office may have {limit} {channel} subscriptions: remove one first")
+            raise RecordError(
+                N_("an office may have %(num)s %(channel)s subscriptions: remove one first", num=limit, channel=channel)
+            )
         chosen = {"channel": channel, "target": target, "schedule": schedule, "hour": hour, "weekday": weekday}
         fresh = {"cursor": inbox.latest_change(connection, ids), "spent_until": 0, "not_before": 0, "failures": 0}
         whose = {"mp_id": ids[0], "name": name, "origin": origin, "owner": owner}

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from streamfilter.errors import RecordError, describe
+from streamfilter.locales import N_
 
 MAX_RECORD_BYTES = 16 * 2**20
 
@@ -17,7 +18,7 @@ def _day(value: object) -> object:
     try:
         return dt.datetime.fromisoformat(written).date() if (written := str(value).strip()) else None
     except ValueError:
-        raise ValueError("write the date as YYYY-MM-DD") from None
+        raise ValueError(N_("write the date as YYYY-MM-DD")) from None
 
 
 def _several(value: object) -> object:

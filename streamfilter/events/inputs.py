@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from streamfilter.events.base import Day, Id, Ids, Phrases, Record
+from streamfilter.locales import N_
 
 Role = Literal["member", "government", "chair", "guest"]
 Title = Annotated[str, StringConstraints(max_length=10_000)]
@@ -39,7 +40,7 @@ class Document(Record):
     @model_validator(mode="after")
     def _has_content(self) -> Self:
         if all(not part or part.isspace() for part in (self.title, self.text)):
-            raise ValueError("the document is empty: it needs a title or a text")
+            raise ValueError(N_("the document is empty: it needs a title or a text"))
         return self
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from streamfilter.events.base import Day, Id, Ids, Phrases, Record
 from streamfilter.events.inputs import Role
+from streamfilter.locales import N_
 
 MAX_VOLUME = 3
 
@@ -66,10 +67,10 @@ class RosterEntry(_Period):
         if self.erased:
             return "erased"
         if self.end and self.end < day:
-            return f"left on {self.end}"
+            return N_("left on %(date)s", date=self.end)
         if self.start and day < self.start:
-            return f"starts on {self.start}"
-        return "a guest" if self.role_on(day) == "guest" else None
+            return N_("starts on %(date)s", date=self.start)
+        return N_("a guest") if self.role_on(day) == "guest" else None
 
 
 class Preferences(Record):

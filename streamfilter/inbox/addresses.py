@@ -6,6 +6,7 @@ from contextlib import suppress
 import idna
 
 from streamfilter.errors import RecordError
+from streamfilter.locales import N_
 
 _ADDRESS = re.compile(
     r"[\w!#$%&'*+/=^`{|}~-]+(\.[\w!#$%&'*+/=^`{|}~-]+)*@[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63})*", re.ASCII
@@ -24,4 +25,4 @@ def checked_address(typed: str) -> str:
         address = f"{name}@{ascii_domain(domain)}"
         if len(address) <= 254 and _ADDRESS.fullmatch(address):
             return address
-    raise RecordError(f"“{typed[:80]}” is not an email address such as office@example.org")
+    raise RecordError(N_("“%(address)s” is not an email address such as office@example.org", address=typed[:80]))

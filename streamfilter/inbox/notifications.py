@@ -22,6 +22,7 @@ from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.tables import archive as archived
 from streamfilter.inbox.tables import documents, inboxes, items
+from streamfilter.locales import N_
 
 Order = Literal["ranked", "newest", "changes"]
 Show = Literal["all", "unread", "relevant", "not-relevant"]
@@ -257,4 +258,4 @@ def _read_cursor(order: Order, cursor: str) -> Any:
     try:
         return _ORDERS[order][1].validate_json(base64.urlsafe_b64decode(cursor + "=="))
     except ValueError:
-        raise RecordError("the cursor is not one that this list gave: start again without it") from None
+        raise RecordError(N_("the cursor is not one that this list gave: start again without it")) from None

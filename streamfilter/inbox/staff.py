@@ -12,6 +12,7 @@ from streamfilter.inbox import tokens
 from streamfilter.inbox.addresses import checked_address
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids, erased_ids
+from streamfilter.locales import N_
 from streamfilter.members import Directory
 from streamfilter.members.admission import barred
 
@@ -98,7 +99,7 @@ def add(connection: sa.Connection, directory: Directory, ids: Ids, email: str) -
     present = {one.email: one for one in of_office(connection, ids)}
     if email not in present:
         if len(present) >= MAX_ADDED:
-            raise RecordError(f"an office may have {MAX_ADDED} people: remove one first")
+            raise RecordError(N_("an office may have %(num)s people: remove one first", num=MAX_ADDED))
         _enter(connection, ids, email, from_roster=email in on_roster(directory, ids[0]))
     elif not present[email].allowed(directory):
         taken = t.staff.update().filter_by(token_id=present[email].token_id)

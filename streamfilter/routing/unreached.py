@@ -6,6 +6,7 @@ import numpy as np
 
 from streamfilter.arrays import Ints
 from streamfilter.events.outputs import Unreached
+from streamfilter.locales import N_
 from streamfilter.model.model import Scored
 from streamfilter.text import language_code
 from streamfilter.text.analysis import is_foreign
@@ -13,10 +14,10 @@ from streamfilter.text.analysis import is_foreign
 Unscorable = Literal["no-model", "unknown-language", "no-known-term", "not-policy"]
 
 REASONS: dict[Unreached, str] = {
-    "no-model": "there is no model yet",
-    "unknown-language": "it is in a language that the model does not know",
-    "no-known-term": "the model knows none of its words",
-    "not-policy": "it does not seem to be about policy",
+    "no-model": N_("there is no model yet"),
+    "unknown-language": N_("it is in a language that the model does not know"),
+    "no-known-term": N_("the model knows none of its words"),
+    "not-policy": N_("it does not seem to be about policy"),
     "only-authors": "no member is close enough, other than its authors",
     "no-member-close": "no member is close enough",
 }

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from streamfilter.events import Notification
+from streamfilter.locales import N_, joined
 from streamfilter.model.model import Model, Scored
 from streamfilter.routing.audience import Audience
 from streamfilter.routing.dial import POINTS, dialled, lowest_volume, to_points
@@ -58,42 +59,55 @@ def why(model: Model, audience: Audience, routed: Routed, mp_id: str) -> Why:
     """Account for what the router did. The decision is read from `routed`, never made again."""
     if (person := audience.people.get(mp_id)) is None:
         if mp_id in audience.absent:
-            return Why(mp_id, False, "absent", f"Not sent. The roster says: {audience.absent[mp_id]}.")
-        return Why(mp_id, False, "unknown-member", "Not sent: this member has no speeches, roster entry or interests.")
+            return Why(
+                mp_id, False, "absent", N_("Not sent. The roster says: %(status)s.", status=audience.absent[mp_id])
+            )
+        return Why(
+            mp_id, False, "unknown-member", N_("Not sent: this member has no speeches, roster entry or interests.")
+        )
     mp_id, document = audience.ids[person], routed.document
     if event := routed.notifications.get(mp_id):
         data = Notification.parse(event).data
         message = {
-            "model": "Sent: it resembles what the member speaks about.",
-            "interest": f"Sent: it is about the declared interest “{''.join(data.terms)}”.",
-            "rule": f"Sent: it meets the always-send rule “{''.join(data.terms)}”.",
-            "mention": "Sent: it names the member.",
-            "committee": f"Sent: it has a tag that is tied to “{''.join(data.terms)}”.",
+            "model": N_("Sent: it resembles what the member speaks about."),
+            "interest": N_("Sent: it is about the declared interest “%(interest)s”.", interest="".join(data.terms)),
+            "rule": N_("Sent: it meets the always-send rule “%(rule)s”.", rule="".join(data.terms)),
+            "mention": N_("Sent: it names the member."),
+            "committee": N_("Sent: it has a tag that is tied to “%(committee)s”.", committee="".join(data.terms)),
         }[data.cause]
         if data.cause == "model" and not _sent_without_marks(
             model, audience, audience.rules.read([document]), person, default=True
         ):
-            message += " It arrives only because it resembles documents that the office marked as relevant."
+            cause = N_("It arrives only because it resembles documents that the office marked as relevant.")
+            message = joined(message, cause)
         return Why(mp_id, True, data.cause, message, data.score, data.threshold, data.terms, data.passage)
     if document.only_for is not None and person not in map(audience.people.get, document.only_for):
-        return Why(mp_id, False, "not-addressed", "Not sent: it was addressed to other members only.")
+        return Why(mp_id, False, "not-addressed", N_("Not sent: it was addressed to other members only."))
     if person in map(audience.people.get, document.authors):
-        return Why(mp_id, False, "author", "Not sent: the member is one of its authors.")
+        return Why(mp_id, False, "author", N_("Not sent: the member is one of its authors."))
     rules = audience.rules
     scored = model.score_batch(rules.read([document]))
     met = rules.match(scored.batch).rules
     if muted := sorted({rules.texts[w] for w in met[(rules.people[met] == person) & (rules.kinds[met] == MUTE)]}):
-        return Why(mp_id, False, "muted", f"Not sent: it is muted by “{'”, “'.join(muted)}”.", terms=tuple(muted))
+        return Why(
+            mp_id,
+            False,
+            "muted",
+            N_("Not sent: it is muted by “%(rules)s”.", rules="”, “".join(muted)),
+            terms=tuple(muted),
+        )
     found = _shortfall(model, audience, audience.struck.applied(scored), person)
     if found.verdict == "below-threshold" and _is_sent(audience, scored, person):
-        found = replace(found, message=f"{found.message} It would arrive but for words that the office struck out.")
+        found = replace(
+            found, message=joined(found.message, N_("It would arrive but for words that the office struck out."))
+        )
     elif found.verdict == "below-threshold" and _sent_without_marks(
         model, audience, scored.batch, person, default=False
     ):
-        cause = "It would arrive but for documents like it that the office marked as not relevant."
-        found = replace(found, message=f"{found.message} {cause}")
+        cause = N_("It would arrive but for documents like it that the office marked as not relevant.")
+        found = replace(found, message=joined(found.message, cause))
     if person in audience.mentions.match(scored.batch).members:
-        return replace(found, message=f"{found.message} It names the member, but mentions are switched off.")
+        return replace(found, message=joined(found.message, N_("It names the member, but mentions are switched off.")))
     return found
 
 
@@ -119,20 +133,24 @@ def _shortfall(model: Model, audience: Audience, scored: Scored, person: int) ->
         terms: tuple[str, ...] = (audience.rules.texts[candidate.rules[0]],)
         passage = None
     elif not len(columns) and person in map(audience.people.get, model.columns):
-        message = "Not sent: the member has long been silent. Listing them on the roster brings their alerts back."
+        message = N_("Not sent: the member has long been silent. Listing them on the roster brings their alerts back.")
         return Why(mp_id, False, "dormant", message)
     elif not len(columns):
         return Why(
-            mp_id, False, "no-model", "Not sent: the member has no model yet, and it meets no declared interest."
+            mp_id, False, "no-model", N_("Not sent: the member has no model yet, and it meets no declared interest.")
         )
     elif not len(candidate.columns) and (verdict := unscorable(scored, 0)):
-        return Why(mp_id, False, verdict, f"Not sent: {REASONS[verdict]}.")
+        return Why(mp_id, False, verdict, N_("Not sent: %(reason)s.", reason=REASONS[verdict]))
     else:
         best = candidate.columns if len(candidate.columns) else columns[[np.argmax(scored.scores[0, columns])]]
         points = to_points(scored.scores[0, best])[0], max(to_points(scored.thresholds[0, best])[0], 1)
         terms, passage = audience.struck.explain(scored.batch, np.zeros(1, np.int64), best)[0]
     score, threshold = int(points[0]) / POINTS, int(points[1]) / POINTS
     enough = lowest_volume(score, threshold)
-    advice = "No volume setting would send it." if enough is None else f"It would arrive at volume {enough:+d}."
-    message = f"Not sent: its score is under the member's threshold. {advice}"
+    advice = (
+        N_("No volume setting would send it.")
+        if enough is None
+        else N_("It would arrive at volume %(volume)s.", volume=format(enough, "+d"))
+    )
+    message = joined(N_("Not sent: its score is under the member's threshold."), advice)
     return Why(mp_id, False, "below-threshold", message, score, dialled(threshold, volume), terms, passage, enough)

@@ -9,6 +9,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 import httpx
 
 from streamfilter.errors import RecordError
+from streamfilter.locales import N_
 
 Address = IPv4Address | IPv6Address
 Networks = Sequence[IPv4Network | IPv6Network]
@@ -38,7 +39,7 @@ def check(url: str, allowed: Networks, *, https_only: bool = True) -> tuple[http
     except (httpx.InvalidURL, ValueError):
         usable = False
     if not usable or len(url) > MAX_URL or not 0 < (parsed.port or 1) < 2**16:
-        raise RecordError("write the address as https://HOST/PATH, without a user name or password")
+        raise RecordError(N_("write the address as https://HOST/PATH, without a user name or password"))
     try:
         addresses = [_unmapped(ip_address(found)) for found in dict.fromkeys(resolve(parsed.raw_host.decode()))]
     except (OSError, ValueError):
@@ -47,9 +48,9 @@ def check(url: str, allowed: Networks, *, https_only: bool = True) -> tuple[http
         raise HostNotFound("the host name was not found")
     outside = [address for address in addresses if not any(address in network for network in allowed)]
     if not all(map(_public, outside)):
-        raise RecordError("the host has a private or local address, which the operator has not allowed")
+        raise RecordError(N_("the host has a private or local address, which the operator has not allowed"))
     if https_only and outside and parsed.scheme != "https":
-        raise RecordError("an address on the internet must use https")
+        raise RecordError(N_("an address on the internet must use https"))
     return parsed, addresses
 
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, HttpUrl, IPvAnyNetwork, SecretStr, model_validator
 
+from streamfilter.locales import check_language
 from streamfilter.oauth import checked_token_url
 from streamfilter.settings.base import CommonSettings
 
@@ -39,6 +40,8 @@ class OfficeSettings(CommonSettings):
     """Where offices reach `serve`, for links in email, feeds and sign-in. With `https`, cookies are marked Secure."""
     time_zone: Annotated[str, AfterValidator(check_time_zone)] = "UTC"
     """The parliament's time zone. It groups the inbox by day, and times the digests of offices that choose no other."""
+    reader_language: Annotated[str, AfterValidator(check_language)] = "en"
+    """The language of pages and messages for a reader who has chosen none: `en`, `de`, `es` or `fr`."""
     session_days: Annotated[int, Field(ge=1)] = 30
     """How long a browser stays signed in."""
     oidc_issuer: Annotated[str, AfterValidator(checked_token_url)] | None = None

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from streamfilter.errors import RecordError
+from streamfilter.locales import N_
 from streamfilter.text.abbreviations import SENTENCE_MARKS, is_abbreviation, without_dots
 from streamfilter.text.analysis import words
 
@@ -139,12 +140,12 @@ class _Parser:
         if not any(token[0] in OPERATORS for token in self._tokens):  # as in: Finance (No. 2) Bill
             self._tokens = [token for token in self._tokens if token[0] not in "()"]
         if not self._tokens:
-            raise RuleSyntaxError("There is no word here.", self._text, 0, len(self._text))
+            raise RuleSyntaxError(N_("There is no word here."), self._text, 0, len(self._text))
         expression = self._any()
         self._expect_end("")
         if not _asks_for_something(expression):
             raise self._error(
-                "NOT can only narrow a rule. Say first what to look for, as in: rail NOT freight.",
+                N_("NOT can only narrow a rule. Say first what to look for, as in: rail NOT freight."),
                 next(token for token in reversed(self._tokens) if token[0] == "NOT"),
             )
         return expression
@@ -153,17 +154,17 @@ class _Parser:
         opened: list[re.Match[str]] = []
         for token in self._tokens:
             if token[0][0] in QUOTES and (len(token[0]) == 1 or token[0][-1] not in QUOTES):
-                raise self._error("This quotation mark is never closed.", token)
+                raise self._error(N_("This quotation mark is never closed."), token)
             if token[0] == "(":
                 opened.append(token)
                 if len(opened) > MOST_NESTED:
-                    raise self._error("Brackets may be nested ten deep, and no deeper.", token)
+                    raise self._error(N_("Brackets may be nested ten deep, and no deeper."), token)
             elif token[0] == ")":
                 if not opened:
-                    raise self._error("This bracket was never opened.", token)
+                    raise self._error(N_("This bracket was never opened."), token)
                 opened.pop()
         if opened:
-            raise self._error("This bracket is never closed.", opened[-1])
+            raise self._error(N_("This bracket is never closed."), opened[-1])
 
     def _any(self) -> Expression:
         parts = [self._all()]
@@ -186,10 +187,10 @@ class _Parser:
             self._expect_end(")")
             return expression
         if not self._next():
-            raise self._error("A word or phrase must follow this.", self._tokens[-1])
+            raise self._error(N_("A word or phrase must follow this."), self._tokens[-1])
         first = self._tokens[self._at]
         if first[0] in (*OPERATORS, ")"):
-            raise self._error("A word or phrase must come before this.", first)
+            raise self._error(N_("A word or phrase must come before this."), first)
         quoted = first[0][0] in QUOTES
         while not quoted and self._next() not in (*OPERATORS, "(", ")", "") and self._next()[0] not in QUOTES:
             self._check_stars(self._tokens[self._at])
@@ -197,7 +198,7 @@ class _Parser:
         self._at += quoted
         start, end = first.start(), self._tokens[self._at - 1].end()
         if not (found := tuple(_words(self._text[start:end], prefixes=not quoted))):
-            raise RuleSyntaxError("There is no word here.", self._text, start, end)
+            raise RuleSyntaxError(N_("There is no word here."), self._text, start, end)
         return Phrase(found, quoted)
 
     def _check_stars(self, token: re.Match[str]) -> None:
@@ -205,12 +206,14 @@ class _Parser:
             before, after = token[0][: star.start()], token[0][star.end() :]
             last = (words(before) or [""])[-1] if words(before[-2:] + "x")[-1] != "x" else ""
             if len(last) < SHORTEST_PREFIX or after[:1].isalnum():
-                problem = "A star must end a word of three letters or more, as in: agricult*."
+                problem = N_("A star must end a word of three letters or more, as in: agricult*.")
                 raise RuleSyntaxError(problem, self._text, token.start() + star.start(), token.start() + star.end())
 
     def _expect_end(self, end: str) -> None:
         if not self._take(end):
-            raise self._error("Put AND or OR before this, or quotes round the whole phrase.", self._tokens[self._at])
+            raise self._error(
+                N_("Put AND or OR before this, or quotes round the whole phrase."), self._tokens[self._at]
+            )
 
     def _next(self) -> str:
         return self._tokens[self._at][0] if self._at < len(self._tokens) else ""

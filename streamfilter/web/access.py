@@ -14,6 +14,7 @@ from streamfilter.inbox.audit import Actor
 from streamfilter.inbox.offices import Ids
 from streamfilter.inbox.staff import Staff
 from streamfilter.inbox.tokens import Grant, Role
+from streamfilter.locales import N_
 from streamfilter.members.admission import barred
 from streamfilter.web.state import SiteState, State
 
@@ -55,7 +56,7 @@ def cookie_name(state: SiteState) -> str:
 def admitted(state: SiteState, grant: Grant | None, *roles: Role) -> Grant:
     """The grant, if it has one of these roles and its member, if any, still sits."""
     if grant is None or (grant.mp_id and barred(state.directory, grant.mp_id)):
-        raise HTTPException(401, "this needs a valid token", {"WWW-Authenticate": "Bearer"})
+        raise HTTPException(401, N_("this needs a valid token"), {"WWW-Authenticate": "Bearer"})
     if grant.role not in roles:
         raise HTTPException(403, f"this needs a token with the role {' or '.join(roles)}")
     return grant
@@ -76,7 +77,7 @@ def office_of(state: SiteState, grant: Grant) -> Visitor:
     ids = directory.ids_of(str(grant.mp_id))
     if person := staff.holding(state.database, grant.owner or grant.id):
         if not person.allowed(directory):
-            raise HTTPException(401, "this needs a valid token", {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(401, N_("this needs a valid token"), {"WWW-Authenticate": "Bearer"})
         with state.database.reading() as connection:
             places = staff.of_person(connection, directory, person.email)
         others = sorted((member_name(state, one.mp_id), one.token_id) for one in places if one.mp_id not in ids)
@@ -115,13 +116,13 @@ def refuse_other_sites(request: Request) -> None:
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     own = request.headers.get("host"), request.app.state.site.settings.site_url.partition("://")[2]
     if site not in ("same-origin", "none") and (site or (origin and origin.partition("://")[2] not in own)):
-        raise HTTPException(403, "this form was sent from another site")
+        raise HTTPException(403, N_("this form was sent from another site"))
 
 
 def _member_in_path(mp_id: str, state: State, grant: Annotated[Grant, Depends(require("member"))]) -> Visitor:
     visitor = office_of(state, grant)
     if mp_id not in visitor.ids:
-        raise HTTPException(403, "this token is for another member")
+        raise HTTPException(403, N_("this token is for another member"))
     return visitor
 
 
@@ -140,19 +141,19 @@ async def _checked(request: Request, visitor: Annotated[Visitor, Depends(_signed
     if request.method == "POST" and visitor.csrf:
         refuse_other_sites(request)
         if not hmac.compare_digest(str((await request.form()).get("csrf")).encode(), visitor.csrf.encode()):
-            raise HTTPException(403, "this form has expired: go back, reload the page and try again")
+            raise HTTPException(403, N_("this form has expired: go back, reload the page and try again"))
     return visitor
 
 
 async def _an_office(visitor: Annotated[Visitor, Depends(_checked)]) -> Visitor:
     if not visitor.ids:
-        raise HTTPException(403, "this page is for a member's office")
+        raise HTTPException(403, N_("this page is for a member's office"))
     return visitor
 
 
 async def _the_desk(visitor: Annotated[Visitor, Depends(_checked)]) -> Visitor:
     if visitor.ids:
-        raise HTTPException(403, "this page is for the library's desk")
+        raise HTTPException(403, N_("this page is for the library's desk"))
     return visitor
 
 

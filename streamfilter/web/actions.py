@@ -15,6 +15,7 @@ from streamfilter.errors import BusError, RecordError
 from streamfilter.events import Preferences
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices, staff, tokens
+from streamfilter.locales import N_
 from streamfilter.members import member_message
 from streamfilter.routing.rule_preview import syntax_errors
 from streamfilter.web.access import Visitor
@@ -48,7 +49,7 @@ def changed_preferences(state: SiteState, visitor: Visitor, changes: dict[str, A
     except ValidationError as error:
         raise RecordError(in_words(error.errors())) from None
     if len(wanted.dump()) > MAX_PREFERENCES_BYTES:
-        raise RecordError(f"interests and rules may take {MAX_PREFERENCES_BYTES // 2**10} KB in all")
+        raise RecordError(N_("interests and rules may take %(num)s KB in all", num=MAX_PREFERENCES_BYTES // 2**10))
     return wanted
 
 
@@ -85,7 +86,7 @@ def save_preferences(state: SiteState, visitor: Visitor, changes: dict[str, Any]
 
 def own_item(state: SiteState, visitor: Visitor, which: int | str) -> inbox.Item:
     if (item := inbox.find(state.database, visitor.ids, which)) is None:
-        raise HTTPException(404, "this inbox has no such document")
+        raise HTTPException(404, N_("this inbox has no such document"))
     return item
 
 
@@ -105,7 +106,13 @@ def usable_channel(state: SiteState, name: str) -> Channel:
     if (channel := state.channels.get(name)) is None:
         raise RecordError(f"channel: choose one of {', '.join(state.channels)}")
     if channel.missing_setting:
-        raise RecordError(f"{name} is not set up here: the operator must set {channel.missing_setting}")
+        raise RecordError(
+            N_(
+                "%(channel)s is not set up here: the operator must set %(setting)s",
+                channel=name,
+                setting=channel.missing_setting,
+            )
+        )
     return channel
 
 
@@ -140,7 +147,7 @@ def alter(
     with state.database.writing() as connection:
         subscription = subscriptions.get(connection, id=number)
         if subscription is None or subscription.mp_id not in visitor.ids:
-            raise HTTPException(404, "this office has no such subscription")
+            raise HTTPException(404, N_("this office has no such subscription"))
         if operation == "remove":
             subscriptions.remove(connection, subscription)
         elif operation == "clear":
@@ -157,9 +164,12 @@ def alter(
 
 def limit_mail(connection: sa.Connection, visitor: Visitor, address: str) -> None:
     """Count an invitation or a confirmation, so that no office can flood a mailbox."""
-    office, again = visitor.ids[0], "this address has been mailed five times lately: try again in a quarter of an hour"
+    office, again = (
+        visitor.ids[0],
+        N_("this address has been mailed five times lately: try again in a quarter of an hour"),
+    )
     take_shared(connection, _MAILS_TO_AN_ADDRESS, f"office\t{office}\t{address.lower()}", again)
-    take_shared(connection, _MAILS_BY_AN_OFFICE, f"office\t{office}", "an office may mail 100 new addresses a day")
+    take_shared(connection, _MAILS_BY_AN_OFFICE, f"office\t{office}", N_("an office may mail 100 new addresses a day"))
 
 
 def new_feed(state: SiteState, visitor: Visitor, seed: str | None = None) -> str:

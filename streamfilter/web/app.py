@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamfilter.errors import BusError, RecordError, StreamfilterError
 from streamfilter.inbox.database import DatabaseError
 from streamfilter.inbox.withdrawals import Withdrawn
+from streamfilter.locales import N_
 from streamfilter.runtime import PATHS
 from streamfilter.web import (
     desk_pages,
@@ -68,6 +69,17 @@ ROUTERS = [
 ]
 # Their own messages name the operator's hosts, and go to the log alone.
 _OUTAGES: dict[type, str] = {BusError: "the bus cannot be reached", DatabaseError: "the database cannot be reached"}
+_HEADINGS = {
+    400: N_("Bad request"),
+    403: N_("Forbidden"),
+    404: N_("Not found"),
+    405: N_("Method not allowed"),
+    409: N_("Conflict"),
+    412: N_("Precondition failed"),
+    422: N_("That did not work"),
+    429: N_("Too many requests"),
+    503: N_("Service unavailable"),
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; connect-src 'self'; "
@@ -125,8 +137,8 @@ def _refusal(request: Request, error: Exception) -> Response:
     if status == 401:
         response = sign_in.sign_in_page(request, status, _asked_for(request))
     else:
-        detail = "the service is having trouble: try again in a moment" if status == 503 else detail
-        heading = "That did not work" if status == 422 else HTTPStatus(status).phrase.capitalize()
+        detail = N_("the service is having trouble: try again in a moment") if status == 503 else detail
+        heading = _HEADINGS.get(status) or HTTPStatus(status).phrase.capitalize()
         response = render(request, "error.html", status, heading=heading, detail=detail)
     response.headers.update(headers or {})
     return response

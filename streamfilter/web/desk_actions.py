@@ -16,6 +16,7 @@ from streamfilter.events.outputs import MAX_NOTE, notification_id
 from streamfilter.inbox import archive, audit, offices, outcomes, withdrawals
 from streamfilter.inbox.archive import Version, document_key
 from streamfilter.inbox.audit import Actor
+from streamfilter.locales import N_
 from streamfilter.members import groups
 from streamfilter.model.explanation import quote
 from streamfilter.routing.standing import Standing, standings
@@ -50,7 +51,7 @@ def send(state: SiteState, actor: Actor, key: str, to: Recipients) -> int:
     """
     database, version = state.database, reading.chosen(archive.versions_of(state.database, (), key))
     if archive.withdrawal_of(database, key):
-        raise HTTPException(409, "this document was withdrawn: reinstate it before sending it")
+        raise HTTPException(409, N_("this document was withdrawn: reinstate it before sending it"))
     document = archive.document_of(database, version)
     addressed = _addressed(state, to, document)
     have = set(map(state.directory.canonical, outcomes.already_have(database, version)))
@@ -68,7 +69,7 @@ def set_queued(state: SiteState, actor: Actor, key: str, queued: bool) -> None:
     """Dismiss a document that reached nobody, or put it back in the queue."""
     version = reading.chosen(archive.versions_of(state.database, (), key))
     if not outcomes.set_queued(state.database, key, queued):
-        raise HTTPException(409, "only a document that reached nobody can be in the queue")
+        raise HTTPException(409, N_("only a document that reached nobody can be in the queue"))
     audit.record(state.database, actor, "requeue" if queued else "dismiss", version.details.id)
 
 
@@ -77,7 +78,7 @@ def withdraw(state: SiteState, actor: Actor, document_id: str, reason: str | Non
     if archive.withdrawal_of(state.database, document_key(document_id)) and not reason:
         return
     if not withdrawals.is_known(state.database, document_id) and not announced.published_ids(state.bus, [document_id]):
-        raise HTTPException(404, "there is no such document")
+        raise HTTPException(404, N_("there is no such document"))
     [record] = announced.withdraw(state.bus, [document_id], reason)
     with state.database.writing() as connection:
         withdrawals.apply(connection, {document_id: record})
@@ -104,13 +105,15 @@ def _addressed(state: SiteState, to: Recipients, document: Document) -> set[str]
     named = {one if one in known else directory.known(one, others) for one in to.mp_ids}
     away = {mp_id: why for mp_id, entry in directory.roster.items() if (why := entry.absence(today))}
     if absent := sorted(named.intersection(away)):
-        raise RecordError(f"{absent[0]} is sent nothing. The roster says: {away[absent[0]]}")
+        raise RecordError(
+            N_("%(member)s is sent nothing. The roster says: %(status)s", member=absent[0], status=away[absent[0]])
+        )
     named.update(_members_of(groups.committees(directory), to.committees, "committee"))
     named.update(_members_of(groups.parties(directory), to.parties, "party"))
     if not (sitting := named.difference(away, directory.erased)):
-        raise RecordError("choose at least one sitting member, committee or party")
+        raise RecordError(N_("choose at least one sitting member, committee or party"))
     if document.only_for is not None and sitting.difference(map(directory.canonical, document.only_for)):
-        raise RecordError("this document was published for named members alone, and cannot be sent to others")
+        raise RecordError(N_("this document was published for named members alone, and cannot be sent to others"))
     return sitting
 
 
@@ -118,7 +121,11 @@ def _members_of(known: dict[str, list[str]], names: Iterable[str], kind: str) ->
     by_name = {groups.plain(name): mp_ids for name, mp_ids in known.items()}
     for name in names:
         if groups.plain(name) not in by_name:
-            raise RecordError(f"the roster has no {kind} “{name}”")
+            raise RecordError(
+                N_("the roster has no party “%(name)s”", name=name)
+                if kind == "party"
+                else N_("the roster has no committee “%(name)s”", name=name)
+            )
         yield from by_name[groups.plain(name)]
 
 

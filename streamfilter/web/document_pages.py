@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from streamfilter.inbox import archive, outcomes, withdrawals
 from streamfilter.inbox import notifications as inbox
+from streamfilter.locales import N_
 from streamfilter.web import reading
 from streamfilter.web.access import Anyone, SignedIn
 from streamfilter.web.pages import address, page_router, redirect, render
@@ -65,12 +66,12 @@ def download_original(
     """The file that a version came as. It is always a download, so that uploaded HTML never runs as our page."""
     original = reading.chosen(reading.readable(state, visitor.ids, key), version).details.streamfilter_original
     if original is None:
-        raise HTTPException(404, "this document did not come as a file")
+        raise HTTPException(404, N_("this document did not come as a file"))
     try:
         content = state.originals.read(original.sha256)
         first = next(content, b"")
     except FileNotFoundError:
-        raise HTTPException(404, "the original file is missing from the store: tell the operator") from None
+        raise HTTPException(404, N_("the original file is missing from the store: tell the operator")) from None
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(original.name, safe='')}"}
     return StreamingResponse(chain([first], content), headers=headers, media_type="application/octet-stream")
 

@@ -15,6 +15,7 @@ from streamfilter.inbox.archive import document_key
 from streamfilter.inbox.drafts import Draft
 from streamfilter.ingest import ReadOptions, Report, Upload, limits, read_documents
 from streamfilter.ingest.strings import digest, slug
+from streamfilter.locales import N_
 from streamfilter.web import desk_actions, excerpts
 from streamfilter.web.access import AtDesk
 from streamfilter.web.actions import Number
@@ -46,11 +47,13 @@ def upload(
     request: Request, state: State, files: Annotated[list[Upload], Depends(_files)], publisher: Publishing
 ) -> Response:
     if not files:
-        return _form(request, state, problem="choose a file first")
+        return _form(request, state, problem=N_("choose a file first"))
     report, options = Report(), ReadOptions(ocr=state.settings.ocr, time_zone=state.settings.time_zone)
     found = list(islice(read_documents(files, report, options, publisher.documents_index), MAX_DRAFTS + 1))
     if len(found) > MAX_DRAFTS:
-        return _form(request, state, problem=f"one upload may hold {MAX_DRAFTS} documents, and this has more")
+        return _form(
+            request, state, problem=N_("one upload may hold %(num)s documents, and this has more", num=MAX_DRAFTS)
+        )
     numbers = [drafts.add(state.database, document) for document in found]
     if report.problems:
         return _form(request, state, report=report)
@@ -99,7 +102,7 @@ def change_draft(
         if action == "check":
             return redirect(f"/desk/drafts/{number}")
         if archive.withdrawal_of(database, document_key(draft.document.id)):
-            raise RecordError("this is a version of a withdrawn document: reinstate that first")
+            raise RecordError(N_("this is a version of a withdrawn document: reinstate that first"))
         fitting = publisher.within_limit([drafts.with_file(database, draft)], report := Report())
         if not publisher.for_source("desk").documents(fitting).published:
             raise RecordError(report.problems[0].reason)
@@ -114,7 +117,7 @@ def change_draft(
 
 def _draft(state: SiteState, number: int) -> Draft:
     if (draft := drafts.get(state.database, number)) is None:
-        raise HTTPException(404, "this draft has been published or discarded")
+        raise HTTPException(404, N_("this draft has been published or discarded"))
     return draft
 
 

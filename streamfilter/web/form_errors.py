@@ -3,32 +3,34 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from streamfilter.locales import N_, joined
+
 _LABELS = {
-    "q": "Search",
-    "title": "Title",
-    "text": "Text",
-    "tags": "Tags",
-    "volume": "Volume",
-    "interests": "Declared interests",
-    "always_words": "Words to send",
-    "always_tags": "Tags to send",
-    "mute_words": "Words to mute",
-    "mute_tags": "Tags to mute",
-    "struck_words": "Struck words",
-    "until": "Pause until",
-    "date": "Date",
-    "date_from": "From",
-    "date_to": "Until",
-    "note": "Note",
-    "reason": "Reason",
-    "hour": "Digest at",
-    "time_zone": "Time zone",
+    "q": N_("Search"),
+    "title": N_("Title"),
+    "text": N_("Text"),
+    "tags": N_("Tags"),
+    "volume": N_("Volume"),
+    "interests": N_("Declared interests"),
+    "always_words": N_("Words to send"),
+    "always_tags": N_("Tags to send"),
+    "mute_words": N_("Words to mute"),
+    "mute_tags": N_("Tags to mute"),
+    "struck_words": N_("Struck words"),
+    "until": N_("Pause until"),
+    "date": N_("Date"),
+    "date_from": N_("From"),
+    "date_to": N_("Until"),
+    "note": N_("Note"),
+    "reason": N_("Reason"),
+    "hour": N_("Digest at"),
+    "time_zone": N_("Time zone"),
 }
 
 
 def in_words(errors: Iterable[Mapping[str, Any]]) -> str:
     """Sentences for the first few of pydantic's errors. They repeat no value."""
-    return " ".join(list(dict.fromkeys(map(_sentence, errors)))[:3])
+    return joined(*list(dict.fromkeys(map(_sentence, errors)))[:3])
 
 
 def _sentence(error: Mapping[str, Any]) -> str:
@@ -36,18 +38,23 @@ def _sentence(error: Mapping[str, Any]) -> str:
     entry = next((part + 1 for part in error["loc"] if isinstance(part, int)), None)
     kind, context = error["type"], error.get("ctx", {})
     if kind == "value_error":  # our own validators write for people
-        reason = str(context["error"]).removesuffix(".")
-        return f"“{label}”: {reason}." if label else f"{reason}."
+        reason = str(context["error"])
+        return N_("“%(label)s”: %(reason)s.", label=label, reason=reason) if label else N_("%(reason)s.", reason=reason)
     if label is None:
-        return "This address or form is not one that the site gave. Go back, reload the page and try again."
+        return N_("This address or form is not one that the site gave. Go back, reload the page and try again.")
     if kind == "string_too_long" and entry:
-        return f"Entry {entry} of “{label}” is too long. The limit is {context['max_length']:,} characters."
+        return N_(
+            "Entry %(entry)s of “%(label)s” is too long. The limit is %(num)s characters.",
+            entry=entry,
+            label=label,
+            num=context["max_length"],
+        )
     if kind == "string_too_long":
-        return f"“{label}” is too long. The limit is {context['max_length']:,} characters."
+        return N_("“%(label)s” is too long. The limit is %(num)s characters.", label=label, num=context["max_length"])
     if kind == "too_long":
-        return f"“{label}” has too many entries. The limit is {context['max_length']:,}."
+        return N_("“%(label)s” has too many entries. The limit is %(num)s.", label=label, num=context["max_length"])
     if kind.startswith("date_"):
-        return f"“{label}” needs a date, such as 2030-09-01."
+        return N_("“%(label)s” needs a date, such as 2030-09-01.", label=label)
     if kind == "missing":
-        return f"“{label}” needs a value."
-    return f"“{label}” cannot take that value."
+        return N_("“%(label)s” needs a value.", label=label)
+    return N_("“%(label)s” cannot take that value.", label=label)

@@ -9,6 +9,7 @@ from streamfilter.errors import RecordError
 from streamfilter.inbox import audit, invitations
 from streamfilter.inbox.audit import Actor
 from streamfilter.inbox.tokens import Grant
+from streamfilter.locales import N_
 from streamfilter.web.access import MAX_BODY, AtDesk, require
 from streamfilter.web.pages import page_router, redirect, render
 from streamfilter.web.state import SiteState, State
@@ -50,7 +51,7 @@ def _invitees(state: SiteState) -> list[invitations.Invitee]:
 
 def _invite(state: SiteState, actor: Actor, again: bool) -> int:
     if not state.settings.smtp_host:
-        raise RecordError("invitations need a mail server: the operator must set smtp_host")
+        raise RecordError(N_("invitations need a mail server: the operator must set smtp_host"))
     queued = invitations.invite_roster(state.database, state.directory, again=again)
     audit.record(state.database, actor, "invite", "the roster", addresses=queued)
     return queued

@@ -10,6 +10,7 @@ from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAut
 from authlib.integrations.requests_client import OAuth2Session
 
 from streamfilter.errors import StreamfilterError
+from streamfilter.locales import N_
 from streamfilter.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,9 @@ class Provider:
                 claims = dict(self._client.userinfo(token={**token, "userinfo": claims}))
         if not claims.get("email") or not any(claims.get(name) in (True, "true") for name in _VERIFIED):
             log.warning("OpenID Connect: the provider gave no address with %s", " or ".join(_VERIFIED))
-            raise ProviderError("Your organisation’s account has no verified email address, so it cannot sign in here.")
+            raise ProviderError(
+                N_("Your organisation’s account has no verified email address, so it cannot sign in here.")
+            )
         return str(claims["email"])
 
 
@@ -85,7 +88,11 @@ def _reporting() -> Iterator[None]:
         yield
     except AuthlibBaseError as error:
         log.warning("OpenID Connect: %s", error)
-        raise ProviderError("The answer from your organisation’s sign-in service was not valid. Try again.") from None
+        raise ProviderError(
+            N_("The answer from your organisation’s sign-in service was not valid. Try again.")
+        ) from None
     except (OSError, ValueError, RuntimeError) as error:  # no answer, or one that is not the protocol's
         log.warning("OpenID Connect: %s", error)
-        raise ProviderError("Your organisation’s sign-in service cannot be reached. Try again shortly.", 502) from None
+        raise ProviderError(
+            N_("Your organisation’s sign-in service cannot be reached. Try again shortly."), 502
+        ) from None

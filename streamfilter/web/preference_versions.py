@@ -7,13 +7,14 @@ from typing import Any
 from fastapi import HTTPException
 
 from streamfilter.events import Preferences
+from streamfilter.locales import N_
 
 
 class ChangedMeanwhile(HTTPException):
     """The preferences are no longer those that the change was based on."""
 
     def __init__(self) -> None:
-        super().__init__(412, "the preferences have changed since they were read: get them again")
+        super().__init__(412, N_("the preferences have changed since they were read: get them again"))
 
 
 def snapshot(preferences: Preferences) -> str:

@@ -12,6 +12,7 @@ from streamfilter.inbox import archive, outcomes, withdrawals
 from streamfilter.inbox.archive import Filters, Version
 from streamfilter.inbox.notifications import MAX_ID, Item
 from streamfilter.inbox.offices import Ids
+from streamfilter.locales import N_
 from streamfilter.web import excerpts
 from streamfilter.web.changes import Changes, changes
 from streamfilter.web.state import SiteState
@@ -45,7 +46,7 @@ class WithdrawnError(HTTPException):
     """An office asked for a withdrawn document. Only one that had it learns its title, and why."""
 
     def __init__(self, withdrawal: Withdrawal, title: str | None) -> None:
-        super().__init__(410, "this document was withdrawn")
+        super().__init__(410, N_("this document was withdrawn"))
         self.withdrawal, self.title = withdrawal, title
 
 
@@ -82,7 +83,7 @@ def readable(state: SiteState, ids: Ids, key: str) -> list[Version]:
 def chosen(versions: list[Version], number: int | None = None) -> Version:
     """The version with this number, or the latest. A document for others is not told from one that does not exist."""
     if not versions or (number or 0) > len(versions):
-        raise HTTPException(404, "there is no such document")
+        raise HTTPException(404, N_("there is no such document"))
     return versions[(number or 0) - 1]
 
 

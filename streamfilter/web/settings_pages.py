@@ -1,6 +1,5 @@
 """The pages on which an office chooses what it gets, and how."""
 
-import calendar
 import datetime as dt
 import re
 import secrets
@@ -17,6 +16,7 @@ from streamfilter.errors import RecordError
 from streamfilter.events import Preferences
 from streamfilter.inbox import links, offices, staff, tokens
 from streamfilter.inbox import notifications as inbox
+from streamfilter.locales import N_
 from streamfilter.text.rule_syntax import RuleSyntaxError
 from streamfilter.web import actions, rule_preview
 from streamfilter.web.access import SignedIn, Visitor
@@ -80,14 +80,14 @@ def save_preferences(
     except ChangedMeanwhile:
         shown = Preferences.parse(b'{"mp_id":"base",' + str(base).encode()[1:])
         both = merged(shown, typed, state.directory.preferences_of(visitor.ids[0]))
-        problem = (
-            "Someone else saved these preferences while you were editing, so yours are not saved yet. "
-            "The form now has their changes and yours. Check it, and save again."
+        problem = N_(
+            "Someone else saved these preferences while you were editing, so yours are not saved yet. The form "
+            "now has their changes and yours. Check it, and save again."
         )
         return _preferences_page(request, state, visitor, both, status=409, problem=problem)
     except RuleSyntaxError:
         doubts = rule_preview.doubtful(state, actions.changed_preferences(state, visitor, typed))
-        problem = "Nothing was saved, because a rule cannot be read."
+        problem = N_("Nothing was saved, because a rule cannot be read.")
         return _preferences_page(request, state, visitor, changes, status=422, problem=problem, doubts=doubts)
     except RecordError as error:
         return _preferences_page(request, state, visitor, changes, status=422, problem=str(error))
@@ -136,7 +136,7 @@ def alter_subscription(
 @router.post("/delivery/time-zone")
 def set_time_zone(state: State, visitor: SignedIn, time_zone: Text) -> Response:
     if time_zone not in _time_zones(state.settings.time_zone):
-        raise RecordError("choose a time zone from the list")
+        raise RecordError(N_("choose a time zone from the list"))
     offices.save(state.database, visitor.ids, time_zone=time_zone)
     return redirect("/delivery?saved=1")
 
@@ -153,7 +153,7 @@ def pause(
         zone = ZoneInfo(offices.load(connection, visitor.ids).time_zone or state.settings.time_zone)
     end = dt.datetime.combine(until, dt.time(), zone).timestamp() if until else offices.FOR_EVER
     if paused and end <= time.time():
-        return _delivery_page(request, state, visitor, status=422, problem="choose a day after today, or none")
+        return _delivery_page(request, state, visitor, status=422, problem=N_("choose a day after today, or none"))
     offices.save(state.database, visitor.ids, paused_until=end if paused else None)
     return redirect("/delivery?saved=1")
 
@@ -219,7 +219,6 @@ def _delivery_page(request: Request, state: SiteState, visitor: Visitor, **more:
         "for_ever": offices.FOR_EVER,
         "zone": zone.key,
         "zones": sorted({zone.key, *_time_zones(state.settings.time_zone)}),
-        "weekdays": list(calendar.day_name),
         "local": lambda instant: dt.datetime.fromtimestamp(instant, zone),
         "digest_time": lambda one: one.next_digest or one.digest_after(now, zone),
         "has_feed": tokens.has_feed(state.database, visitor.ids, visitor.token_id),

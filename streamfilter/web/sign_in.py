@@ -10,10 +10,12 @@ from fastapi.responses import RedirectResponse
 
 from streamfilter.delivery.schedule import RateLimit
 from streamfilter.errors import RecordError
-from streamfilter.inbox import audit, links, staff, tokens
+from streamfilter.inbox import audit, links, people, staff, tokens
 from streamfilter.inbox.links import Link
 from streamfilter.inbox.tokens import Grant
+from streamfilter.locales import LANGUAGES, N_
 from streamfilter.web.access import Anyone, SignedIn, Visitor, admitted, cookie_name, office_of, refuse_other_sites
+from streamfilter.web.language import COOKIE_SUFFIX
 from streamfilter.web.oidc import CALLBACK, Attempt, Provider, ProviderError
 from streamfilter.web.pages import Text, page_router, redirect, render
 from streamfilter.web.rate_limits import take_shared
@@ -64,14 +66,14 @@ def ask_for_link(request: Request, state: State, email: Text = "", back: Text = 
     """Queue a link. Whether the address is known is not looked up here, so neither answer nor timing can show it."""
     refuse_other_sites(request)
     if not state.settings.smtp_host:
-        raise HTTPException(404, "this service sends no email")
+        raise HTTPException(404, N_("this service sends no email"))
     state.sign_ins.take(_client(request))
     try:
         address = staff.identity(email)
     except RecordError as error:
         return sign_in_page(request, 422, back, problem=str(error), email=email)
     with state.database.writing() as connection:
-        refusal = "five links have been asked for lately. Use the latest, or try again in a quarter of an hour"
+        refusal = N_("five links have been asked for lately. Use the latest, or try again in a quarter of an hour")
         take_shared(connection, _LINKS_TO_AN_ADDRESS, f"sign-in\t{address}", refusal)
         links.queue(connection, "sign-in", address, back=_storable(back))
     return redirect("/sign-in/sent")
@@ -98,12 +100,12 @@ def return_from_provider(request: Request, site: State, code: str = "", state: s
     provider, kept = _provider(site), request.cookies.get(f"{cookie_name(site)}-attempt", "").split(".", 3)
     if len(kept) < 4 or not all(kept[:3]) or not hmac.compare_digest(kept[0].encode(), state.encode()):
         return _refused(
-            request, site, 401, "/", "this sign-in was not begun in this browser, or took too long. Try again"
+            request, site, 401, "/", N_("this sign-in was not begun in this browser, or took too long. Try again")
         )
     back = unquote(kept[3])
     try:
         if not code:
-            raise ProviderError("The sign-in was cancelled, or your organisation did not allow it.")
+            raise ProviderError(N_("The sign-in was cancelled, or your organisation did not allow it."))
         response = _enter_as(request, site, provider.verified_address(code, Attempt(*kept[:3])), back)
     except ProviderError as error:
         response = _refused(request, site, error.status, back, str(error))
@@ -119,10 +121,20 @@ def switch_office(state: State, visitor: SignedIn, office: Text = "") -> Respons
 def switch(state: SiteState, visitor: Visitor, token_id: str) -> None:
     """Move the visitor's session to another office that they work for."""
     if token_id not in dict(visitor.other_offices):
-        raise HTTPException(404, "you do not work for that office")
+        raise HTTPException(404, N_("you do not work for that office"))
     tokens.move_session(state.database, visitor.credential, token_id)
     if grant := tokens.by_id(state.database, token_id):
         _note(state, grant)
+
+
+@router.post("/language")
+def choose_language(request: Request, state: State, visitor: Anyone, language: Text = "", back: Text = "/") -> Response:
+    """Keep the choice, or with none forget it. The cookie serves whoever has no account, and the sign-in page."""
+    if language and language not in LANGUAGES:
+        raise RecordError(N_("choose a language from the list"))
+    if visitor.person:
+        people.choose_language(state.database, visitor.person.email, language or None)
+    return _with_cookie(request, state, redirect(back), language, 365 * tokens.DAY if language else 0, COOKIE_SUFFIX)
 
 
 @router.post("/sign-out")
@@ -149,7 +161,9 @@ def _enter_as(request: Request, state: SiteState, address: str, back: str) -> Re
     with suppress(RecordError):
         if grant := _grant_of(state, staff.identity(address)):
             return _enter(request, state, grant, back)
-    problem = f"No office has the address {address[:254]}. Ask the office to add you, or the library."
+    problem = N_(
+        "No office has the address %(address)s. Ask the office to add you, or the library.", address=address[:254]
+    )
     return _refused(request, state, 403, back, problem)
 
 
@@ -188,15 +202,15 @@ def _note(state: SiteState, grant: Grant) -> None:
 def _refused(request: Request, state: SiteState, status: int, back: str, problem: str = "") -> Response:
     """Count the failure. What is valid is never refused, so nobody can lock out others behind the same router."""
     state.sign_ins.take(_client(request))
-    problem = (
-        problem or "that link or token does not open an inbox. It may have been used, have expired or been revoked"
+    problem = problem or N_(
+        "that link or token does not open an inbox. It may have been used, have expired or been revoked"
     )
     return sign_in_page(request, status, back, problem=problem)
 
 
 def _provider(state: SiteState) -> Provider:
     if state.provider is None:
-        raise HTTPException(404, "this service has no sign-in through an organisation")
+        raise HTTPException(404, N_("this service has no sign-in through an organisation"))
     return state.provider
 
 

@@ -12,6 +12,7 @@ from streamfilter.errors import RecordError
 from streamfilter.inbox import invitations, links, staff, tokens
 from streamfilter.inbox import tables as t
 from streamfilter.inbox.invitations import Progress
+from streamfilter.locales import N_
 from streamfilter.web import actions
 from streamfilter.web.access import MAX_BODY, Member, SignedIn, Visitor
 from streamfilter.web.pages import Text, page_router, redirect, render
@@ -72,9 +73,9 @@ def remove_person(state: State, member: Member, token_id: str) -> None:
     emails = {one.email for one in people if one.id == token_id}
     ended = {one.id for one in people if one.email in emails} | {one.id for one in issued if one.id == token_id}
     if not ended:
-        raise HTTPException(404, "this office has no such person")
+        raise HTTPException(404, N_("this office has no such person"))
     if ended >= {one.id for one in people if one.allowed} | {one.id for one in issued}:
-        raise RecordError("nobody else could open this inbox: add another person first")
+        raise RecordError(N_("nobody else could open this inbox: add another person first"))
     for one in ended:
         tokens.revoke(state.database, id=one)
 

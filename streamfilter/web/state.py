@@ -17,6 +17,7 @@ from streamfilter.errors import BusError, ModelError, RecordError
 from streamfilter.events import Document, Routing
 from streamfilter.inbox import health, links
 from streamfilter.inbox.database import Database, DatabaseError
+from streamfilter.locales import N_
 from streamfilter.members import Directory
 from streamfilter.members.cache import RosterCache
 from streamfilter.model.model import Model
@@ -56,15 +57,15 @@ class SiteState:
         self._bus: Bus | None = None
         self._router: Router | None = None
         self.provider = Provider(settings) if settings.oidc_issuer else None
-        self.saves = LocalLimit(RateLimit(60, 60), "preferences may change 60 times a minute")
+        self.saves = LocalLimit(RateLimit(60, 60), N_("preferences may change 60 times a minute"))
         """For each office. Each change makes every filter rebuild its rules."""
-        self.sign_ins = LocalLimit(RateLimit(60, 60), "there have been too many attempts to sign in: wait a minute")
+        self.sign_ins = LocalLimit(RateLimit(60, 60), N_("there have been too many attempts to sign in: wait a minute"))
         """For each client: links asked for, and sign-ins that failed."""
         self.earlier_matches: dict[str, tuple[object, float, list[str]]] = {}
         """For each office: what they were chosen by, until when they hold, and the documents' keys."""
         self._announced = False
         self._suggester: Suggester | None = None
-        self.previews = LocalLimit(RateLimit(30, 60), "an office may preview its rules 30 times a minute")
+        self.previews = LocalLimit(RateLimit(30, 60), N_("an office may preview its rules 30 times a minute"))
         self._preview = Preview()
         self._scoring, self._previewing = threading.Lock(), threading.Lock()
         self._stack = ExitStack()
@@ -107,7 +108,9 @@ class SiteState:
         model = self.watcher.model or (self.model_is_loading() and self.watcher.wait(_START_SECONDS))
         if not model:
             if self.watcher.error or self.model_is_loading() or not needs_no_model(self.directory):
-                raise ModelError("the model cannot be loaded" if self.watcher.error else "there is no model yet")
+                raise ModelError(
+                    N_("the model cannot be loaded") if self.watcher.error else N_("there is no model yet")
+                )
             model = self.watcher.model or untrained(self.settings.language)
         arguments = model, self.directory, dt.date.today()
         with self._scoring:

@@ -96,7 +96,7 @@ def test_no_office_learns_of_anothers_alerts_or_of_what_is_for_named_others(site
 def test_the_desk_alone_may_change_documents_and_may_change_nothing_of_an_office(site):
     desks = "/desk", "/v1/documents/", "/v1/recipients", "/v1/dismissals", "/v1/reinstatements", "/v1/invitations"
     for method, path in ROUTES:
-        if method != "GET" and not path.startswith(("/sign-", "/unsubscribe", "/confirm")):
+        if method != "GET" and not path.startswith(("/sign-", "/unsubscribe", "/confirm", "/language")):
             for caller, headers in site.callers.items():
                 if caller == "desk" or path.startswith(desks):
                     url = min(addresses(site, path, "unknown"))

@@ -31,12 +31,13 @@ class Message(NamedTuple):
 
 
 class Wording(NamedTuple):
-    """A channel's card on the delivery page."""
+    """A channel's card on the delivery page. Mark its sentences with `N_`."""
 
     title: str
     description: str
-    noun: str
-    """What a target is called, with its article, such as `an address`."""
+    label: str
+    """Of the field for a new target, such as `Add an address`."""
+    button: str
     example: str
     input_type: str = "url"
     """Of the HTML field."""

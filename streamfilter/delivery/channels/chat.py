@@ -9,9 +9,10 @@ import orjson
 
 from streamfilter.delivery.channels.base import Message, Recipient
 from streamfilter.delivery.channels.webhook import Webhook
-from streamfilter.delivery.rendering import line, long_date, term
+from streamfilter.delivery.rendering import line, term
 from streamfilter.delivery.schedule import RateLimit
 from streamfilter.inbox.notifications import Item
+from streamfilter.locales.local import gettext, long_date
 
 ALERTS_AN_HOUR = 20
 MOST_BYTES = 12_000
@@ -54,31 +55,37 @@ class Chat(Webhook):
         data, name = item.data, _cut(to.name, _TITLE)
         lines = [self._title(item)._replace(bold=True)]
         if data.note:
-            lines.append(Line(f"Note from the library: {_cut(data.note, _PASSAGE)}"))
+            lines.append(Line(gettext("Note from the library: %(text)s") % {"text": _cut(data.note, _PASSAGE)}))
         if data.passage:
-            lines.append(Line(f"“{_cut(data.passage, _PASSAGE)}”"))
+            lines.append(Line(gettext("“%(text)s”") % {"text": _cut(data.passage, _PASSAGE)}))
         if data.terms:
             reason = {
-                "model": "For {name}, because of: {terms}",
-                "interest": "For {name}, because of the interest: {terms}",
-                "committee": "For {name}, as a member of: {terms}",
-                "rule": "For {name}, because of the always-send rule: {terms}",
-                "mention": "For {name}, because it names: {terms}",
-            }.get(data.cause, "For {name}, because of: {terms}")
+                "model": gettext("For %(name)s, because of: %(terms)s"),
+                "interest": gettext("For %(name)s, because of the interest: %(terms)s"),
+                "committee": gettext("For %(name)s, as a member of: %(terms)s"),
+                "rule": gettext("For %(name)s, because of the always-send rule: %(terms)s"),
+                "mention": gettext("For %(name)s, because it names: %(terms)s"),
+            }.get(data.cause, gettext("For %(name)s, because of: %(terms)s"))
             terms = ", ".join(term(one, data.cause) for one in data.terms)
-            lines.append(Line(reason.format(name=name, terms=_cut(terms, _REASON))))
+            lines.append(Line(reason % {"name": name, "terms": _cut(terms, _REASON)}))
         if data.date:
             lines.append(Line(long_date(data.date)))
         return Message(item.event_id, orjson.dumps(self.payload(lines)))
 
     def digest(self, to: Recipient, items: Sequence[Item], more: int, due: float) -> Message:
         """The best titles that fit, and the number of the rest."""
-        heading = "Weekly digest for {name}, {date}" if to.schedule == "weekly" else "Daily digest for {name}, {date}"
-        first = Line(heading.format(name=_cut(to.name, _TITLE), date=long_date(to.now.date())), bold=True)
+        heading = (
+            gettext("Weekly digest for %(name)s, %(date)s")
+            if to.schedule == "weekly"
+            else gettext("Daily digest for %(name)s, %(date)s")
+        )
+        first = Line(heading % {"name": _cut(to.name, _TITLE), "date": long_date(to.now.date())}, bold=True)
         for count in range(min(len(items), _DIGEST_TITLES), -1, -1):
             lines = [first, *map(self._title, items[:count])]
             if rest := len(items) - count + more:
-                lines.append(Line(f"More documents in the inbox: {rest}", f"{self.settings.site_url}/"))
+                lines.append(
+                    Line(gettext("More documents in the inbox: %(num)s") % {"num": rest}, f"{self.settings.site_url}/")
+                )
             if len(body := orjson.dumps(self.payload(lines))) <= MOST_BYTES:
                 break
         return Message(f"digest {due}", body)
@@ -86,7 +93,10 @@ class Chat(Webhook):
     def _title(self, item: Item) -> Line:
         """It leads to the inbox. A link to the source would make the chat service fetch the document."""
         title = _cut(item.title, _TITLE)
-        return Line(f"Updated: {title}" if item.updated else title, f"{self.settings.site_url}/items/{item.id}")
+        return Line(
+            gettext("Updated: %(title)s") % {"title": title} if item.updated else title,
+            f"{self.settings.site_url}/items/{item.id}",
+        )
 
 
 def _cut(text: str, most: int) -> str:

@@ -11,11 +11,13 @@ from email.policy import SMTP
 from email.utils import format_datetime, formataddr
 
 from streamfilter.delivery.channels.base import Channel, Message, Recipient, Wording
-from streamfilter.delivery.rendering import environment, line, long_date
+from streamfilter.delivery.rendering import environment, line
 from streamfilter.delivery.schedule import RateLimit
 from streamfilter.delivery.smtp import MailServer
 from streamfilter.inbox.addresses import checked_address
 from streamfilter.inbox.notifications import Item
+from streamfilter.locales import N_
+from streamfilter.locales.local import gettext, long_date, ngettext
 from streamfilter.settings import Settings
 
 _SUBJECT_LENGTH = 160
@@ -38,12 +40,21 @@ class Email(Channel):
 
     @property
     def wording(self) -> Wording:
-        description = (
-            f"Each address has its own schedule. “At once” sends up to {self.settings.emails_per_hour} emails an hour: "
-            "the rest, and old documents, come in a daily digest."
+        description = N_(
+            "Each address has its own schedule. “At once” sends up to %(num)s emails an hour: the rest, and old "
+            "documents, come in a daily digest.",
+            num=self.settings.emails_per_hour,
         )
         # Not a field of type `email`, in which Chromium turns straße.de into strasse.de.
-        return Wording("Email", description, "an address", "office@example.org", "text", several=True)
+        return Wording(
+            N_("Email"),
+            description,
+            N_("Add an address"),
+            N_("Add address"),
+            "office@example.org",
+            "text",
+            several=True,
+        )
 
     @property
     def rate(self) -> RateLimit:
@@ -58,13 +69,16 @@ class Email(Channel):
 
     def alert(self, to: Recipient, item: Item) -> Message:
         """The versions of a document share a thread."""
-        subject = "Updated: " * item.updated + item.title
+        subject = gettext("Updated: %(title)s") % {"title": item.title} if item.updated else item.title
         return self._compose(to, item.event_id, subject, None, [item], 0, thread=f"item {item.id}")
 
     def digest(self, to: Recipient, items: Sequence[Item], more: int, due: float) -> Message:
-        heading = "Weekly digest" if to.schedule == "weekly" else "Daily digest"
-        count = f"{len(items)} document{'s' * (len(items) != 1)}"
-        subject = f"{heading}, {long_date(to.now.date())}: {count} for {to.name}"
+        heading = gettext("Weekly digest") if to.schedule == "weekly" else gettext("Daily digest")
+        subject = ngettext(
+            "%(heading)s, %(date)s: %(num)s document for %(name)s",
+            "%(heading)s, %(date)s: %(num)s documents for %(name)s",
+            len(items),
+        ) % {"heading": heading, "date": long_date(to.now.date()), "num": len(items), "name": to.name}
         return self._compose(to, f"digest {due}", subject, heading, items, more)
 
     def letter(self, address: str, template: str, shown: Mapping[str, object]) -> Message:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from streamfilter.delivery.channels.base import Wording
 from streamfilter.delivery.channels.chat import ALERTS_AN_HOUR, Chat, Line
 from streamfilter.errors import RecordError
+from streamfilter.locales import N_
 
 _NOT_A_WEBHOOK = re.compile(r"https://(?!hooks\.slack\.com/services/)([\w-]+\.)*slack\.com(/|$)", re.IGNORECASE)
 
@@ -16,15 +17,19 @@ class Slack(Chat):
 
     wording = Wording(
         "Slack",
-        "Add an incoming webhook to a Slack channel, and paste its address here. Everyone in the channel sees the "
-        f"alerts. “At once” posts up to {ALERTS_AN_HOUR} an hour: the rest come in a daily digest.",
-        "a Slack webhook",
+        N_(
+            "Add an incoming webhook to a Slack channel, and paste its address here. Everyone in the channel sees"
+            " the alerts. “At once” posts up to %(num)s an hour: the rest come in a daily digest.",
+            num=ALERTS_AN_HOUR,
+        ),
+        N_("Add a Slack webhook"),
+        N_("Add Slack webhook"),
         "https://hooks.slack.com/services/…",
     )
 
     def check(self, target: str) -> str:
         if _NOT_A_WEBHOOK.match(target.strip()):
-            raise RecordError("an incoming webhook's address starts with https://hooks.slack.com/services/")
+            raise RecordError(N_("an incoming webhook's address starts with https://hooks.slack.com/services/"))
         return super().check(target)
 
     def payload(self, lines: Sequence[Line]) -> object:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from streamfilter.delivery.channels.base import Wording
 from streamfilter.delivery.channels.chat import ALERTS_AN_HOUR, Chat, Line
 from streamfilter.errors import RecordError
+from streamfilter.locales import N_
 
 _NOT_A_WEBHOOK = re.compile(r"https://teams\.(microsoft\.com|cloud\.microsoft|live\.com)(/|$)", re.IGNORECASE)
 _DATE_FUNCTION = re.compile(r"(?<=\{)(?=\{)")
@@ -17,15 +18,20 @@ class Teams(Chat):
 
     wording = Wording(
         "Microsoft Teams",
-        "In a Teams channel, add a workflow that posts webhook alerts, and paste its address here. Everyone in the "
-        f"channel sees the alerts. “At once” posts up to {ALERTS_AN_HOUR} an hour: the rest come in a daily digest.",
-        "a Teams webhook",
+        N_(
+            "In a Teams channel, add a workflow that posts webhook alerts, and paste its address here. Everyone "
+            "in the channel sees the alerts. “At once” posts up to %(num)s an hour: the rest come in a daily "
+            "digest.",
+            num=ALERTS_AN_HOUR,
+        ),
+        N_("Add a Teams webhook"),
+        N_("Add Teams webhook"),
         "https://….api.powerplatform.com/…",
     )
 
     def check(self, target: str) -> str:
         if _NOT_A_WEBHOOK.match(target.strip()):
-            raise RecordError("this is a link to Teams: paste the address that the channel's workflow gives")
+            raise RecordError(N_("this is a link to Teams: paste the address that the channel's workflow gives"))
         return super().check(target)
 
     def payload(self, lines: Sequence[Line]) -> object:

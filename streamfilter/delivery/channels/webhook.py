@@ -13,6 +13,7 @@ from streamfilter.delivery.channels.base import Channel, Message, Recipient, Wor
 from streamfilter.delivery.errors import SendError
 from streamfilter.errors import RecordError
 from streamfilter.inbox.notifications import Item
+from streamfilter.locales import N_
 from streamfilter.runtime import address_guard
 
 _LONGEST_RETRY_AFTER = 3600
@@ -27,9 +28,12 @@ class Webhook(Channel):
     final_statuses: ClassVar[frozenset[int]] = frozenset({410})
     """Those by which it says that it will take no more."""
     wording = Wording(
-        "Webhooks",
-        "For your own software. Each notification is posted as JSON, signed to the Standard Webhooks specification.",
-        "an endpoint",
+        N_("Webhooks"),
+        N_(
+            "For your own software. Each notification is posted as JSON, signed to the Standard Webhooks specification."
+        ),
+        N_("Add an endpoint"),
+        N_("Add endpoint"),
         "https://example.org/alerts",
     )
 
@@ -61,7 +65,11 @@ class Webhook(Channel):
         except (TimeoutError, httpx.TimeoutException):
             raise SendError(f"no answer in {self.settings.webhook_timeout:g} seconds") from None
         except (httpx.TransportError, OSError) as error:
-            cause = "its certificate is not trusted" if "CERTIFICATE_VERIFY" in str(error) else "the connection failed"
+            cause = (
+                N_("its certificate is not trusted")
+                if "CERTIFICATE_VERIFY" in str(error)
+                else N_("the connection failed")
+            )
             raise SendError(cause) from None
         if not response.is_success:
             wait = response.headers.get("retry-after", "")

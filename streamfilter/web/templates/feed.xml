@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
   <id>{{ urn("") }}</id>
-  <title>Documents for {{ name }}</title>
+  <title>{{ _("Documents for %(name)s", name=name) }}</title>
   <updated>{{ instant(updated) }}</updated>
   <author><name>streamfilter</name></author>
   <link rel="self" href="{{ site }}/feed/{{ token }}"/>
@@ -24,15 +24,15 @@
     {% endfor %}
     <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">
       {% if item.id in outdated %}
-      <p><strong>This is an earlier version. The document has been amended since, and the new version was not a match.</strong></p>
+      <p><strong>{{ _("This is an earlier version. The document has been amended since, and the new version was not a match.") }}</strong></p>
       {% endif %}
       {% if data.cause == "desk" %}
-      <p>Sent by the library. {{ data.note or "" }}</p>
+      <p>{{ _("Sent by the library.") }} {{ data.note or "" }}</p>
       {% endif %}
       {% if data.passage %}
       <blockquote>{{ data.passage }}</blockquote>
       {% endif %}
-      <p>{{ "Updated. " if item.updated }}{{ because[data.cause] ~ ": " ~ data.terms|map("term", data.cause)|join(", ") if data.terms }}</p>
+      <p>{{ _("Updated.") ~ " " if item.updated }}{{ _("%(label)s: %(text)s", label=because[data.cause]|translated, text=data.terms|map("term", data.cause)|join(", ")) if data.terms }}</p>
     </div></content>
   </entry>
   {% endfor %}

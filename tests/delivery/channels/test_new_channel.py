@@ -22,7 +22,7 @@ def paged(monkeypatch):
 
     class Pager(Channel):
         digests = True
-        wording = Wording("Pagers", "Beeps for each document.", "a pager", "555", "tel")
+        wording = Wording("Pagers", "Beeps for each document.", "Add a pager", "Add pager", "555", "tel")
 
         def check(self, target):
             if not target.strip().isdigit():
