@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from streamfilter.batching import batched
 from streamfilter.bus.interface import Message, Outgoing
 from streamfilter.bus.topics import Topics
 from streamfilter.errors import BusError
@@ -15,7 +16,7 @@ BATCH_MESSAGES = 4000
 
 Encoded = tuple[str, bytes | None, bytes | None]
 """Topic, key and value."""
-_Any = TypeVar("_Any", bound=Encoded | Message)
+_Any = TypeVar("_Any", bound=Encoded | Outgoing | Message)
 
 
 def decode_key(key: bytes | None) -> str | None:
@@ -37,14 +38,9 @@ def encode(
 
 
 def batches(messages: Iterable[_Any]) -> Iterator[list[_Any]]:
-    """Cut a stream of any length into pieces that bound the memory used."""
-    batch: list[_Any] = []
-    size = 0
-    for message in messages:
-        batch.append(message)
-        size += len((message.value if isinstance(message, Message) else message[2]) or b"")
-        if size >= BATCH_BYTES or len(batch) >= BATCH_MESSAGES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    """Cut a stream of messages into the batches that a bus takes at once."""
+    return batched(messages, _value_bytes, BATCH_BYTES, BATCH_MESSAGES)
+
+
+def _value_bytes(message: Encoded | Outgoing | Message) -> int:
+    return len((message.value if isinstance(message, Message) else message[2]) or b"")

@@ -11,19 +11,17 @@ from typing import Self
 import orjson
 
 from streamfilter.bus import Bus, Outgoing
-from streamfilter.bus.messages import MAX_MESSAGE_BYTES
+from streamfilter.bus.messages import MAX_MESSAGE_BYTES, batches
 from streamfilter.documents.originals import Originals
 from streamfilter.errors import RecordError
 from streamfilter.events import MAX_RECORD_BYTES, Document, Intervention, Refusal
 from streamfilter.events.inputs import FileDocument
 from streamfilter.ingest.document_index import DocumentIndex
-from streamfilter.ingest.limits import MB
 from streamfilter.ingest.report import Report
 from streamfilter.ingest.revisions import order_of, superseded
 from streamfilter.ingest.sitting_index import SittingIndex
 from streamfilter.members.authored import authored_copy
 
-_BATCH_BYTES, _BATCH_MESSAGES = 8 * MB, 10_000
 _REFUSALS_TOLD = 20
 """Of one file or request. A table may have a million bad rows."""
 
@@ -179,14 +177,8 @@ class Publisher:
 
     def _send(self, messages: Iterable[Outgoing]) -> int:
         """Publish in batches, so that the bus is not held while a file is being read. Returns the count."""
-        batch: list[Outgoing] = []
-        size = count = 0
-        for message in messages:
-            batch.append(message)
-            size, count = size + len(message.value or b""), count + 1
-            if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
-                self._bus.publish(batch)
-                batch, size = [], 0
-        if batch:
+        count = 0
+        for batch in batches(messages):
             self._bus.publish(batch)
+            count += len(batch)
         return count

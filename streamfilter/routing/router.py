@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from pydantic import ValidationError
 
+from streamfilter.batching import batched
 from streamfilter.errors import RecordError, describe
 from streamfilter.events import Document, Notification, Preferences
 from streamfilter.members import Directory
@@ -69,7 +70,8 @@ class Router:
 
         A backlog is read here and scored on other threads, since the compiled loops release the GIL.
         """
-        batches = map(self.audience.rules.read, _batches(documents))
+        lists = batched(documents, lambda one: len(one.text or ""), _BATCH_CHARACTERS, _BATCH_DOCUMENTS)
+        batches = map(self.audience.rules.read, lists)
         first = list(islice(batches, 2))
         if len(first) < 2:
             yield from chain.from_iterable(map(self._route, first))
@@ -155,19 +157,6 @@ class Router:
                 yield "mention", Reason(self.audience.mentions.names[person][:1], passage)
             else:
                 yield "interest" if threshold else "rule", Reason((self.audience.rules.texts[rule],), passage)
-
-
-def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    batch: list[Document] = []
-    size = 0
-    for document in documents:
-        batch.append(document)
-        size += len(document.text or "")
-        if size >= _BATCH_CHARACTERS or len(batch) == _BATCH_DOCUMENTS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _document(given: Document | Mapping[str, object], place: str) -> Document:
