@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from streamfilter.delivery import subscriptions
-from streamfilter.delivery.channels import CHANNELS, Message, Recipient
+from streamfilter.delivery.channels import CHANNELS, DigestChannel, Message, Recipient
 from streamfilter.delivery.subscriptions import QUEUED, STANDING, Subscription
 from streamfilter.inbox import notifications as inbox
 from streamfilter.inbox import offices, people
@@ -106,6 +106,7 @@ class Planner:
     ) -> dict[str, float]:
         """Record the alerts and the digest that are due; the rest wait. Returns the columns that change."""
         channel, changes = self.channels[one.channel], {}
+        assert isinstance(channel, DigestChannel)
         news, held = _news(connection, one, ids), t.waiting.c.subscription_id == one.id
         unlisted = ~sa.exists().where(held, t.waiting.c.item_id == t.items.c.id)
         arrivals = sa.select(sa.literal(one.id), t.items.c.id).where(news, unlisted)

@@ -54,7 +54,7 @@ class Channel(ABC):
     longest_retry: ClassVar[float] = 3600
     """The most seconds between two attempts to send a message."""
     digests: ClassVar[bool] = False
-    """Whether it has `digest`, and so follows a schedule and the office's pause. If not, it sends all in order."""
+    """Whether it is a `DigestChannel`. If not, it sends all in order."""
     confirms: ClassVar[bool] = False
     """Whether a target is an email address, which gets nothing until its owner follows a link."""
     signs: ClassVar[bool] = False
@@ -93,10 +93,16 @@ class Channel(ABC):
     def alert(self, to: Recipient, item: Item) -> Message:
         """Render one notification. The database is locked meanwhile, so this must not touch the network."""
 
-    def digest(self, to: Recipient, items: Sequence[Item], more: int, due: float) -> Message:
-        """Render the digest that was `due` at this time, best item first. `more` items wait for the next."""
-        raise NotImplementedError
-
     @abstractmethod
     def send(self, target: str, secret: str, message: Message) -> None:
         """Return once the receiver has the message, or raise `SendError`."""
+
+
+class DigestChannel(Channel):
+    """A channel that people read. It follows a schedule and the office's pause, and gathers the rest in digests."""
+
+    digests = True
+
+    @abstractmethod
+    def digest(self, to: Recipient, items: Sequence[Item], more: int, due: float) -> Message:
+        """Render the digest that was `due` at this time, best item first. `more` items wait for the next."""

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from streamfilter.delivery.channels.base import Message, Recipient
+from streamfilter.delivery.channels.base import DigestChannel, Message, Recipient
 from streamfilter.delivery.channels.webhook import Webhook
 from streamfilter.delivery.rendering import line, term
 from streamfilter.delivery.schedule import RateLimit
@@ -30,10 +30,10 @@ class Line(NamedTuple):
     bold: bool = False
 
 
-class Chat(Webhook):
+class Chat(Webhook, DigestChannel):
     """Posts for people to read, so it follows a schedule as email does. The address is the only credential."""
 
-    signs, digests = False, True
+    signs = False
     refusing_statuses: ClassVar[frozenset[int]] = frozenset({400, 413})
     final_statuses: ClassVar[frozenset[int]] = frozenset({401, 403, 404, 410})
 

@@ -10,7 +10,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import format_datetime, formataddr
 
-from streamfilter.delivery.channels.base import Channel, Message, Recipient, Wording
+from streamfilter.delivery.channels.base import DigestChannel, Message, Recipient, Wording
 from streamfilter.delivery.rendering import environment, line
 from streamfilter.delivery.schedule import RateLimit
 from streamfilter.delivery.smtp import MailServer
@@ -29,10 +29,10 @@ _AUTOMATIC = {"Auto-Submitted": "auto-generated"}
 _templates = environment("streamfilter.delivery")
 
 
-class Email(Channel):
+class Email(DigestChannel):
     """Sends HTML and plain text through the one mail server of the `smtp_` settings."""
 
-    per_office, threads, longest_retry, digests, confirms = 20, 4, 60, True, True
+    per_office, threads, longest_retry, confirms = 20, 4, 60, True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

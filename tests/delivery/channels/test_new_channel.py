@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from streamfilter.delivery.channels import CHANNELS, Channel, Message, SendError, Wording
+from streamfilter.delivery.channels import CHANNELS, DigestChannel, Message, SendError, Wording
 from streamfilter.delivery.sender import Sender
 from streamfilter.errors import RecordError
 from streamfilter.runtime import Service
@@ -20,8 +20,7 @@ def paged(monkeypatch):
     """What the pagers were sent."""
     sent = []
 
-    class Pager(Channel):
-        digests = True
+    class Pager(DigestChannel):
         wording = Wording("Pagers", "Beeps for each document.", "Add a pager", "Add pager", "555", "tel")
 
         def check(self, target):
