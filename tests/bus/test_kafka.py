@@ -213,9 +213,19 @@ def test_topics_are_created_to_keep_what_the_contract_says(kafka_bus, admin):
         name: (config["cleanup.policy"].value, int(config["retention.ms"].value)) for name, config in configs.items()
     }
     assert kept == {
-        **dict.fromkeys([topics.documents, topics.notifications, topics.dead_letters], ("delete", 90 * day)),
         **dict.fromkeys(
-            [topics.interventions, topics.members, topics.feedback, topics.authored, topics.positions], ("compact", -1)
+            [topics.documents, topics.notifications, topics.dead_letters, topics.refusals], ("delete", 90 * day)
+        ),
+        **dict.fromkeys(
+            [
+                topics.interventions,
+                topics.members,
+                topics.feedback,
+                topics.authored,
+                topics.withdrawals,
+                topics.positions,
+            ],
+            ("compact", -1),
         ),
         topics.routings: ("compact,delete", 365 * day),
     }

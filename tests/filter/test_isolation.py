@@ -67,7 +67,9 @@ def supervise(bus, process):
 def test_a_filter_that_dies_or_stalls_on_a_document_gets_past_it_when_restarted(bus, start_filter):
     process = start_filter(stall_seconds=3)
     process.wait_until_ready()
-    publish(bus, [*GOOD[:2], defective("crash"), *GOOD[2:4]])
+    publish(bus, GOOD[:1])  # what is there when a filter takes its partitions goes straight to a child process
+    assert supervise(bus, process) == 0
+    publish(bus, [GOOD[1], defective("crash"), *GOOD[2:4]])
     assert supervise(bus, process) == 1
     publish(bus, [*GOOD[4:6], defective("spin"), *GOOD[6:]])
     assert supervise(bus, process) == 1
