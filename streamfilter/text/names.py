@@ -97,7 +97,7 @@ class NameFinder:
         found: dict[tuple[int, int], list[int]] = {}  # by document and member, the first token in the title and text
         if len(self._anchors):
             tokens = batch.tokens
-            codes = self._codes_of(tokens.spellings)
+            codes = self._codes_of(tokens.spellings, tokens.forms)
             places = _places(tokens.forms, tokens.indptr, codes, self._anchors, self._size)
             namesakes: set[tuple[int, int]] = set()
             tries: Counter[tuple[int, int]] = Counter()
@@ -146,14 +146,16 @@ class NameFinder:
             else:
                 yield _ADDRESS, codes[0]
 
-    def _codes_of(self, spellings: Sequence[str]) -> Ints:
-        """Each spelling's code. A lexicon only adds to its spellings, so each is looked up once."""
+    def _codes_of(self, spellings: Sequence[str], forms: Ints) -> Ints:
+        """Each spelling's code, or -1 until it is among `forms`. A lexicon only adds to its spellings."""
         with self._lock:
             known, codes = self._coded
             codes = codes if known is spellings else codes[:0]
-            if new := spellings[len(codes) :]:
-                more = (self._codes.get(word, _INITIAL if is_initial(word) else _OTHER) for word in map(key, new))
-                codes = np.concatenate([codes, np.fromiter(more, np.int32, len(new))])
+            if len(codes) < len(spellings):
+                codes = np.concatenate([codes, np.full(len(spellings) - len(codes), -1, np.int32)])
+            new = np.unique(forms[codes.take(forms) < 0])
+            words = [key(spellings[form]) for form in new.tolist()]
+            codes[new] = [self._codes.get(word, _INITIAL if is_initial(word) else _OTHER) for word in words]
             self._coded = spellings, codes
             return codes
 

@@ -74,7 +74,8 @@ class InterestModel:
 
     def evidence(self, documents: DocumentSpans, rows: Ints, members: Ints) -> Sparse:
         """What each stem adds to the log-odds of each (row, member) pair, shaped (pairs, stems)."""
-        words = rows_of(documents, self.idf).matrix(len(self.idf))[rows]
+        distinct, places = np.unique(rows, return_inverse=True)
+        words = rows_of(documents.take(distinct), self.idf).matrix(len(self.idf))[places]
         weights = self.term_weights
         _multiply(
             Rows(words.data, words.indices, words.indptr),

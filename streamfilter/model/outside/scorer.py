@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.model.auto.spans import DocumentSpans
@@ -78,14 +79,16 @@ class OutsideScorer:
         chamber, outside = self.formulas.kinds(spans)
         if chamber[documents].all():
             return debate.evidence(batch, documents, members)
-        evidence = self.interests.evidence(spans, documents, members)
-        evidence.resize(len(documents), len(batch.vocabulary))
+        pairs = np.flatnonzero(~chamber[documents])
+        own = self.interests.evidence(spans, documents[pairs], members[pairs])
+        sizes = np.zeros(len(documents) + 1, np.int64)
+        sizes[pairs + 1] = np.diff(own.indptr)
+        evidence = csr_array((own.data, own.indices, np.cumsum(sizes)), (len(documents), len(batch.vocabulary)))
         if outside[documents].all():
             return evidence
-        return (
-            evidence * ~chamber[documents, None]
-            + debate.evidence(batch, documents, members) * ~outside[documents, None]
-        ).tocsr()
+        spoken = debate.evidence(batch, documents, members)
+        spoken.data *= np.repeat(~outside[documents], np.diff(spoken.indptr))
+        return spoken + evidence
 
     def keep(self, members: Ints) -> Self:
         return replace(self, interests=self.interests.keep(members))
