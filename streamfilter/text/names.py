@@ -74,14 +74,14 @@ class NameFinder:
         stop_lists = [set(fold(STOP_WORDS.get(language, "")).split()) for language in languages]
         self._stop_words = set().union(*stop_lists)
         self._addresses = frozenset(fold(" ".join(FORMS_OF_ADDRESS.get(code, "") for code in languages)).split())
-        self._vocabulary, self._is_common = vocabulary, cache(self._common)
+        self._vocabulary = vocabulary
         written = [(member, name) for member, own in enumerate(names) for name in own]
         parsed = [
             (member, name)
             for member, spelling in [*written, *((NOBODY, name) for name in others)]
             for name in parse(spelling, self._addresses, self._stop_words.__contains__)
         ]
-        self._forms = forms_of(parsed, self._is_common, self._stop_words.__contains__)
+        self._forms = forms_of(parsed, cache(self._is_common), self._stop_words.__contains__)
         self._openings = {words[:length] for words in self._forms for length in range(1, len(words) + 1)}
         name_words = sorted({word for words in self._forms for word in words} - self._addresses)
         self._codes = dict.fromkeys(self._addresses, _ADDRESS)
@@ -121,7 +121,7 @@ class NameFinder:
         rows = np.array([(*pair, *where) for pair, where in sorted(found.items())], np.int64).reshape(-1, 4)
         return Mentions(rows[:, 0], rows[:, 1], rows[:, 3], rows[:, 2] >= 0)
 
-    def _common(self, word: str) -> bool:
+    def _is_common(self, word: str) -> bool:
         """Whether the parliament uses the word often, or mostly without a capital."""
         vocabulary = self._vocabulary
         stems = (vocabulary.lexicon.ids.get(term) for terms in vocabulary.lexicon.terms_of(word) for term in terms)
