@@ -180,7 +180,12 @@ class Campaign:
 
     def _inbox(self):
         rows = self._query("SELECT mp_id, event, versions FROM items")
-        return [(mp_id, json.loads(event)["data"]["document_id"], ids.split()) for mp_id, event, ids in rows]
+        items = [(mp_id, json.loads(event)["data"], ids.split()) for mp_id, event, ids in rows]
+        # A text with typography is also stored under the id that 0.1.0 gave it. That is the same notification.
+        return [
+            (mp_id, data["document_id"], [one for one in ids if one != data.get("other_id")])
+            for mp_id, data, ids in items
+        ]
 
     def _expected(self, version, source):
         return self._routed_by(version.partition("-")[2])[source]
