@@ -3,8 +3,9 @@
 Each name is imported on first use, so that the command line starts quickly.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from streamfilter.lazy import names_from
 
 if TYPE_CHECKING:
     from streamfilter.errors import StreamfilterError
@@ -21,8 +22,4 @@ def __dir__() -> list[str]:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'streamfilter' has no attribute {name!r}")
-        return getattr(import_module(f"streamfilter.{_HOMES.get(name, 'events')}"), name)
+    __getattr__ = names_from(__name__, dict.fromkeys(__all__, "events") | _HOMES)

@@ -14,6 +14,8 @@ _MOST_GROWTH, _FREE_GROWTH = 3, 64
 _SLICE = 4096
 _LAST_MARK = 0x1FFFF
 """No later plane has a character that is sorted."""
+_MAY_BE_MARKS = re.compile(rf"(?<![^\x00-\u02ff])[^\x00-\u02ff]{{{MAX_MARKS}}}")
+"""No mark comes before U+0300. This spares most processes the making of the exact pattern, which is slow."""
 
 
 def normalise(form: Form, text: str) -> str:
@@ -23,7 +25,7 @@ def normalise(form: Form, text: str) -> str:
     """
     if text.isascii():
         return text
-    if len(text) > MAX_MARKS:
+    if len(text) > MAX_MARKS and _MAY_BE_MARKS.search(text):
         text = _long_run_of_marks().sub(r"\1", text)
     if form in ("NFKC", "NFKD") and _swells(text):
         form = "NFC" if form == "NFKC" else "NFD"

@@ -23,3 +23,7 @@ def test_only_the_marks_past_the_limit_are_dropped():
 
 def test_a_run_of_ligatures_is_not_expanded():
     assert normalise("NFKC", "e\u0301" + "\ufdfa" * 50) == "é" + "\ufdfa" * 50
+
+
+def test_no_mark_escapes_the_quick_search_for_long_runs():
+    assert not any(unicodedata.combining(unicodedata.normalize("NFKD", chr(point))[0]) for point in range(0x300))

@@ -9,6 +9,6 @@ def test_the_reference_pages_are_current():
 
 def test_every_setting_is_listed_with_its_meaning():
     page = pages()["settings.md"]
-    assert not [
-        name for name, field in Settings.model_fields.items() if not field.description or f"| `{name}` |" not in page
-    ]
+    fields = Settings.model_json_schema()["properties"]
+    assert fields.keys() == Settings.model_fields.keys()
+    assert not [name for name, field in fields.items() if not field.get("description") or f"| `{name}` |" not in page]

@@ -1,15 +1,18 @@
 """The `streamfilter` command. A subcommand's module is imported only when it is needed."""
 
+import atexit
 import gc
 import os
 import sys
-from importlib.metadata import EntryPoint, entry_points, version
+from functools import cache
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from streamfilter.errors import StreamfilterError
+from streamfilter.lazy import defer
 
 _GROUP = "streamfilter.commands"
 _COMMANDS = {
@@ -36,21 +39,38 @@ _COMMANDS = {
     "serve": "services:serve",
     "ingest": "services:ingest",
 }
+_UNUSED = "numpy.f2py", "numpy.testing", "yaml"
+"""Slow to import, and never used here. `scipy.sparse` imports every part of numpy, and numba imports `yaml`."""
 
 
-def _commands() -> dict[str, EntryPoint]:
-    own = {name: EntryPoint(name, f"streamfilter.cli.{target}", _GROUP) for name, target in _COMMANDS.items()}
-    return own | {point.name: point for point in entry_points(group=_GROUP)}
+@cache
+def _added_commands() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=_GROUP)}
+
+
+def _target(name: str) -> str | None:
+    return f"streamfilter.cli.{_COMMANDS[name]}" if name in _COMMANDS else _added_commands().get(name)
 
 
 class _LazyGroup(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
-        return list(_commands())
+        return list(_COMMANDS | _added_commands())
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        from streamfilter.cli.summaries import help_of
+
+        def listed(name: str) -> Any:
+            text = help_of(*str(_target(name)).split(":"))
+            return TyperCommand(name, help=text) if text else self.get_command(ctx, name)
+
+        TyperGroup(commands=[*map(listed, self.list_commands(ctx))]).format_commands(ctx, formatter)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if (point := _commands().get(cmd_name)) is None:
+        if (path := _target(cmd_name)) is None:
             return None
-        target = point.load()
+        target = resolve_name(path)
         holder = typer.Typer(add_completion=False, rich_markup_mode=None)
         if isinstance(target, typer.Typer):
             holder.add_typer(target, name=cmd_name)
@@ -66,6 +86,8 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         typer.echo(version("streamfilter"))
         raise typer.Exit
 
@@ -82,6 +104,9 @@ def main() -> None:
     # Our matrix products are small or sparse: more BLAS threads would only spin on the other services' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)  # loading libraries and records makes many objects and few cycles
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would look through every installed package
+    defer(*_UNUSED)
+    atexit.register(gc.freeze)  # Python's last collections would walk and free it all, just before the system does
     try:
         app(prog_name="streamfilter")
     except (StreamfilterError, OSError) as error:

@@ -22,7 +22,7 @@ class Originals:
 
     @cached_property
     def _storage(self) -> "Storage":
-        from streamfilter.model.store.storage import open_storage  # its package loads numba
+        from streamfilter.model.store.storage import open_storage
 
         return open_storage(self._location, "store of originals")
 

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
+from streamfilter.descriptions import describe_fields
 from streamfilter.errors import RecordError, describe
 from streamfilter.locales import N_
 
@@ -39,7 +40,9 @@ Phrases = Annotated[
 class Record(BaseModel):
     """A frozen record of UTF-8 JSON. Unknown fields are ignored."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, coerce_numbers_to_str=True, json_schema_extra=describe_fields, defer_build=True
+    )
 
     @classmethod
     def parse(cls, value: bytes | None) -> Self:

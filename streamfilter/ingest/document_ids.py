@@ -145,7 +145,7 @@ class DocumentIds:
 
         With `any_title`, the same text under another title is no news either: a file's title is only our reading.
         """
-        from streamfilter.text import exact_fingerprint, fingerprint
+        from streamfilter.text.fingerprint import exact_fingerprint, fingerprint
 
         document, routed = new.document, self._published().routed.get(known.id)
         # Most of what is sent again has not changed, and is then not fetched from the bus.
@@ -175,7 +175,7 @@ class DocumentIds:
 
     def _as_released(self, document: Document, text: str, kind: IdKind, row: Fields) -> tuple[Known, str | None] | None:
         """The published document whose text release 0.1.0 read from this file or an earlier print of it."""
-        from streamfilter.text import exact_fingerprint, fingerprint
+        from streamfilter.text.fingerprint import exact_fingerprint, fingerprint
 
         routed = self._published().routed
         candidates = [old for old in self._candidates(document.id, text, kind) if not old.reading and not old.place]

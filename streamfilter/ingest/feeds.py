@@ -19,7 +19,7 @@ from streamfilter.ingest.reading import read_documents
 from streamfilter.ingest.report import Report
 from streamfilter.ingest.sources import Upload
 from streamfilter.runtime.address_guard import Networks
-from streamfilter.text import exact_fingerprint
+from streamfilter.text.fingerprint import exact_fingerprint
 
 WAIT_SECONDS = 900
 """For how long an item waits for a link that fails. Then it goes out with the feed's own text."""

@@ -7,10 +7,9 @@ from functools import cache
 from typing import TypeVar
 
 import streamfilter.model
-from streamfilter.text import Analysis, Vocabulary
 
 _Class = TypeVar("_Class", bound=type)
-_KINDS: dict[str, type] = {"analysis": Analysis, "vocabulary": Vocabulary}
+_KINDS: dict[str, type] = {}
 
 
 def stored(kind: str) -> Callable[[_Class], _Class]:
@@ -23,9 +22,17 @@ def stored(kind: str) -> Callable[[_Class], _Class]:
     return register
 
 
+def class_of(kind: str) -> type | None:
+    """The stored class of this name. One that is already imported is found without importing the rest."""
+    return _KINDS.get(kind) or kinds().get(kind)
+
+
 @cache
 def kinds() -> dict[str, type]:
     """Every stored class of this package, by its name in manifests."""
+    from streamfilter.text import Analysis, Vocabulary
+
+    _KINDS.update(analysis=Analysis, vocabulary=Vocabulary)
     for module in pkgutil.walk_packages(streamfilter.model.__path__, "streamfilter.model."):
         importlib.import_module(module.name)
     return _KINDS

@@ -14,24 +14,10 @@ from streamfilter.model.explanation import Reason, reasons
 from streamfilter.model.interface import Rule, Scorer
 from streamfilter.model.keywords import Keywords
 from streamfilter.model.kinds import stored
+from streamfilter.model.member import Member as Member
 from streamfilter.model.outside.scorer import OutsideScorer
 from streamfilter.text import Batch, Vocabulary
 from streamfilter.text.names import NameFinder
-
-
-@stored("member")
-@dataclass(frozen=True)
-class Member:
-    """What the corpus showed of one member."""
-
-    id: str
-    name: str | None = None
-    debates: int = 0
-    last_spoke: str | None = None
-    """An ISO date."""
-    government: bool = False
-    dormant: bool = False
-    """Silent for so long that they have probably left. Only a roster that lists them gets them notified."""
 
 
 class Scored(NamedTuple):

@@ -4,11 +4,15 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from streamfilter.descriptions import describe_fields
+
 
 class CommonSettings(BaseModel):
     """Where state lives."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, json_schema_extra=describe_fields, hide_input_in_errors=True, defer_build=True
+    )
 
     data_dir: Path = Path(".streamfilter")
     """Holds the embedded bus, the SQLite inbox and, by default, the models."""

@@ -1,10 +1,14 @@
 """Turns text into terms, in the same way for training and for scoring, and finds members' names in it."""
 
+from typing import TYPE_CHECKING
+
 from streamfilter.languages import language_code
+from streamfilter.lazy import names_from
 from streamfilter.text.analysis import Analysis, detect_language, fold
-from streamfilter.text.fingerprint import exact_fingerprint, fingerprint
-from streamfilter.text.lexicon import Lexicon, Tokens
-from streamfilter.text.vocabulary import Batch, Vocabulary
+
+if TYPE_CHECKING:
+    from streamfilter.text.lexicon import Lexicon, Tokens
+    from streamfilter.text.vocabulary import Batch, Vocabulary
 
 __all__ = [
     "Analysis",
@@ -13,8 +17,11 @@ __all__ = [
     "Tokens",
     "Vocabulary",
     "detect_language",
-    "exact_fingerprint",
-    "fingerprint",
     "fold",
     "language_code",
 ]
+
+if not TYPE_CHECKING:  # these load numpy and scipy
+    __getattr__ = names_from(
+        __name__, {"Lexicon": "lexicon", "Tokens": "lexicon", "Batch": "vocabulary", "Vocabulary": "vocabulary"}
+    )

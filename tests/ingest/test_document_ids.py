@@ -7,7 +7,7 @@ import pytest
 from streamfilter.bus import Outgoing
 from streamfilter.ingest import Report, read_documents
 from streamfilter.ingest.publisher import Publisher
-from streamfilter.text import fingerprint
+from streamfilter.text.fingerprint import fingerprint
 from tests.ingest.files import documents, upload
 
 FERRIES = (

@@ -8,7 +8,7 @@ from streamfilter.bus import open_bus
 from streamfilter.events import Document
 from streamfilter.ingest import Report, read_documents
 from streamfilter.ingest.publisher import Publisher
-from streamfilter.text import fingerprint
+from streamfilter.text.fingerprint import fingerprint
 from tests.ingest.emails import mail, mbox
 from tests.ingest.files import reasons, rss, upload
 

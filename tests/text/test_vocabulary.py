@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamfilter.events import Document
-from streamfilter.text import Analysis, Vocabulary, exact_fingerprint, fingerprint
-from streamfilter.text.fingerprint import _PLAIN
+from streamfilter.text import Analysis, Vocabulary
+from streamfilter.text.fingerprint import _PLAIN, exact_fingerprint, fingerprint
 
 DOCUMENTS = [
     Document(id="1", title="School meals", text="Free school meals in schools", tags=("body:Education",)),

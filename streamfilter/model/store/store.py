@@ -5,13 +5,17 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streamfilter.errors import ModelError
-from streamfilter.model.model import Member, Model
-from streamfilter.model.store.bundle import Bundle, DamagedError, Packed
+from streamfilter.model.member import Member
+from streamfilter.model.store.bundle import Bundle, DamagedError
 from streamfilter.model.store.storage import PARTIAL, open_storage, without_secrets
 from streamfilter.model.store.training import TrainerState, Training
+
+if TYPE_CHECKING:
+    from streamfilter.model.model import Model
+    from streamfilter.model.store.packing import Packed
 
 _VERSION = re.compile(r"v(\d+)-[0-9a-f]{8}")
 _SUFFIX = ".bundle"
@@ -61,7 +65,7 @@ class ModelStore:
             raise ModelError(f"model {name!r} {problem}: see `streamfilter models list`")
         return found[0]
 
-    def load(self, version: str | None = None) -> Model:
+    def load(self, version: str | None = None) -> "Model":
         """Read and verify a version, by default the current one. Its `info` gains `published_at`, in epoch seconds."""
         with self._open(version) as (bundle, _):
             return bundle.model()
@@ -71,9 +75,9 @@ class ModelStore:
         with self._open(version) as (bundle, size):
             return Summary(bundle.version, bundle.published_at, size, bundle.members(), bundle.info())
 
-    def publish(self, model: Model) -> str:
+    def publish(self, model: "Model") -> str:
         """Store a model and point `latest` at it. Readers see the old model or the new, never a part."""
-        packed = Packed(model)
+        packed = _pack(model)
         with self._storage.locked():
             version = self._write(packed, max(map(serial, self.versions()), default=0) + 1, time.time())
             self._point(_LATEST, version)
@@ -164,9 +168,9 @@ class ModelStore:
             if mp_ids.isdisjoint(member.id for member in bundle.members()):
                 return version
             model = bundle.model()
-        return self._write(Packed(model.without(mp_ids)), serial(version), bundle.published_at)
+        return self._write(_pack(model.without(mp_ids)), serial(version), bundle.published_at)
 
-    def _write(self, packed: Packed, number: int, published_at: float) -> str:
+    def _write(self, packed: "Packed", number: int, published_at: float) -> str:
         version = f"v{number}-{packed.digest[:8]}"
         self._storage.write(version + _SUFFIX, packed.chunks(published_at))
         return version
@@ -211,6 +215,12 @@ class ModelStore:
             self._storage.remove(name)
         else:
             self._storage.write(name, [f"{version}\n".encode()])
+
+
+def _pack(model: "Model") -> "Packed":
+    from streamfilter.model.store.packing import Packed  # loads numpy, which looking at a store does not need
+
+    return Packed(model)
 
 
 def serial(version: str) -> int:

@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 from streamfilter.demo import parliament
 from streamfilter.errors import ModelError
 from streamfilter.model.model import Member, Model
-from streamfilter.model.store.bundle import FORMAT, Bundle, DamagedError, Packed
+from streamfilter.model.store.bundle import FORMAT, Bundle, DamagedError
+from streamfilter.model.store.packing import Packed
 
 
 def packed(model):

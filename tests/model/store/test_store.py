@@ -14,7 +14,7 @@ import pytest
 from streamfilter.demo import parliament
 from streamfilter.errors import ModelError, SettingsError
 from streamfilter.model.store import ModelStore, serial
-from streamfilter.model.store.bundle import Packed
+from streamfilter.model.store.packing import Packed
 from streamfilter.model.store.storage import open_storage
 from streamfilter.model.store.training import TrainerState, Training
 

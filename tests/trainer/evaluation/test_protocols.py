@@ -6,7 +6,7 @@ import pytest
 from streamfilter.demo import parliament
 from streamfilter.errors import TrainingError
 from streamfilter.events import Document
-from streamfilter.model.store.bundle import Packed
+from streamfilter.model.store.packing import Packed
 from trainer.corpus import Corpus
 from trainer.evaluation import paper, trials
 from trainer.evaluation.protocols import document, make_plan
