@@ -28,6 +28,8 @@ class Failure(NamedTuple):
     summary: str
     """It never quotes an exception's message, which may hold a member's interests."""
     traceback: str = ""
+    conclusive: bool = False
+    """It used up its CPU time. Unlike a crash or a long wait, that cannot be the doing of another process."""
 
 
 def map_in_child(
@@ -54,7 +56,9 @@ def map_in_child(
         finally:
             os.kill(pid, signal.SIGKILL)
             status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    return results, None if len(results) == len(items) else Failure(_describe(status, limits))
+    if len(results) == len(items):
+        return results, None
+    return results, Failure(_describe(status, limits), conclusive=status == -signal.SIGPROF)
 
 
 def _serve(function: Callable[[Item], Result], items: Sequence[Item], limits: Limits, parent: Connection) -> NoReturn:

@@ -6,6 +6,7 @@ filter routes the batch in a child process, where it can see which message is at
 
 import faulthandler
 import logging
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -22,11 +23,13 @@ from streamfilter.runtime import Service
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
-"""A message gets a dead letter once it has failed this often in a row, each time routed by itself."""
+"""A message gets a dead letter once it has failed this often in a row, each time routed by itself, or conclusively."""
 LARGE_BYTES = 2**20
 """A batch with a larger message goes to a child at once: the message is the likeliest to do harm."""
 MIN_SECONDS = 10
 """However low `stall_seconds` is, a document gets this long."""
+_WHOLE_BATCH_SHARE = 0.25
+"""Of a document's CPU time, for a suspect batch. Running out blames nothing: it is then routed a message at a time."""
 _STDERR = 2
 
 
@@ -77,6 +80,7 @@ class IsolatingRouter:
     ) -> BatchResult:
         """Route the batch whole. If that fails, route its messages one at a time."""
         run = partial(map_in_child, work, limits=self._limits, waiting=self._waiting)
+        brief = self._limits._replace(cpu=self._limits.cpu * _WHOLE_BATCH_SHARE)
         self._reasons = {key: self._reasons[key] for key in map(_identity, messages) if key in self._reasons}
         result, pending, failures = BatchResult(), deque[Message](), 0
         for message in messages:
@@ -87,7 +91,7 @@ class IsolatingRouter:
         whole = len(pending) > 1
         while pending:
             groups = [list(pending)] if whole else [[message] for message in pending]
-            done, failure = run(groups)
+            done, failure = run(groups, limits=brief if whole else self._limits)
             for group, part in zip(groups, done, strict=False):
                 result += part
                 for _ in group:
@@ -95,7 +99,7 @@ class IsolatingRouter:
             if failure and not whole:
                 if control := run([[probe(router)]])[1]:
                     raise _NoChildError(f"routing a harmless document {control.summary}")
-                if (failures := 1 if done else failures + 1) == ATTEMPTS:
+                if (failures := 1 if done else failures + 1) == ATTEMPTS or failure.conclusive:
                     self._blame(pending.popleft(), failure, result)
                     failures = 0
                 self._waiting()
@@ -103,7 +107,8 @@ class IsolatingRouter:
         return result
 
     def _blame(self, message: Message, failure: Failure, result: BatchResult) -> None:
-        reason = f"routing it failed {ATTEMPTS} times in a row, and the last time {failure.summary}"
+        attempts = "" if failure.conclusive else f"failed {ATTEMPTS} times in a row, and the last time "
+        reason = f"routing it {attempts}{failure.summary}"
         self._reasons[_identity(message)] = reason
         result.refuse(self._bus.topics, message, reason)
         if failure.traceback:
@@ -117,13 +122,17 @@ class IsolatingRouter:
 
     @contextmanager
     def _exiting_if_stalled(self) -> Iterator[None]:
-        """End the process, with its stack on standard error, if the block hangs. That works even without the GIL."""
+        """End the process, with its stack on standard error, if the block hangs or spins. That needs no GIL."""
         if owns_process := threading.current_thread() is threading.main_thread():
             faulthandler.dump_traceback_later(self._limits.elapsed, exit=True, file=_STDERR)
+            faulthandler.register(signal.SIGPROF, file=_STDERR, chain=True)  # to the default, which ends the process
+            signal.setitimer(signal.ITIMER_PROF, self._limits.cpu)
         try:
             yield
         finally:
             if owns_process:
+                signal.setitimer(signal.ITIMER_PROF, 0)
+                faulthandler.unregister(signal.SIGPROF)
                 faulthandler.cancel_dump_traceback_later()
 
 

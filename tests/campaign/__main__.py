@@ -61,7 +61,7 @@ def main():
     )
     for name, keys in result.violations.items():
         print(f"FAILED: {name}: {len(keys):,}, such as {keys[0]}")
-    # A stall lasts until the filter gives up, and then through four children's CPU time.
+    # A stall lasts until the filter gives up and is restarted, and then through two children's CPU time.
     allowed = {name: RESUME_SECONDS + 2 * STALL_SECONDS * (name == "stalling_document") for name in delays}
     for name in (slow := [name for name, waits in delays.items() if max(waits) > allowed[name]]):
         print(f"FAILED: routing took more than {allowed[name]} s to resume after {name}")

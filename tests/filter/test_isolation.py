@@ -8,6 +8,7 @@ import pytest
 from streamfilter.demo import parliament
 from streamfilter.events import DeadLetter, Document, Routing
 from streamfilter.filter import GROUP, isolation
+from streamfilter.filter.child import Limits
 from streamfilter.routing import Router
 from tests.campaign.fragile_filter import fragile_route
 from tests.campaign.system import Process
@@ -79,6 +80,25 @@ def test_a_filter_that_dies_or_stalls_on_a_document_gets_past_it_when_restarted(
     assert sorted(found) == ["crash", "spin"]
     assert "Segmentation fault" in found["crash"]
     assert "took more than" in found["spin"]
+
+
+@embedded_only
+def test_a_document_that_uses_up_its_cpu_time_is_tried_alone_only_once(bus, bus_settings, model_store, monkeypatch):
+    tries = bus_settings.data_dir / "tries"
+
+    def route(self, documents):
+        if any(document.id == "spin" for document in documents):
+            with tries.open("a") as file:
+                print(len(documents), file=file)
+        return fragile_route(self, documents)
+
+    monkeypatch.setattr(Router, "route", route)
+    monkeypatch.setattr(isolation, "Limits", lambda **_: Limits(cpu=1, elapsed=100))
+    publish(bus, [GOOD[0], defective("spin"), GOOD[1]])
+    with filtering(bus_settings) as service:
+        settle(bus, service)
+    assert tries.read_text().split() == ["3", "1"]
+    assert (routed(bus), reasons(bus)) == (ids(GOOD[:2]), {"spin": "routing it took more than 1 s of CPU time"})
 
 
 @embedded_only
