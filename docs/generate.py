@@ -30,6 +30,7 @@ _TOPICS: dict[str, tuple[str, tuple[type[BaseModel], ...]]] = {
     "feedback": ("the member's id, a tab, the document's id", (events.Feedback,)),
     "authored": ("the document's id", (events.Document,)),
     "withdrawals": ("the document's id", (events.Withdrawal,)),
+    "backfill": ("the document's id", (events.Document,)),
     "refusals": ("nothing", (events.Refusal,)),
 }
 _RECORDS_INTRODUCTION = f"""\

@@ -51,8 +51,8 @@ class Reader(Protocol):
 class Worker(Protocol):
     """One of a group of processes that share a topic and turn each message into outputs exactly once."""
 
-    def poll(self, timeout: float) -> list[Message]:
-        """The next batch. A batch that was not committed comes again."""
+    def poll(self, timeout: float, share: float = 1) -> list[Message]:
+        """The next batch, of at most this share of the usual size. A batch that was not committed comes again."""
 
     def commit(self, outputs: Sequence[Outgoing]) -> bool:
         """Write the outputs and mark the last batch as done, both or neither.
@@ -78,6 +78,9 @@ class Bus(Protocol):
 
     def publish(self, messages: Iterable[Outgoing]) -> None:
         """Write in order. Returns only once the bus has stored them all, or raises `BusError`. Thread-safe."""
+
+    def has_topic(self, topic: str) -> bool:
+        """False for one of `topics` that this user could neither see nor create when the bus was opened."""
 
     def max_message_bytes(self, topic: str) -> int:
         """The most that a message's key and value may have together. A broker may allow less than the bus does."""

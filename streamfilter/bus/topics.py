@@ -14,6 +14,8 @@ TOMBSTONE_SECONDS = 30 * _DAY
 """State saved from a compacted topic longer ago than this may have missed deletions."""
 RETRACTION_KEY = "retraction\tmarker"
 """A tombstone with this key, which is no possible id, tells the trainer that speeches were deleted on purpose."""
+FILTER_GROUP = "filter"
+"""The filters' consumer group on the documents topic, after the topic prefix."""
 
 _SAFE_ID = re.compile(r"(?!.*--)[A-Za-z0-9_-]{1,100}")
 
@@ -44,6 +46,8 @@ class Topics:
     authored: str
     withdrawals: str
     refusals: str
+    backfill: str
+    """Documents of an archive, which wait here until `deliver` has room for them on the documents topic."""
     positions: str
     """A lasting copy of the groups' offsets, used on Kafka only."""
     member_template: str | None = None
@@ -66,6 +70,7 @@ class Topics:
             self.authored: _STATE,
             self.withdrawals: _STATE,
             self.refusals: _LOG,
+            self.backfill: _LOG,
             self.positions: _STATE,
         }
 

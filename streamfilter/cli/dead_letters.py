@@ -27,7 +27,7 @@ def list_(
     format: Literal["table", "jsonl"] = "table",
 ) -> None:
     """Say why each was set aside, and where its source is."""
-    from streamfilter.filter.dead_letters import position, read_dead_letters
+    from streamfilter.bus.dead_letters import position, read_dead_letters
 
     with open_bus(settings) as bus:
         letters = read_dead_letters(bus, since)
@@ -72,7 +72,7 @@ def replay(
 
     None is published twice, or over a later version of itself.
     """
-    from streamfilter.filter.dead_letters import position
+    from streamfilter.bus.dead_letters import position
     from streamfilter.filter.replay import replay_dead_letters
 
     replayed = 0
@@ -87,7 +87,7 @@ def replay(
 
 
 def _chosen(bus: Bus, sources: list[str], since: float | None) -> list[DeadLetter]:
-    from streamfilter.filter.dead_letters import position, read_dead_letters
+    from streamfilter.bus.dead_letters import position, read_dead_letters
 
     letters = {position(letter): letter for _, letter in read_dead_letters(bus, since)}
     if missing := [source for source in sources if source not in letters]:

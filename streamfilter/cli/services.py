@@ -17,6 +17,7 @@ from streamfilter.settings import Settings
 _INSTANCE = flag("instance", str, "This filter's stable identity. [default: the host and a number]", "NAME")
 _SOURCES = (
     flag("watch_documents", Path, "Publish the files that appear in this folder as documents.", "DIR"),
+    flag("watch_backfill", Path, "Publish the files that appear in this folder as a backfill.", "DIR"),
     flag("watch_interventions", Path, "Publish the files that appear in this folder as interventions.", "DIR"),
     flag("feeds", list[str], "Poll this RSS, Atom or JSON feed. Repeatable.", "URL"),
     flag("full_feeds", list[str], "Poll this feed, and fetch what each item links to. Repeatable.", "URL"),

@@ -81,4 +81,7 @@ def _lines(overview: "Overview", inbox_lag: int | None, settings: Settings) -> I
     yield "Filter lag", f"{sum(overview.lag.values()):,}"
     if inbox_lag is not None:
         yield "Inbox lag", f"{inbox_lag:,}"
+    if overview.backfill_waiting or overview.backfill_routed:
+        loaded = f"{overview.backfill_routed:,} loaded in the last {WINDOW_DAYS} days"
+        yield "Backfill", f"{overview.backfill_waiting:,} waiting, {loaded}"
     yield "Dead letters", f"{overview.dead_letters:,} in the last day"

@@ -4,7 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Callable
 
-from streamfilter.bus import Message, Reader, Topics
+from streamfilter.bus import Message, Positions, Reader, Topics
 from streamfilter.errors import StreamfilterError
 from streamfilter.inbox import archiving, reports
 from streamfilter.inbox.database import Database
@@ -43,6 +43,10 @@ class Archivist:
         if batch := [self._unstored.popleft() for _ in range(min(len(self._unstored), _DOCUMENTS_A_STEP))]:
             archiving.store_documents(self._database, self._settings, batch)
         return bool(batch)
+
+    def positions(self) -> Positions:
+        """How far the documents topic is stored. Empty while part of what was read is not."""
+        return {} if self._unstored else self._documents.positions()
 
 
 def keep_tidy(database: Database, settings: Settings, service: Service) -> None:

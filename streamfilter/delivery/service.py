@@ -1,4 +1,4 @@
-"""The `deliver` service: one thread stores what the bus brings, and another plans and sends."""
+"""The `deliver` service: one thread stores what the bus brings, another plans and sends, a third feeds a backfill."""
 
 import logging
 import threading
@@ -9,6 +9,7 @@ from prometheus_client import Counter, Gauge
 
 from streamfilter.bus import Bus, Reader, open_bus
 from streamfilter.delivery.archivist import Archivist, keep_tidy
+from streamfilter.delivery.backfill import BackfillFeeder
 from streamfilter.delivery.channels import CHANNELS
 from streamfilter.delivery.link_mailer import LinkMailer
 from streamfilter.delivery.sender import Sender
@@ -41,7 +42,8 @@ class Deliverer:
     def __init__(self, database: Database, settings: Settings, service: Service) -> None:
         self._database, self._settings, self._service = database, settings, service
         self._roster = RosterCache()
-        self._caught_up = threading.Event()
+        self._caught_up, self._arrived = threading.Event(), threading.Event()
+        self._feeder = BackfillFeeder(database, settings, service)
         self._latest_change = 0
         self._bus_trouble: BusError | None = None
         registry = service.registry
@@ -63,6 +65,7 @@ class Deliverer:
                 log.warning("public_url is not set, so links in %s lead to %s", name, self._settings.site_url)
         senders = [threading.Thread(target=self._send, name="sender")]
         senders += [threading.Thread(target=self._mail_links, name="links")] * bool(self._settings.smtp_host)
+        senders.append(threading.Thread(target=self._feeder.run, name="backfill"))
         for sender in senders:
             sender.start()
         threading.Thread(target=self._probe, name="bus-probe", daemon=True).start()
@@ -101,10 +104,11 @@ class Deliverer:
             started, measured, busy = time.monotonic(), 0.0, False
             while not service.stopping.is_set():
                 service.beat()
-                if texts := routings.poll(0):
-                    for start in range(0, len(texts), BATCH):
-                        intake.store_routings(database, settings, texts[start : start + BATCH])
-                messages = notifications.poll(0 if texts or busy else 0.25)
+                texts = routings.poll(0)
+                messages = notifications.poll(0 if texts or busy else 0.02 if self._feeder.in_flight else 0.25)
+                polled = time.monotonic()
+                for start in range(0, len(texts), BATCH):
+                    intake.store_routings(database, settings, texts[start : start + BATCH])
                 busy = archivist.step()  # after the poll, so that a reinstatement is stored before what it sends
                 if self._roster.apply(members.poll(0)):
                     self._follow_roster()
@@ -114,9 +118,18 @@ class Deliverer:
                         database, settings, messages[start : start + BATCH], self._roster.directory
                     )
                     self._check_database()
+                    self._arrived.set()
                     self._stored.inc(counts.pop("stored"))
                     for reason, count in counts.items():
                         self._skipped.labels(reason).inc(count)
+                self._feeder.stored(
+                    {
+                        bus.topics.documents: archivist.positions(),
+                        bus.topics.notifications: notifications.positions(),
+                        bus.topics.routings: routings.positions(),
+                    },
+                    (time.monotonic() - polled) * bool(texts or messages or busy),
+                )
                 if not self._caught_up.is_set() or time.monotonic() - measured > _LAG_SECONDS:
                     measured, lag = time.monotonic(), sum(notifications.lag().values())
                     self._lag.set(lag)
@@ -170,7 +183,9 @@ class Deliverer:
     def _send(self) -> None:
         stopping, started = self._service.stopping, time.monotonic()
         with closing(Sender(self._database, self._settings, self._service, self._roster)) as sender:
-            while not stopping.wait(0.5):
+            while not stopping.wait(0.02):
+                self._arrived.wait(0.5)
+                self._arrived.clear()
                 if self._roster.loaded and (self._caught_up.is_set() or time.monotonic() - started > _CATCH_UP_SECONDS):
                     try:
                         sender.step()

@@ -54,7 +54,9 @@ def read_withdrawals(bus: Bus) -> dict[str, Withdrawal]:
 def published_ids(bus: Bus, document_ids: Collection[str]) -> set[str]:
     """Those of these ids that the bus has heard of."""
     wanted, found = set(document_ids), set[str]()
-    for topic in (bus.topics.withdrawals, bus.topics.routings, bus.topics.documents, bus.topics.authored):
+    topics = bus.topics
+    waiting = [topics.backfill] * bus.has_topic(topics.backfill)
+    for topic in (topics.withdrawals, topics.routings, topics.documents, topics.authored, *waiting):
         if found != wanted:
             with bus.reader(topic) as reader:
                 found.update(message.key for message in reader.drain() if message.key in wanted)

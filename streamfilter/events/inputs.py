@@ -36,6 +36,8 @@ class Document(Record):
     """The fingerprint of an earlier version, for a correction that should not alert those who have it."""
     reading: int | None = None
     """Set for a file or a feed's item: the version of the rules by which its text was read."""
+    backfill: bool | None = None
+    """True for part of [a backfill](backfill.md), which reaches inboxes and the archive and alerts nobody."""
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:

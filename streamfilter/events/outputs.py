@@ -45,6 +45,8 @@ class NotificationData(Record):
     """A second id of the same alert, such as the one that release 0.1.0 gave it. Having had either is a repeat."""
     note: str | None = None
     """What the desk wrote, if it sent the document by hand."""
+    backfill: bool = False
+    """The document is part of [a backfill](backfill.md). It is no news: file it, and alert nobody."""
 
 
 class Notification(Record):
@@ -80,6 +82,8 @@ class Routing(Record):
     authors: tuple[str, ...] = ()
     language: str | None = None
     reading: int | None = None
+    """As in the document."""
+    backfill: bool | None = None
     """As in the document."""
     model_version: str
     scores: dict[str, tuple[float, float]]

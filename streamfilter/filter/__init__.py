@@ -1,4 +1,5 @@
 """The filter service, and the tools that read or repeat its work."""
 
-GROUP = "filter"
-"""The filters' consumer group, after the topic prefix."""
+from streamfilter.bus.topics import FILTER_GROUP as GROUP
+
+__all__ = ["GROUP"]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from streamfilter.bus import Message, Outgoing, Topics
+from streamfilter.bus.dead_letters import dead_letter, position
 from streamfilter.errors import RecordError
 from streamfilter.events import Document
-from streamfilter.filter.dead_letters import dead_letter, position
 from streamfilter.routing import Routed, Router
 
 Outputs = Callable[[Topics, Message, Routed], list[Outgoing]]
@@ -39,7 +39,9 @@ class BatchResult:
 
 
 def notifications_of(topics: Topics, routed: Routed) -> list[Outgoing]:
-    """A document's notifications, for each topic that takes them."""
+    """A document's notifications, for each topic that takes them. An office's own topic gets no backfill."""
+    if routed.document.backfill:
+        return [Outgoing(topics.notifications, *pair) for pair in routed.notifications.items()]
     return [
         Outgoing(topic, mp_id, notification)
         for mp_id, notification in routed.notifications.items()

@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from streamfilter.bus import Bus, Message
+from streamfilter.bus.dead_letters import position
 from streamfilter.filter.batch import BatchResult, Outputs, probe, route_batch
 from streamfilter.filter.child import Failure, Limits, map_in_child
-from streamfilter.filter.dead_letters import position
 from streamfilter.routing import Router
 from streamfilter.runtime import Service
 

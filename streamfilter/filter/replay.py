@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from streamfilter.bus import Bus, Message, Outgoing, Reader
+from streamfilter.bus import Bus, Message, Outgoing, Reader, Topics
 from streamfilter.bus.messages import batches
 from streamfilter.documents.withdrawals import read_withdrawals
 from streamfilter.errors import RecordError
@@ -29,19 +29,24 @@ class _Position(NamedTuple):
 class _Versions:
     """Where the latest version of each record of a topic is."""
 
-    def __init__(self, reader: Reader, documents_topic: str) -> None:
+    def __init__(self, reader: Reader, topics: Topics) -> None:
         self.latest: dict[str, _Position] = {}
-        self._reader, self._documents_topic = reader, documents_topic
+        self._reader, self._topics = reader, topics
+        self._live: set[str] = set()
 
     def identify(self, message: Message) -> str | None:
-        """A document's id, whatever its key. None for an unreadable message, or a replay's copy."""
-        if message.topic != self._documents_topic:
+        """A document's id, whatever its key. None if unreadable, a replay's copy, or a backfill of a live document."""
+        if message.topic not in (self._topics.documents, self._topics.backfill):
             return message.key
         try:
             document = ReplayedDocument.parse(message.value)
         except RecordError:
             return None
-        return None if document.streamfilter_replay else document.id
+        if document.streamfilter_replay or (document.backfill and document.id in self._live):
+            return None
+        if not document.backfill and message.topic == self._topics.documents:
+            self._live.add(document.id)
+        return document.id
 
     def catch_up(self, watched: Collection[str] = ()) -> dict[str, Message]:
         """Read to the topic's end. Returns the new latest versions of the `watched` ids."""
@@ -74,7 +79,7 @@ class _Versions:
 def last_published(bus: Bus, document_ids: Collection[str]) -> dict[str, Message]:
     """The latest version of each of these documents that the topic still holds. A replay's copy does not count."""
     with bus.reader(bus.topics.documents) as reader:
-        return _Versions(reader, bus.topics.documents).catch_up(document_ids)
+        return _Versions(reader, bus.topics).catch_up(document_ids)
 
 
 class Replayed(NamedTuple):
@@ -100,7 +105,9 @@ def replay_documents(
     first_day = dt.date.fromtimestamp(since)
 
     def in_period(document: Document, message: Message) -> bool:
-        return document.date >= first_day if by_date and document.date else message.timestamp >= since
+        if by_date and (document.date or document.backfill):
+            return document.date is not None and document.date >= first_day
+        return message.timestamp >= since
 
     def audience(document: Document) -> tuple[str, ...] | None:
         """The members for whom to route it again: never more than its publisher allowed."""
@@ -116,7 +123,7 @@ def replay_documents(
     withdrawn = read_withdrawals(bus)
     start = None if by_date else since  # an order paper is published before its date
     with bus.reader(topic, since=start) as ahead, bus.reader(topic, since=start) as reader:
-        versions = _Versions(ahead, topic)
+        versions = _Versions(ahead, bus.topics)
         versions.catch_up()
         wanted = {place for name, place in versions.latest.items() if name not in withdrawn}
         for chunk in batches(message for message in reader.drain() if _Position.of(message) in wanted):
@@ -144,7 +151,7 @@ def replay_dead_letters(bus: Bus, letters: Iterable[DeadLetter]) -> Iterator[tup
         if not found:
             continue
         with bus.reader(topic, since=min(place.timestamp for _, place in found) - 1) as reader:
-            versions = _Versions(reader, bus.topics.documents)
+            versions = _Versions(reader, bus.topics)
             for letter, place in found:
                 source = bus.fetch(topic, place.partition, place.offset)
                 name = source and versions.identify(source)
@@ -153,7 +160,8 @@ def replay_dead_letters(bus: Bus, letters: Iterable[DeadLetter]) -> Iterator[tup
 
 
 def _usable_source(bus: Bus, letter: DeadLetter) -> Message:
-    kind = {bus.topics.documents: Document, bus.topics.interventions: Intervention}.get(letter.topic)
+    topics = bus.topics
+    kind = {topics.documents: Document, topics.backfill: Document, topics.interventions: Intervention}.get(letter.topic)
     if kind is None:
         raise RecordError("only documents and interventions are replayed")
     if (source := bus.fetch(letter.topic, letter.partition, letter.offset)) is None:

@@ -14,7 +14,6 @@ from streamfilter.events import Preferences
 from streamfilter.filter import GROUP
 from streamfilter.filter.batch import probe, route_batch
 from streamfilter.filter.early import EarlyWorker, SentEarly
-from streamfilter.filter.instance import instance_name
 from streamfilter.filter.isolation import IsolatingRouter
 from streamfilter.filter.metrics import FilterMetrics
 from streamfilter.members import Directory
@@ -24,6 +23,7 @@ from streamfilter.model.store.watcher import ModelWatcher, warm_up
 from streamfilter.routing import Router
 from streamfilter.routing.untrained import needs_no_model, untrained
 from streamfilter.runtime import Service
+from streamfilter.runtime.instance import instance_name
 from streamfilter.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
     metrics = FilterMetrics(service.registry, watcher)
     with (
         open_bus(settings) as bus,
-        instance_name(settings) as instance,
+        instance_name(settings, "filter") as instance,
         watcher,
         bus.reader(bus.topics.members) as members,
         bus.reader(bus.topics.withdrawals) as withdrawals,

@@ -4,15 +4,15 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from streamfilter.bus import Message
+from streamfilter.bus.dead_letters import position
 from streamfilter.errors import RecordError
 from streamfilter.events import Notification
-from streamfilter.filter.dead_letters import position
 
 log = logging.getLogger(__name__)
 
 
 class Subscription:
-    """Picks one member's notifications, or everyone's, out of a topic's messages, and drops repeats."""
+    """Picks one member's notifications, or everyone's, out of a topic's messages, and drops repeats and backfills."""
 
     def __init__(self, mp_id: str | None = None) -> None:
         self._mp_id = mp_id
@@ -32,6 +32,6 @@ class Subscription:
                 log.warning("%s is not a notification: %s", position(message), error)
                 continue
             about = notification.subject, notification.data.document_id
-            if self._last.get(about) != notification.id:
+            if not notification.data.backfill and self._last.get(about) != notification.id:
                 self._last[about] = notification.id
                 yield notification, message.value or b""

@@ -20,6 +20,10 @@ READER, AUTHOR = "reader", "author"
 """How a version names a member: in `only_for`, or in `authors`."""
 OPENING_BYTES = 12_000
 """How much of each text comes with a list."""
+UNDATED = dt.date.min
+"""The day under which a backfill's document is filed if it has no date. The day of its loading would make it news."""
+BACKFILLED = t.archive.c.version < 0
+"""The rows of `archive` whose document has come only in a backfill."""
 _LONGEST_TAG = 200
 
 
@@ -43,6 +47,7 @@ class Details(Record):
     tags: tuple[str, ...] = ()
     language: str | None = None
     same_version_as: str | None = None
+    backfill: bool | None = None
     streamfilter_source: str = "bus"
     streamfilter_original: Original | None = None
 
@@ -99,7 +104,7 @@ class Filters:
         if self.date_from:
             found.append(t.archive.c.day >= self.date_from)
         if self.date_to:
-            found.append(t.archive.c.day <= self.date_to)
+            found.append((t.archive.c.day <= self.date_to) & (t.archive.c.day > UNDATED))
         if tag := tag_key(self.tag):
             found.append(t.archive.c.version.in_(sa.select(t.archive_tags.c.version).filter_by(tag=tag)))
         if self.source:
@@ -140,7 +145,7 @@ def find(
     chosen = sa.select(t.archive.c.version).where(*conditions).order_by(t.archive.c.version.desc()).limit(limit + 1)
     if ids:
         chosen = chosen.where(open_to(ids), ~t.archive.c.legacy | sent_to(ids), ~WITHDRAWN)
-    if before:
+    if before is not None:
         chosen = chosen.where(t.archive.c.version < before)
     with database.reading() as connection:
         if query.strip():

@@ -15,7 +15,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, Operationa
 from streamfilter.errors import SettingsError, StreamfilterError, needs_extra
 from streamfilter.settings.offices import OfficeSettings
 
-REVISION = "4"
+REVISION = "5"
 """The newest migration. A database that has it opens without loading Alembic."""
 _LOCK_SECONDS = 60
 _UNDEFINED_TABLE = "42P01"

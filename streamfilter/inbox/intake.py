@@ -19,7 +19,8 @@ from streamfilter.errors import RecordError
 from streamfilter.events import Document, Notification, Routing
 from streamfilter.events.outputs import notification_id
 from streamfilter.inbox import offices, outcomes, positions, search
-from streamfilter.inbox.archive import document_key
+from streamfilter.inbox.archive import UNDATED, document_key
+from streamfilter.inbox.archiving import came_live
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.tables import counter, documents, inboxes, items, withdrawals
 from streamfilter.members import Directory
@@ -68,8 +69,9 @@ def store_routings(database: Database, settings: Settings, messages: Sequence[Me
         new = positions.advance(connection, positions.source(settings, messages[0].topic), messages)
         latest: dict[str, Row] = {}
         last: dict[str, Routing] = {}
+        live = came_live(connection, [one.document_id for one in routings if one and one.backfill])
         for routing, message in compress(zip(routings, messages, strict=True), new):
-            if routing:
+            if routing and not (routing.backfill and routing.document_id in live):
                 key = document_key(routing.document_id)
                 latest[key], last[key] = latest.get(key, {}) | _document_row(key, routing, message), routing
         if last:
@@ -82,7 +84,10 @@ def store_routings(database: Database, settings: Settings, messages: Sequence[Me
 
 
 def _merge(connection: sa.Connection, rows: list[Row], directory: Directory, zone: ZoneInfo) -> int:
-    """Apply notifications in order to the items that they belong to. Returns how many changed an item."""
+    """Apply notifications in order to the items that they belong to. Returns how many changed an item.
+
+    A backfill's item is stored as read, and has no `alert`. It never replaces a live one, and a live one replaces it.
+    """
     keys = {row["document_key"] for row in rows}
     found = connection.execute(sa.select(*items.c[_HISTORY]).where(items.c.document_key.in_(keys))).mappings()
     known = {(item["document_key"], item["mp_id"]): dict(item) for item in found}
@@ -94,14 +99,17 @@ def _merge(connection: sa.Connection, rows: list[Row], directory: Directory, zon
         key = row["document_key"], row["mp_id"]
         others = (known.get((key[0], mp_id)) for mp_id in directory.ids_of(key[1]) if mp_id != key[1])
         aliased = [_whole(connection, other) for other in others if other]
-        if (item := known.get(key)) is None:
+        item, alerted = known.get(key), [other for other in aliased if other["alert"]]
+        if not row["alert"] and (alerted or (item and item["alert"])):
+            continue
+        if item is None:
             change, number = change + 1, number + 1
-            item = known[key] = row | {"id": number, "change": change, "alert": change}
+            item = known[key] = row | {"id": number, "change": change, "alert": change if row["alert"] else 0}
             if aliased:
                 _take_over(item, max(aliased, key=lambda other: other["alert"]))
         elif row["last_offset"] > item["last_offset"] or row["last_published"] > item["last_published"]:
             change += _amend(
-                item, row, change + 1, zone, seen_elsewhere=any(_has_seen(other, row) for other in aliased)
+                item, row, change + 1, zone, seen_elsewhere=any(_has_seen(other, row) for other in alerted)
             )
         else:  # the topic is being read again, and the item is already past this message
             continue
@@ -113,29 +121,43 @@ def _merge(connection: sa.Connection, rows: list[Row], directory: Directory, zon
     for size in {len(item) for item in older}:  # a statement needs the same columns in all its rows
         changes = [_changes(item) for item in older if len(item) == size]
         connection.execute(items.update().where(items.c.id == sa.bindparam("item")), changes)
-    if latest := dict(sorted((item["mp_id"], item["change"]) for item in touched.values() if "change" in item)):
-        connection.execute(inboxes.delete().where(inboxes.c.mp_id.in_(latest)))
-        connection.execute(inboxes.insert(), [{"mp_id": mp_id, "change": last} for mp_id, last in latest.items()])
+    _note_changes(connection, [item for item in touched.values() if "change" in item])
     connection.execute(counter.update().values(change=change))
     return int(change - first)
+
+
+def _note_changes(connection: sa.Connection, changed: list[Row]) -> None:
+    """Record each member's latest change. A backfill's do not count, or every subscription would be planned again."""
+    latest = dict(sorted((item["mp_id"], item["change"]) for item in changed if item["alert"]))
+    if others := {item["mp_id"] for item in changed} - latest.keys():
+        latest |= dict.fromkeys(others.difference(connection.scalars(sa.select(inboxes.c.mp_id))), 0)
+    if latest:
+        connection.execute(inboxes.delete().where(inboxes.c.mp_id.in_(latest)))
+        connection.execute(inboxes.insert(), [{"mp_id": mp_id, "change": last} for mp_id, last in latest.items()])
 
 
 def _amend(item: Row, row: Row, change: int, zone: ZoneInfo, seen_elsewhere: bool) -> bool:
     """Update an item from a later notification, and say whether it changed. Only an unseen version alerts."""
     item["last_offset"], item["last_published"] = row["last_offset"], max(item["last_published"], row["last_published"])
+    if row["alert"] and not item["alert"]:  # it has come live, and the backfill told nobody
+        item.update({name: row[name] for name in (*_SHOWN, "versions", "day", "backfill") if name in row})
+        item.update(change=change, alert=change, unread=True)
+        return True
     ids, seen = set(row["versions"].split()), item["versions"].split("\n")
     same = [version for version in seen if not ids.isdisjoint(version.split())]
     merged = " ".join(sorted(ids.union(*map(str.split, same))))
     item["versions"] = "\n".join([*(version for version in seen if version not in same), merged])
     if seen[-1] in same and row["details"].startswith(item["details"]):  # release 0.1.0 kept no hash of the title
         return False
-    if not same:  # an amendment is news, however old its document
+    if not row["alert"]:
+        item["day"] = row["day"]
+    elif not same:  # an amendment is news, however old its document
         item["day"] = dt.datetime.fromtimestamp(row["arrived"], zone).date()
         item["backfill"] = item["backfill"] and row["backfill"]
     elif len(seen) == 1 and row["details"].split()[0] != item["details"].split()[0]:
         item.update(day=row["day"], backfill=row["backfill"])
     item.update({name: row[name] for name in _SHOWN if name in row}, change=change)
-    if not same and not seen_elsewhere:
+    if row["alert"] and not same and not seen_elsewhere:
         item.update(alert=change, unread=True)
     return True
 
@@ -160,8 +182,8 @@ def _take_over(item: Row, earlier: Row) -> None:
 
     So a wrong alias can be taken back, and a version that the office has had alerts nobody.
     """
-    versions = earlier["versions"].split("\n")
-    if _has_seen(earlier, item):
+    versions = earlier["versions"].split("\n") if earlier["alert"] else []
+    if versions and _has_seen(earlier, item):
         item.update({name: earlier[name] for name in ("alert", "unread", "day", "backfill")})
         versions.pop()
     item.update(relevant=earlier["relevant"], versions="\n".join([*versions, item["versions"]]))
@@ -202,7 +224,9 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> 
         _report(message, error)
         return None
     day, backfill = dt.datetime.fromtimestamp(message.timestamp, zone).date(), False
-    if data.date and (day - data.date).days > backfill_days:
+    if data.backfill:
+        day, backfill = min(data.date or UNDATED, day), True
+    elif data.date and (day - data.date).days > backfill_days:
         day, backfill = data.date, True
     text = " ".join([data.document_id, data.title or "", *data.terms, data.passage or ""])
     return {
@@ -210,7 +234,8 @@ def _row(message: Message, zone: ZoneInfo, backfill_days: int, sqlite: bool) -> 
         "mp_id": data.mp_id,
         "day": day,
         "score": data.score,
-        "unread": True,
+        "alert": not data.backfill,  # until `_merge` gives it the change's number
+        "unread": not data.backfill,
         "relevant": None,
         "backfill": backfill,
         "arrived": message.timestamp,

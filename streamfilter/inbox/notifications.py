@@ -127,12 +127,15 @@ def page(
 ) -> Page:
     """A page of the inbox. `ranked` is by day, then score. `changes` is oldest first, and always gives a cursor.
 
-    Among the unread, those that were read at or after `read_since` keep their place.
+    Among the unread, those that were read at or after `read_since` keep their place. `newest` and `changes` tell
+    programs what is new, so they hold a backfill's items only if something is searched or filtered for.
     """
     names, _ = _ORDERS[order]
     columns, forward = items.c[names], order == "changes"
     kept = items.c.read_at >= read_since if read_since and show == "unread" else sa.false()
     wanted = ITEMS.where(_SHOWN[show] | kept)
+    if order != "ranked" and show == "all" and not query.strip() and not (filters and filters.conditions()):
+        wanted = wanted.where(items.c.alert > 0)
     if cursor:
         place, last = sa.tuple_(*columns), _read_cursor(order, cursor)
         wanted = wanted.where(place > last if forward else place < last)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from streamfilter.events import Routing
 from streamfilter.events.outputs import notification_id
 from streamfilter.inbox import tables as t
-from streamfilter.inbox.archive import QUEUED, WITHDRAWN, Version, document_key
+from streamfilter.inbox.archive import BACKFILLED, QUEUED, WITHDRAWN, Version, document_key
 from streamfilter.inbox.database import Database
 from streamfilter.inbox.offices import Ids
 
@@ -26,16 +26,20 @@ class SourceTotals(NamedTuple):
 
 
 def note_routings(connection: sa.Connection, routings: Mapping[str, Routing]) -> None:
-    """Keep the latest routing of each document key. A version that has left the desk's queue does not return."""
+    """Keep the latest routing of each document key. A version that has left the desk's queue does not return.
+
+    A backfill's document does not enter it.
+    """
     these = t.outcomes.c.document_key.in_(routings)
     marks = sa.select(*t.outcomes.c["document_key", "fingerprint"])
-    settled = set(map(tuple, connection.execute(marks.where(these, ~t.outcomes.c.queued))))
+    settled = set(map(tuple, connection.execute(marks.where(these, ~t.outcomes.c.queued, ~t.outcomes.c.backfill))))
     connection.execute(t.outcomes.delete().where(these))
     rows = [
         {"document_key": key, "fingerprint": (mark := document_key(one.fingerprint)), "reached": len(one.notified)}
         | {
+            "backfill": bool(one.backfill),
             "reason": one.reason and one.reason.replace("\0", ""),
-            "queued": not one.notified and (key, mark) not in settled,
+            "queued": not (one.notified or one.backfill) and (key, mark) not in settled,
         }
         for key, one in routings.items()
     ]
@@ -66,7 +70,7 @@ def queue_length(database: Database) -> int:
 
 def by_source(database: Database, start: float, end: float) -> list[SourceTotals]:
     """The totals of the documents published in a period, the largest source first."""
-    count, reached = sa.func.count(), t.outcomes.c.reached
+    count, reached = sa.func.count(), sa.case((~BACKFILLED, t.outcomes.c.reached))  # a backfill sends no alerts
     totals = (
         sa.select(t.archive.c.source, count, sa.func.coalesce(sa.func.sum(reached), 0), count.filter(reached == 0))
         .outerjoin(t.outcomes, t.outcomes.c.document_key == t.archive.c.document_key)
@@ -83,7 +87,8 @@ def already_have(database: Database, version: Version) -> set[str]:
     key, document_id, marks = version.key, version.details.id, version.fingerprints
     by_hand = sa.select(t.hand_sent.c.mp_id).filter_by(document_key=key).where(t.hand_sent.c.fingerprint.in_(marks))
     with database.reading() as connection:
-        held = connection.execute(sa.select(*t.items.c["mp_id", "versions"]).filter_by(document_key=key)).all()
+        alerts = sa.select(*t.items.c["mp_id", "versions"]).filter_by(document_key=key).where(t.items.c.alert > 0)
+        held = connection.execute(alerts).all()
         return set(connection.scalars(by_hand)).union(
             mp_id for mp_id, seen in held if any(notification_id(document_id, mark, mp_id) in seen for mark in marks)
         )

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from streamfilter.inbox import tables as t
+from streamfilter.inbox.archive import BACKFILLED
 from streamfilter.inbox.database import Database
 from streamfilter.settings import Settings
 
@@ -73,7 +74,7 @@ def _count_documents(connection: sa.Connection, zone: ZoneInfo, found: defaultdi
     rows = sa.select(t.archive.c.published, t.outcomes.c.reached).outerjoin(
         t.outcomes, t.outcomes.c.document_key == t.archive.c.document_key
     )
-    for published, reached in connection.execute(rows):
+    for published, reached in connection.execute(rows.where(~BACKFILLED)):
         day = dt.datetime.fromtimestamp(published, zone)
         days = found[f"{day.year:04}-{day.month:02}"].days
         count, unreached = days.get(day.day, (0, 0))
@@ -81,13 +82,13 @@ def _count_documents(connection: sa.Connection, zone: ZoneInfo, found: defaultdi
 
 
 def _count_alerts(connection: sa.Connection, found: defaultdict[str, Totals]) -> None:
-    """Alerts count in the month under which inboxes file them. Both queries read an index alone."""
+    """Alerts count in the month under which inboxes file them, and a backfill's items are none."""
     items, count = t.items.c, sa.func.count()
 
     def by_month(part: sa.ColumnElement[bool], *where: sa.ColumnElement[bool]) -> list[sa.Row[str, int, int, int]]:
         month = sa.func.substr(sa.cast(items.day, sa.Text), sa.literal_column("1"), sa.literal_column("7"))
         totals = sa.select(month, count, count.filter(part), sa.func.count(items.mp_id.distinct()))
-        return list(connection.execute(totals.where(*where).group_by(month)))
+        return list(connection.execute(totals.where(items.alert > 0, *where).group_by(month)))
 
     for month, alerts, read, offices in by_month(~items.unread):
         totals = found[month]

@@ -41,12 +41,12 @@ items = Table(
     _required("document_key", Text),
     _required("mp_id", Text),
     _required("change", BigInteger),
-    _required("alert", BigInteger),  # the latest change that brought a version never seen before
+    _required("alert", BigInteger),  # the latest change that brought a version never seen before. 0 in a backfill
     _required("day", Date),
     _required("score", Double),
     _required("unread", Boolean),
     Column("relevant", Boolean),
-    _required("backfill", Boolean),
+    _required("backfill", Boolean),  # declared so, or dated more than `backfill_days` before it came
     _required("arrived", Double),  # when the version on show was published
     _required("last_offset", BigInteger),
     _required("last_published", Double),
@@ -61,12 +61,12 @@ items = Table(
     Column("withdrawn", Double),  # when its document was
     Index("items_withdrawn", "mp_id", "withdrawn", sqlite_where=_WITHDRAWN, postgresql_where=_WITHDRAWN),
     Index("items_document", "document_key", "mp_id", unique=True),
-    Index("items_rank", "mp_id", "day", "score", "id", "unread"),
+    Index("items_rank", "mp_id", "day", "score", "id", "unread", "alert"),
     Index("items_change", "mp_id", "change"),
     Index("items_marked", "mp_id", "relevant", "day", "score", "id", sqlite_where=_MARKED, postgresql_where=_MARKED),
 )
 
-# The latest change to each member's items.
+# The latest change to each member's items, a backfill's aside.
 inboxes = Table("inboxes", metadata, Column("mp_id", Text, primary_key=True), _required("change", BigInteger))
 
 # Documents that somebody was sent. It names no member.
@@ -228,7 +228,7 @@ audit = Table(
     sqlite_autoincrement=True,
 )
 
-# Every version of every document. Ids rise with publication.
+# Every version of every document. Ids rise with publication, and a backfill's are negative, to be listed last.
 versions = Table(
     "versions",
     metadata,
@@ -292,6 +292,7 @@ outcomes = Table(
     _required("reached", Integer),
     Column("reason", Text),
     _required("queued", Boolean),  # it reached nobody, and the desk has neither sent nor dismissed this version
+    Column("backfill", Boolean, nullable=False, server_default=sa.false()),
 )
 
 # Whom the desk sent each document to.

@@ -52,10 +52,11 @@ class Publisher:
         return other
 
     def documents(self, documents: Iterable[Document]) -> PublishCounts:
-        """Publish documents, each with its source. A file is stored before the message that names it."""
-        topic = self._bus.topics.documents
-        limit = min(self._bus.max_message_bytes(topic), MAX_RECORD_BYTES)
-        return PublishCounts(self._send(Outgoing(topic, one.id, self._marked(one, limit)) for one in documents))
+        """Publish documents, each with its source. A file is stored before the message that names it.
+
+        Those with `backfill` go to the topic of that name, where no live document waits behind them.
+        """
+        return PublishCounts(self._send(Outgoing(self._topic(one), one.id, self._marked(one)) for one in documents))
 
     def refusals(self, report: Report) -> None:
         """Tell the desk what was refused."""
@@ -78,9 +79,10 @@ class Publisher:
 
     def within_limit(self, documents: Iterable[Document], report: Report) -> Iterator[Document]:
         """The documents that the bus can take. Managed Kafka allows less than a record may have."""
-        topic = self._bus.topics.documents
-        capped = self._bus.max_message_bytes(topic) < MAX_MESSAGE_BYTES
-        return (one for one in documents if not capped or self._fits(Outgoing(topic, one.id, one.dump()), report))
+        for one in documents:
+            capped = self._bus.max_message_bytes(topic := self._topic(one)) < MAX_MESSAGE_BYTES
+            if not capped or self._fits(Outgoing(topic, one.id, one.dump()), report):
+                yield one
 
     def interventions(self, speeches: Iterable[Intervention], report: Report, erased: Collection[str]) -> PublishCounts:
         """Publish speeches, except those of `erased` members and of a revision older than the topic's."""
@@ -92,13 +94,17 @@ class Publisher:
                 self._send(self._repairs({sitting for sitting, _ in accepted}))
         return outcome
 
-    def _marked(self, document: Document, limit: int) -> bytes:
+    def _topic(self, document: Document) -> str:
+        return self._bus.topics.backfill if document.backfill else self._bus.topics.documents
+
+    def _marked(self, document: Document) -> bytes:
         """A document's JSON with the fields of `ReplayedDocument`, unless they would take it past the limit."""
         marks: dict[str, object] = {"streamfilter_source": self._source}
         if self._originals and isinstance(document, FileDocument):
             marks["streamfilter_original"] = self._originals.put(document.file_name, document.content).model_dump()
         plain = document.dump()
         marked = b"%b,%b" % (plain[:-1], orjson.dumps(marks)[1:])
+        limit = min(self._bus.max_message_bytes(self._topic(document)), MAX_RECORD_BYTES)
         return marked if len(marked) + len(document.id.encode()) <= limit else plain
 
     def _changes(

@@ -4,6 +4,8 @@ import logging
 import sqlite3
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -11,6 +13,7 @@ from urllib.parse import urlsplit
 from prometheus_client import Counter, Gauge
 
 from streamfilter.bus import Bus, open_bus
+from streamfilter.documents.backfill import as_backfill
 from streamfilter.documents.originals import Originals
 from streamfilter.errors import BusError, RecordError, SettingsError, needs_extra
 from streamfilter.ingest.folder import WatchedFolder
@@ -54,19 +57,39 @@ def serve(settings: Settings, service: Service) -> None:
     """Run until the service is told to stop. While the bus is away it waits, and nothing is marked as done."""
     if not settings.ingest_configured:
         raise SettingsError(
-            "there is nothing to ingest: give --watch-documents, --watch-interventions, --feeds or imap_host"
+            "there is nothing to ingest: give --watch-documents, --watch-backfill, --watch-interventions, "
+            "--feeds or imap_host"
         )
     if settings.imap_host and not settings.imap_password:  # the other services need not be told it
         raise SettingsError("imap_host needs imap_password")
     for library in ("httpx", "imapclient"):
         logging.getLogger(library).setLevel(logging.WARNING)  # they would log addresses and logins, keys and all
-    metrics, path = _Metrics(service), settings.data_dir / "ingest.sqlite"
+    metrics = _Metrics(service)
+    if not settings.watch_backfill:
+        return _work(settings, service, metrics)
+    # One file may hold a whole archive, so that folder has a thread of its own. If either thread fails, both end.
+    second = Service("backfill", stall_seconds=settings.stall_seconds)
+    second.stopping = service.stopping
+    service.health_checks.append(second.why_not_healthy)
+    with ThreadPoolExecutor(1, "backfill") as pool:
+        loading = pool.submit(_work, settings, second, metrics, backfill=True)
+        loading.add_done_callback(lambda _: service.stopping.set())
+        try:
+            _work(settings, service, metrics)
+        finally:
+            service.stopping.set()
+    return loading.result()
+
+
+def _work(settings: Settings, service: Service, metrics: _Metrics, *, backfill: bool = False) -> None:
+    """Poll the backfill's folder, or else all other sources."""
+    path = settings.data_dir / "ingest.sqlite"
     try:
         with open_ledger(path) as ledger:
             while not service.stopping.is_set():
                 try:
                     with open_bus(settings) as bus:
-                        _Loop(settings, service, bus, ledger, metrics).run()
+                        _Loop(settings, service, bus, ledger, metrics, backfill).run()
                 except BusError as error:
                     service.waiting(str(error))
                     service.beat()
@@ -93,26 +116,36 @@ def _mailbox(settings: Settings, options: ReadOptions, ledger: Ledger, publisher
 class _Loop:
     """Polls the sources, for as long as one connection to the bus lasts."""
 
-    def __init__(self, settings: Settings, service: Service, bus: Bus, ledger: Ledger, metrics: _Metrics) -> None:
+    def __init__(
+        self, settings: Settings, service: Service, bus: Bus, ledger: Ledger, metrics: _Metrics, backfill: bool
+    ) -> None:
         self._settings, self._service, self._bus, self._ledger, self._metrics = settings, service, bus, ledger, metrics
         self._publisher = Publisher(bus, Originals(settings), "folder")
         self._options = ReadOptions(
             settings.watch_columns, settings.watch_dates, settings.watch_encoding, settings.ocr, settings.time_zone
         )
         self._folders = {}
-        for kind, path in (("documents", settings.watch_documents), ("interventions", settings.watch_interventions)):
+        live = {"documents": settings.watch_documents, "interventions": settings.watch_interventions}
+        for kind, path in ({"backfill": settings.watch_backfill} if backfill else live).items():
             if path:
                 path.mkdir(parents=True, exist_ok=True)
                 self._folders[kind] = WatchedFolder(path, ledger, settings.watch_settle, options=self._options.mark())
-        self._due = dict.fromkeys(_feeds(settings, ledger, self._publisher), 0.0)
+        self._folder_problems = "backfill" if backfill else "folders"
+        self._due = dict.fromkeys(() if backfill else _feeds(settings, ledger, self._publisher), 0.0)
         self._failing: dict[Feed, str] = {}
-        for source in ("feeds", "mailbox"):
+        for source in () if backfill else ("feeds", "mailbox"):
             problems.record(settings, source, [])
-        self._mailbox = _mailbox(settings, self._options, ledger, self._publisher) if settings.imap_host else None
+        reads_mail = settings.imap_host and not backfill
+        self._mailbox = _mailbox(settings, self._options, ledger, self._publisher) if reads_mail else None
         self._mail_due = 0.0
         self._told: set[Problem] = set()
 
     def run(self) -> None:
+        reads_live = "documents" in self._folders or self._due or self._mailbox
+        with self._publisher.documents_index.following_backfills() if reads_live else nullcontext():
+            self._run()
+
+    def _run(self) -> None:
         service = self._service
         while not service.stopping.is_set():
             errors: list[OSError] = []
@@ -122,7 +155,8 @@ class _Loop:
                         return
                     with service.busy(_LONGEST_FILE_SECONDS):
                         self._publish_file(kind, path)
-            problems.record(self._settings, "folders", [f"A watched folder cannot be listed: {e}." for e in errors[:1]])
+            unlisted = [f"A watched folder cannot be listed: {error}." for error in errors[:1]]
+            problems.record(self._settings, self._folder_problems, unlisted)
             if errors:
                 service.waiting(f"a watched folder cannot be listed: {errors[0].strerror}")
             else:
@@ -141,10 +175,11 @@ class _Loop:
 
     def _publish_file(self, kind: str, path: Path) -> None:
         report = self._report("folder")
-        if kind == "documents":
+        if kind != "interventions":
             documents = read_documents([path], report, self._options, self._publisher.documents_index)
+            documents, scope = (as_backfill(documents), kind) if kind == "backfill" else (documents, "folder")
             documents = self._publisher.within_limit(documents, report)
-            count = self._ledger.publish_changed(documents, "folder", lambda d: digest(d.dump()), self._publisher)
+            count = self._ledger.publish_changed(documents, scope, lambda d: digest(d.dump()), self._publisher)
         else:
             speeches = read_interventions([path], report, self._options, self._publisher.sitting_index)
             count = self._publisher.interventions(speeches, report, Directory.read(self._bus).erased).published

@@ -64,6 +64,8 @@ def findings(overview: Overview, inbox: InboxState, settings: Settings, now: flo
         yield f"The filters are {waiting:,} behind."
     elif too_old(last, _QUIET_DAYS):
         yield f"No document has been routed in the last {_QUIET_DAYS} days: check the sources."
+    if (overview.backfill_moved or now) < now - _STALLED_SECONDS:
+        yield "A backfill is waiting and none of it is being loaded: check that `deliver` and a filter are running."
     if overview.dead_letters:
         yield "There are new dead letters: see `streamfilter dead-letters list`."
     yield from inbox.problems

@@ -55,6 +55,7 @@ class OverviewGauges:
         yield unreached
         for name, meaning, value in [
             ("last_routed_timestamp_seconds", f"The last routing, or 0 for none {window}.", overview.last_routed or 0),
+            ("backfill_waiting", "Offsets that wait on the backfill topic.", overview.backfill_waiting),
             ("recent_dead_letters", "Dead letters from any service in the last day.", overview.dead_letters),
             ("members", "Members who can be notified.", overview.members),
             ("members_flooded", f"Members who got far too much {window}.", len(volumes.flooded)),

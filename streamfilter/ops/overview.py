@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from streamfilter.bus import Bus
+from streamfilter.documents import backfill
 from streamfilter.errors import ModelError, RecordError
 from streamfilter.events import Record
 from streamfilter.filter import GROUP
@@ -34,6 +35,7 @@ class _Routing(Record):
     document_id: str
     notified: tuple[str, ...]
     reason: str | None = None
+    backfill: bool | None = None
     routed_at: float | None = None
 
 
@@ -89,6 +91,11 @@ class Overview:
     pinned: bool
     trainer: TrainerState
     store_error: str | None
+    backfill_waiting: int = 0
+    backfill_routed: int = 0
+    """The other counts leave these out."""
+    backfill_moved: float | None = None
+    """When the last of them was routed or, if that is later, when the first that waits was published."""
 
 
 class Observer(ExitStack):
@@ -104,6 +111,7 @@ class Observer(ExitStack):
         self._directory = Directory()
         self._routed: dict[str, tuple[float, tuple[str, ...], str | None]] = {}
         self._dead: deque[float] = deque()
+        self._backfilled: deque[float] = deque()
 
     def look(self, now: float | None = None) -> Overview:
         now = time.time() if now is None else now
@@ -118,6 +126,7 @@ class Observer(ExitStack):
         members = self._sitting(model, today)
         received = Counter(mp_id for _, notified, _ in self._routed.values() for mp_id in notified)
         reached = sum(bool(notified) for _, notified, _ in self._routed.values())
+        waiting = backfill.waiting(self._bus)
         return Overview(
             lag=self._bus.group_lag(self._bus.topics.documents, GROUP),
             documents=len(self._routed),
@@ -132,7 +141,16 @@ class Observer(ExitStack):
             pinned=pinned,
             trainer=trainer,
             store_error=store_error,
+            backfill_waiting=waiting,
+            backfill_routed=len(self._backfilled),
+            backfill_moved=self._backfill_moved() if waiting else None,
         )
+
+    def _backfill_moved(self) -> float | None:
+        topic = self._bus.topics.backfill
+        with self._bus.reader(topic, start=self._bus.group_positions(topic, backfill.GROUP)) as reader:
+            first = next(reader.drain(), None)
+        return first and max(first.timestamp, self._backfilled[-1] if self._backfilled else 0)
 
     def _catch_up(self, now: float) -> None:
         for message in self._members.drain():
@@ -141,7 +159,12 @@ class Observer(ExitStack):
             with suppress(RecordError):
                 routing = _Routing.parse(message.value)
                 at = routing.routed_at or message.timestamp
-                self._routed[routing.document_id] = at, tuple(map(sys.intern, routing.notified)), routing.reason
+                if not routing.backfill:
+                    self._routed[routing.document_id] = at, tuple(map(sys.intern, routing.notified)), routing.reason
+                elif routing.routed_at is None:  # not an erasure's copy
+                    self._backfilled.append(at)
+        while self._backfilled and self._backfilled[0] < now - WINDOW_DAYS * DAY:
+            self._backfilled.popleft()
         for name in [name for name, (at, _, _) in self._routed.items() if at < now - WINDOW_DAYS * DAY]:
             del self._routed[name]
         self._dead.extend(message.timestamp for message in self._letters.drain())

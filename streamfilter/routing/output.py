@@ -14,7 +14,7 @@ from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
 from streamfilter.routing.unreached import unreached
 
-_OPTIONAL = ("title", "text", "date", "url", "language", "reading", "reason")
+_OPTIONAL = ("title", "text", "date", "url", "language", "reading", "backfill", "reason")
 
 
 class RoutedBatch:
@@ -83,6 +83,7 @@ class Routed:
             "authors": document.authors,
             "language": document.language and document.language[:64],
             "reading": document.reading,
+            "backfill": document.backfill,
             "model_version": self._shared.version,
             "scores": self._shared.scores(self._row),
             "notified": list(self.notifications),
@@ -122,6 +123,7 @@ class Routed:
                 "fingerprint": fingerprint,
                 "other_id": None if self._other == fingerprint else notification_id(document.id, self._other, mp_id),
                 "note": None,
+                "backfill": document.backfill is True,
             },
         }
         self.notifications[mp_id] = orjson.dumps(event)

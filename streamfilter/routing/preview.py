@@ -34,6 +34,8 @@ class Preview:
 
     def add(self, routing: Routing, timestamp: float) -> None:
         """Count a document once, on its own date, so that a backfill does not look like one very busy day."""
+        if routing.backfill and not routing.date:
+            return
         published = dt.datetime.fromtimestamp(routing.routed_at or timestamp, dt.UTC).date()
         date = min(routing.date or published, published)
         if any(routing.document_id in day.documents for day in self._days.values()):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -48,6 +49,8 @@ class IngestSettings(CommonSettings):
 
     watch_documents: Path | None = None
     """A folder whose files are published as documents."""
+    watch_backfill: Path | None = None
+    """A folder whose files are published as [a backfill](backfill.md)."""
     watch_interventions: Path | None = None
     """A folder whose files are published as interventions."""
     watch_settle: PositiveFloat = 5
@@ -95,7 +98,11 @@ class IngestSettings(CommonSettings):
 
     @property
     def ingest_configured(self) -> bool:
-        return any((self.watch_documents, self.watch_interventions, self.feeds, self.full_feeds, self.imap_host))
+        return any((*self._watched().values(), self.feeds, self.full_feeds, self.imap_host))
+
+    def _watched(self) -> dict[str, Path]:
+        names = "watch_documents", "watch_backfill", "watch_interventions"
+        return {name: path.resolve() for name in names if (path := getattr(self, name))}
 
     @model_validator(mode="after")
     def _mailbox_is_whole(self) -> Self:
@@ -107,8 +114,7 @@ class IngestSettings(CommonSettings):
 
     @model_validator(mode="after")
     def _folders_are_apart(self) -> Self:
-        if self.watch_documents and self.watch_interventions:
-            one, other = self.watch_documents.resolve(), self.watch_interventions.resolve()
+        for (first, one), (second, other) in combinations(self._watched().items(), 2):
             if one.is_relative_to(other) or other.is_relative_to(one):
-                raise ValueError("watch_documents and watch_interventions must not lie one inside the other")
+                raise ValueError(f"{first} and {second} must not lie one inside the other")
         return self

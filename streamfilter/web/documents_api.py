@@ -92,7 +92,7 @@ def list_documents(
     cursor: Before = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Entries:
-    """Search the archive, latest first. Withdrawn documents are left out."""
+    """Search the archive, latest first and a backfill last. Withdrawn documents are left out."""
     if show == "unrouted" and reader.ids:
         raise HTTPException(403, "only the desk may see what reached nobody")
     conditions = [*filters.conditions(), ~archive.WITHDRAWN, *[archive.QUEUED] * (show == "unrouted")]

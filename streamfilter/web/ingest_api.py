@@ -12,6 +12,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from starlette.datastructures import UploadFile
 from starlette.types import Message
 
+from streamfilter.documents.backfill import as_backfill
 from streamfilter.errors import SettingsError
 from streamfilter.events import Document, Intervention
 from streamfilter.ingest import ReadOptions, Report, Upload, limits, read_documents, read_interventions
@@ -106,6 +107,7 @@ async def _publisher(request: Request, state: State) -> Publisher:
     """The app's one publisher, which remembers how far it has read the interventions."""
     if not hasattr(request.app.state, "publisher"):
         request.app.state.publisher = Publisher(state.bus, state.originals, "api")
+        state.stack.enter_context(request.app.state.publisher.documents_index.following_backfills())
     publisher: Publisher = request.app.state.publisher
     return publisher
 
@@ -130,7 +132,11 @@ Publishing = Annotated[Publisher, Depends(_publisher)]
 
 
 @router.post("/v1/documents", **_route("ingest", Document))
-def post_documents(body: Body, publisher: Publishing) -> Response:
+def post_documents(
+    body: Body,
+    publisher: Publishing,
+    backfill: Annotated[bool, Query(description="An archive: alert nobody, and let live documents go first.")] = False,
+) -> Response:
     """Publish one document, a batch or files. The answer comes once the bus has them."""
     ids: list[str] = []
 
@@ -139,7 +145,8 @@ def post_documents(body: Body, publisher: Publishing) -> Response:
             ids.append(document.id)
         return document
 
-    documents = publisher.within_limit(body.documents(publisher.documents_index), body.report)
+    documents = body.documents(publisher.documents_index)
+    documents = publisher.within_limit(as_backfill(documents) if backfill else documents, body.report)
     published = publisher.documents(map(noted, documents)).published
     publisher.refusals(body.report)
     return body.answer(published=published, ids=ids)

@@ -18,7 +18,7 @@ from streamfilter.web.changes import Changes, changes
 from streamfilter.web.state import SiteState
 
 Words = Annotated[str, Query(max_length=500, description="Words that must all occur.")]
-Before = Annotated[int | None, Query(ge=1, le=MAX_ID, description="The `next` of the page before.")]
+Before = Annotated[int | None, Query(ge=-MAX_ID, le=MAX_ID, description="The `next` of the page before.")]
 _Name = Annotated[str, Query(max_length=1000)]
 _Day = Annotated[Day, Query(description="Of the document's date or, without one, its publication.")]
 

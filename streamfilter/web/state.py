@@ -68,19 +68,19 @@ class SiteState:
         self.previews = LocalLimit(RateLimit(30, 60), N_("an office may preview its rules 30 times a minute"))
         self._preview = Preview()
         self._scoring, self._previewing = threading.Lock(), threading.Lock()
-        self._stack = ExitStack()
+        self.stack = ExitStack()
 
     def __enter__(self) -> Self:
-        self._stack.enter_context(self.database)
-        self._stack.enter_context(self.watcher)
+        self.stack.enter_context(self.database)
+        self.stack.enter_context(self.watcher)
         follower = threading.Thread(target=self._follow, name="bus-follower", daemon=True)
         follower.start()
-        self._stack.callback(follower.join, 10)
+        self.stack.callback(follower.join, 10)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.service.stopping.set()
-        self._stack.close()
+        self.stack.close()
 
     @property
     def directory(self) -> Directory:

@@ -123,6 +123,17 @@ def test_a_commit_writes_outputs_and_offsets_together(bus):
         until(lambda: reader.poll(0.1) == [] and reader.lag() == {0: 0})
 
 
+@pytest.mark.parametrize(("size", "most"), [(1, 4), (BATCH_BYTES // 2000, 3)])
+def test_a_worker_may_ask_for_a_share_of_a_batch_and_commits_only_that(bus, size, most):
+    send(bus, bus.topics.backfill, [b"x" * size] * 10)
+    sizes = []
+    with bus.worker(bus.topics.backfill, group="backfill", instance="a") as worker:
+        while sum(sizes) < 10:
+            sizes.append(len(until(lambda: worker.poll(0.5, share=0.001))))
+            assert worker.commit([])
+    assert (sum(sizes), max(sizes)) == (10, most)
+
+
 def test_a_batch_that_was_not_committed_comes_again(bus):
     send(bus, bus.topics.documents, numbers(3))
     with worker_of(bus) as worker:

@@ -214,7 +214,8 @@ def test_topics_are_created_to_keep_what_the_contract_says(kafka_bus, admin):
     }
     assert kept == {
         **dict.fromkeys(
-            [topics.documents, topics.notifications, topics.dead_letters, topics.refusals], ("delete", 90 * day)
+            [topics.documents, topics.notifications, topics.dead_letters, topics.refusals, topics.backfill],
+            ("delete", 90 * day),
         ),
         **dict.fromkeys(
             [

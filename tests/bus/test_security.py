@@ -11,15 +11,20 @@ from urllib.parse import parse_qs
 import pytest
 from pydantic import ValidationError
 
-from streamfilter.bus import open_bus
+from streamfilter.bus import Outgoing, open_bus
+from streamfilter.delivery.service import deliver
 from streamfilter.demo import parliament
+from streamfilter.documents.backfill import waiting
 from streamfilter.errors import BusError, SettingsError
 from streamfilter.events import Notification
+from streamfilter.inbox.database import Database
+from streamfilter.ingest.document_index import DocumentIndex
 from streamfilter.model.store import ModelStore
 from streamfilter.settings import Settings
 from tests.broker.security import CERTIFICATE_USER, PASSWORD, SCRAM_USER, make_certificate
 from tests.bus.helpers import read_all, send, values, work_off, worker_of
 from tests.filter.harness import filtering, publish, read, settle
+from tests.offices import in_background, items, until
 
 pytestmark = pytest.mark.kafka
 PAYLOADS = [b"small", bytes(range(256)) * 20_000]
@@ -168,6 +173,30 @@ def test_the_documented_acls_suffice_and_keep_offices_apart(secured, small_model
         for topic in [*office.topics.fixed(), office.topics.notifications_for("gullhaven")]:
             with pytest.raises(BusError, match="ACLs"):
                 read_all(office, topic)
+
+
+def test_deliver_works_without_the_backfill_topic_and_loads_one_with_the_documented_acls(secured, small_model):
+    """As after an upgrade where rights are granted topic by topic."""
+    [fish] = parliament.documents(1)
+    secured.allow_all("streamfilter")
+    stored = ["documents", "notifications", "routings", "members", "withdrawals", "refusals", "dead-letters"]
+    secured.allow("office", "READ", topics=stored)
+    secured.allow("office", "DESCRIBE", groups=["filter"])
+    everything, settings = secured.login("streamfilter"), secured.login("office")
+    ModelStore(settings.models_location).publish(small_model)
+    with open_bus(everything) as bus, Database(settings) as database, filtering(everything):
+        publish(bus, [fish])
+        bus.publish([Outgoing(bus.topics.backfill, "old", fish.model_copy(update={"id": "old"}).dump())])
+        with in_background(deliver, settings):
+            until(lambda: items(database, "saltmarsh"))
+        with open_bus(settings) as limited:
+            assert (waiting(limited), waiting(bus)) == (0, 1)
+            assert list(DocumentIndex(limited).catch_up().by_id) == [fish.id]
+        secured.allow("office", "READ", topics=["backfill", "positions"], groups=["backfill"])
+        written = ["documents", "dead-letters", "positions"]
+        secured.allow("office", "WRITE", topics=written, transactional_ids=["backfill.*"])
+        with in_background(deliver, settings):
+            until(lambda: len(items(database, "saltmarsh")) == 2)
 
 
 @pytest.mark.parametrize("setting", ["kafka_ca_file", "kafka_cert_file"])

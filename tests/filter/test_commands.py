@@ -7,10 +7,10 @@ import time
 import pytest
 
 from streamfilter.bus import Message, Outgoing
+from streamfilter.bus.dead_letters import dead_letter
 from streamfilter.demo import parliament
 from streamfilter.errors import RecordError, SettingsError
 from streamfilter.events import Document, Notification, Preferences, Routing
-from streamfilter.filter.dead_letters import dead_letter
 from streamfilter.filter.replay import _Position, replay_documents
 from streamfilter.members import member_message
 from tests.filter.harness import command, filtering, publish, read, settle

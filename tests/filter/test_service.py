@@ -9,10 +9,10 @@ from streamfilter.demo import parliament
 from streamfilter.errors import BusError
 from streamfilter.events import MAX_RECORD_BYTES, DeadLetter, Document, Notification, Preferences, RosterEntry, Routing
 from streamfilter.filter import GROUP
-from streamfilter.filter.instance import instance_name
 from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
+from streamfilter.runtime.instance import instance_name
 from tests.filter.harness import filtering, publish, read, settle, until
 
 embedded_only = pytest.mark.parametrize("bus_settings", ["embedded"], indirect=True)
@@ -199,10 +199,10 @@ def test_metrics_count_committed_work_and_name_no_member(bus, bus_settings, mode
 
 def test_unnamed_filters_differ_and_a_restarted_one_gets_its_name_back(embedded_settings, tmp_path):
     elsewhere = embedded_settings.model_copy(update={"data_dir": tmp_path / "other"})
-    with instance_name(embedded_settings) as first, instance_name(elsewhere) as third:
-        with instance_name(embedded_settings) as second:
+    with instance_name(embedded_settings, "filter") as first, instance_name(elsewhere, "filter") as third:
+        with instance_name(embedded_settings, "filter") as second:
             assert len({first, second, third}) == 3
-        with instance_name(embedded_settings) as restarted:
+        with instance_name(embedded_settings, "filter") as restarted:
             assert restarted == second
 
 

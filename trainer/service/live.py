@@ -48,6 +48,8 @@ class LiveMeasure:
             return
         with suppress(RecordError):
             routing = Routing.parse(message.value)
+            if routing.backfill:
+                return  # the model may have learnt its debate long ago
             earlier = self._routed.get(routing.document_id)
             if earlier and earlier.fingerprint == routing.fingerprint and routing.routed_at is None:
                 return  # a replay, perhaps by a model that has since learnt the debate

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 
 from streamfilter.bus import Bus, Message
+from streamfilter.bus.dead_letters import dead_letter, read_dead_letters
 from streamfilter.errors import ModelError, RecordError
-from streamfilter.filter.dead_letters import dead_letter, read_dead_letters
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.training import Training
 from trainer.service.metrics import Metrics

@@ -27,6 +27,9 @@ class EmbeddedBus:
             with self._log.database.writing() as transaction:
                 self._log.append(transaction, batch)
 
+    def has_topic(self, topic: str) -> bool:
+        return True
+
     def max_message_bytes(self, topic: str) -> int:
         return MAX_MESSAGE_BYTES
 

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from math import ceil
 
 from streamfilter.bus.embedded.cleaner import clean
 from streamfilter.bus.embedded.database import Database
@@ -55,15 +56,15 @@ class Log:
             )
             transaction.execute("UPDATE topics SET next = ? WHERE id = ?", (first + len(pairs), number))
 
-    def read(self, topic: str, start: int, end: int = 2**62) -> list[Message]:
-        """One batch from `start`, stopping before `end`."""
+    def read(self, topic: str, start: int, end: int = 2**62, share: float = 1) -> list[Message]:
+        """One batch from `start`, or this share of one, stopping before `end`."""
         query = f"""SELECT offset, key, value, timestamp FROM messages
-            WHERE topic = {_TOPIC} AND offset >= ? AND offset < ? ORDER BY offset LIMIT {BATCH_MESSAGES}"""
-        messages, size = [], 0
-        with self.database.reading() as connection, closing(connection.execute(query, (topic, start, end))) as rows:
+            WHERE topic = {_TOPIC} AND offset >= ? AND offset < ? ORDER BY offset LIMIT ?"""
+        messages, size, wanted = [], 0, (topic, start, end, ceil(BATCH_MESSAGES * share))
+        with self.database.reading() as connection, closing(connection.execute(query, wanted)) as rows:
             for offset, key, value, timestamp in rows:
                 messages.append(Message(topic, 0, offset, decode_key(key), value, timestamp))
-                if (size := size + len(value or b"")) >= BATCH_BYTES:
+                if (size := size + len(value or b"")) >= BATCH_BYTES * share:
                     break
         return messages
 

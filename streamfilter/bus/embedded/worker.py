@@ -28,10 +28,10 @@ class EmbeddedWorker:
             transaction.execute(f"UPDATE groups SET renewed = 0 WHERE {_GROUP} AND instance = :instance", self._me)
         self._claim()
 
-    def poll(self, timeout: float) -> list[Message]:
+    def poll(self, timeout: float, share: float = 1) -> list[Message]:
         self._log.clean_if_due()
         self._batch = None
-        return self._poller.wait(self._next_batch, timeout)
+        return self._poller.wait(lambda: self._next_batch(share), timeout)
 
     def commit(self, outputs: Sequence[Outgoing]) -> bool:
         if self._batch is None:
@@ -62,12 +62,12 @@ class EmbeddedWorker:
         with self._log.database.writing() as transaction:
             transaction.execute(f"UPDATE groups SET renewed = 0 WHERE {_GROUP} AND holder = :holder", self._me)
 
-    def _next_batch(self) -> list[Message]:
+    def _next_batch(self, share: float) -> list[Message]:
         offset, holder, renewed = self._state()
         active = holder == self._me["holder"]
         if abs(self._log.clock() - renewed) > (LEASE_SECONDS / 3 if active else LEASE_SECONDS):
             active = self._claim()
-        if not active or not (messages := self._log.read(self._topic, offset)):
+        if not active or not (messages := self._log.read(self._topic, offset, share=share)):
             return []
         self._batch = (offset, messages[-1].offset + 1)
         return messages

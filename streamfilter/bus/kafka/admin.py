@@ -55,6 +55,8 @@ class TopicAdmin:
         self._limits: dict[str, int] = {}
         """Has an entry for each topic that is prepared."""
         self._batch_limits: dict[str, int] = {}
+        self.visible: set[str] = set()
+        """The prepared topics that exist, and that this user may see."""
 
     def max_message_bytes(self, topic: str) -> int:
         """The limit on a key and its value: the broker's, if the topic is prepared and it is lower than ours."""
@@ -91,6 +93,7 @@ class TopicAdmin:
         for settings, topics in advice.items():
             log.warning("%s should have %s, if the cluster allows it", ", ".join(topics), settings)
         self._limits |= limits
+        self.visible.update(visible)
 
     def _create(self, client: Client, names: Iterable[str]) -> list[str]:
         """Create these topics, and return those that now exist."""

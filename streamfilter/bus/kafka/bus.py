@@ -49,6 +49,9 @@ class KafkaBus:
                 writer.publish(batch)
                 self._writer = writer
 
+    def has_topic(self, topic: str) -> bool:
+        return topic in self._admin.visible
+
     def max_message_bytes(self, topic: str) -> int:
         return self._admin.max_message_bytes(topic)
 

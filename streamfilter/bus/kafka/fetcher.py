@@ -79,13 +79,13 @@ class Fetcher:
             self._step(min(left, _BACKOFF_SECONDS))
         return bool(self._buffer)
 
-    def take(self, limit: int = BATCH_MESSAGES) -> list[Message]:
+    def take(self, limit: int = BATCH_MESSAGES, most_bytes: float = BATCH_BYTES) -> list[Message]:
         messages, size = [], 0
         buffer, positions = self._buffer, self.positions
         for _ in range(min(limit, len(buffer))):
             messages.append(message := buffer.popleft())
             positions[message.partition] = message.offset + 1
-            if (size := size + len(message.value or b"")) >= BATCH_BYTES:
+            if (size := size + len(message.value or b"")) >= most_bytes:
                 break
         for partition in {message.partition for message in messages}:
             self._epochs[partition] = self._next[partition].epoch

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from math import ceil
 
 from kafka import errors
 
@@ -16,7 +17,7 @@ from streamfilter.bus.kafka.membership import Membership
 from streamfilter.bus.kafka.positions import GroupPositions
 from streamfilter.bus.kafka.reader import EndOffsets
 from streamfilter.bus.kafka.writer import Assignment, ThrottledError, Writer, was_committed
-from streamfilter.bus.messages import BATCH_MESSAGES, Encoded, encode
+from streamfilter.bus.messages import BATCH_BYTES, BATCH_MESSAGES, Encoded, encode
 from streamfilter.errors import BusError
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,8 @@ class KafkaWorker:
         """The assignment for which those ends were noted."""
         self._decided: bool | None = None
         self._timeout_ms = client.request_ms
-        self._written = {topics.notifications, topics.routings, topics.dead_letters, topics.positions}
+        outputs = {topics.documents} if topic == topics.backfill else {topics.notifications, topics.routings}
+        self._written = outputs | {topics.dead_letters, topics.positions}
         self._written_last: set[str] = set()
         self._disconnects = 0
         self._batch: list[Message] = []
@@ -73,13 +75,13 @@ class KafkaWorker:
         self._fencings = 0
         self._compaction_due = time.monotonic() + 600
 
-    def poll(self, timeout: float) -> list[Message]:
+    def poll(self, timeout: float, share: float = 1) -> list[Message]:
         deadline = time.monotonic() + timeout
         if self._batch:
             self._batch = []
             self._fetcher.seek(self._committed)
         with self._client.explained(f"work on {self._topic} in the group {self._group}"):
-            while not (messages := self._poll_once(min(0.1, max(0, deadline - time.monotonic())))):
+            while not (messages := self._poll_once(min(0.1, max(0, deadline - time.monotonic())), share)):
                 if time.monotonic() >= deadline:
                     return []
         self._batch = messages
@@ -109,7 +111,7 @@ class KafkaWorker:
         self._fetching.close()
         self._producing.close()
 
-    def _poll_once(self, seconds: float) -> list[Message]:
+    def _poll_once(self, seconds: float, share: float) -> list[Message]:
         if self._membership.failure:
             raise self._membership.failure
         if (assignment := self._membership.assignment) is None:
@@ -128,7 +130,7 @@ class KafkaWorker:
             time.sleep(min(seconds, pause))
             return []
         if self._fetcher.wait(seconds):
-            return self._fetcher.take(self._limit)
+            return self._fetcher.take(min(self._limit, ceil(BATCH_MESSAGES * share)), BATCH_BYTES * share)
         if self._fetcher.checkpoints() != self._committed:
             self._commit([])  # past other producers' markers, or the lag would never reach zero
         elif 0 in assignment.partitions and time.monotonic() > self._compaction_due:

@@ -8,9 +8,9 @@ import pytest
 from kafka import KafkaAdminClient, TopicPartition
 
 from streamfilter.bus import Message, Outgoing, open_bus
+from streamfilter.bus.dead_letters import read_dead_letters
 from streamfilter.demo import parliament
 from streamfilter.events import Feedback, Intervention, Preferences, RosterEntry
-from streamfilter.filter.dead_letters import read_dead_letters
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
 from streamfilter.runtime import Service

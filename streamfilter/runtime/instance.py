@@ -1,4 +1,4 @@
-"""A filter's instance name, which is its identity in the consumer group."""
+"""A service's instance name, which is its identity in a consumer group."""
 
 import fcntl
 import hashlib
@@ -12,10 +12,10 @@ from streamfilter.settings import Settings
 
 
 @contextmanager
-def instance_name(settings: Settings) -> Iterator[str]:
-    """The operator's name for this filter, or one made of host, data folder and the lowest number not in use.
+def instance_name(settings: Settings, service: str) -> Iterator[str]:
+    """The operator's name for this process, or one made of host, data folder and the lowest number not in use.
 
-    Two filters with one name would fence each other. A restarted filter gets its old name back, which lets it
+    Two of one service with one name would fence each other. A restarted one gets its old name back, which lets it
     take over its partitions and abort its open transaction at once.
     """
     if settings.instance:
@@ -26,7 +26,7 @@ def instance_name(settings: Settings) -> Iterator[str]:
     folder = hashlib.sha256(bytes(settings.data_dir.resolve())).hexdigest()[:6]
     for number in itertools.count(1):
         name = f"{host}-{folder}-{number}"
-        with (settings.data_dir / f"filter-{name}.lock").open("a") as lock:
+        with (settings.data_dir / f"{service}-{name}.lock").open("a") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
