@@ -56,7 +56,8 @@ def main():
     for name, waits in sorted(delays.items()):
         print(f"{name:20} {len(waits):5}  {max(waits):5.1f} s")
     print(
-        f"\n{result.documents:,} documents, {result.dead_letters:,} dead letters, "
+        f"\n{result.documents:,} documents and {result.backfill:,} in a backfill, "
+        f"{result.dead_letters:,} dead letters, "
         f"{result.notifications:,} notifications, {result.models} model versions"
     )
     for name, keys in result.violations.items():

@@ -45,6 +45,7 @@ class Plan(NamedTuple):
 class Result(NamedTuple):
     violations: dict
     documents: int
+    backfill: int
     dead_letters: int
     notifications: int
     models: int
@@ -65,7 +66,7 @@ def run(plan, workload, folder, report=lambda line: None):
 
 
 class Campaign:
-    """What the faults act on. Each filter reaches the brokers through a proxy of its own."""
+    """What the faults act on. Each service reaches the brokers through a proxy of its own."""
 
     def __init__(self, plan, workload, folder, stack):
         self.plan, self.workload, self.folder = plan, workload, folder
@@ -105,7 +106,8 @@ class Campaign:
                     proxy,
                 )
             )
-        self.deliver = start("deliver", ["streamfilter", "deliver"], database_url=self._database)
+        self.deliver_proxy = proxy = stack.enter_context(Proxy(address))
+        self.deliver = start("deliver", ["streamfilter", "deliver"], kafka=proxy.address, database_url=self._database)
         self._processes = [self.deliver, *(process for process, _ in self.filters)]
         for process in self._processes:
             process.wait_until_ready()
@@ -114,7 +116,7 @@ class Campaign:
         self._seen.start()
         stack.callback(self._seen.close)
         rate = max(50, plan.documents / (_SECONDS_A_FAULT * max(1, len(plan.faults))))
-        self.feeder = Feeder(address, prefix + "documents", self._documents, rate)
+        self.feeder = Feeder(address, prefix, self._documents, rate)
         self.feeder.start()
         stack.callback(self.feeder.stopping.set)
         self._done = 0
@@ -153,6 +155,8 @@ class Campaign:
             self.wait_until_routed(after=0.5)
         self.feeder.finish()
         self.wait_until_routed(after=0)
+        with suppress(AssertionError):  # the checker names what is missing
+            until(lambda: self.feeder.backfill.keys() <= self._seen.first_seen.keys(), 3 * PATIENCE, every=0.2)
         # A repeat would come late, so wait until no filter has anything left to do.
         until(lambda: not any(self._bus.group_lag(self._bus.topics.documents, "filter").values()), PATIENCE)
         until(self._seen.at_end, PATIENCE, every=0.2)
@@ -162,7 +166,7 @@ class Campaign:
             until(lambda: self._query("SELECT count(*) FROM items")[0][0] >= due, 3 * PATIENCE, every=0.5)
         for process in self._processes:
             process.require_alive()
-        violations = check(sent, seen, self._inbox(), self._expected)
+        violations = check(sent | self.feeder.backfill, seen, self._inbox(), self._expected)
         if self.feeder.failures:
             violations["not published"] = self.feeder.failures
         delays = [0.0] * len(starts)
@@ -172,19 +176,21 @@ class Campaign:
                 fault = bisect.bisect(starts, routed) - 1
                 delays[fault] = max(delays[fault], routed - at)
         models = {version for routings in seen.routings.values() for version, _ in routings}
-        return Result(violations, len(sent), len(seen.dead_letters), due, len(models), delays)
+        return Result(
+            violations, len(sent), len(self.feeder.backfill), len(seen.dead_letters), due, len(models), delays
+        )
 
     def _query(self, statement):
         with psycopg.connect(self._database) as connection:
             return connection.execute(statement).fetchall()
 
     def _inbox(self):
-        rows = self._query("SELECT mp_id, event, versions FROM items")
-        items = [(mp_id, json.loads(event)["data"], ids.split()) for mp_id, event, ids in rows]
+        rows = self._query("SELECT mp_id, event, versions, alert > 0 OR unread FROM items")
+        items = [(mp_id, json.loads(event)["data"], ids.split(), alerts) for mp_id, event, ids, alerts in rows]
         # A text with typography is also stored under the id that 0.1.0 gave it. That is the same notification.
         return [
-            (mp_id, data["document_id"], [one for one in ids if one != data.get("other_id")])
-            for mp_id, data, ids in items
+            (mp_id, data["document_id"], [one for one in ids if one != data.get("other_id")], alerts)
+            for mp_id, data, ids, alerts in items
         ]
 
     def _expected(self, version, source):

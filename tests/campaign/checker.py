@@ -3,15 +3,21 @@
 from collections import Counter, defaultdict
 
 
+def is_backfill(key):
+    return key.startswith("backfill-")
+
+
 def check(sent, seen, inbox, expected):
     """Each kind of violation, with the keys of the documents that show it. Empty if all is well.
 
-    `inbox` has a row of member, document and notification ids for each item. `expected(version, source)` is who
-    that model notifies of that text when it is scored with no bus at all.
+    `inbox` has a row of member, document, notification ids and whether it alerts, for each item.
+    `expected(version, source)` is who that model notifies of that text when it is scored with no bus at all.
     """
     found = defaultdict(list)
     stored = defaultdict(Counter)
-    for mp_id, key, notification_ids in inbox:
+    for mp_id, key, notification_ids, alerts in inbox:
+        if alerts == is_backfill(key):
+            found["backfill taken for news" if alerts else "news taken for a backfill"].append(key)
         stored[key].update((mp_id, notification_id) for notification_id in notification_ids)
     for key in {*seen.routings, *seen.notifications, *seen.dead_letters, *stored} - sent.keys():
         found["never sent"].append(key)

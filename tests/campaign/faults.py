@@ -13,9 +13,9 @@ from tests.campaign.system import PATIENCE
 STEPS = [Api.TXN_OFFSET_COMMIT, Api.PRODUCE, Api.END_TXN, Api.ADD_OFFSETS_TO_TXN, Api.ADD_PARTITIONS_TO_TXN]
 
 
-def _strike(campaign, number):
-    """Send a filter a signal while one of its transaction's requests is on the way."""
-    victim, proxy = campaign.random.choice(campaign.filters)
+def _strike(campaign, number, services=None):
+    """Send a filter, or one of these, a signal while one of its transaction's requests is on the way."""
+    victim, proxy = campaign.random.choice(services or campaign.filters)
     step, struck = next(campaign.steps), threading.Event()
 
     def rule(api):
@@ -134,7 +134,7 @@ def database_outage(campaign):
 
 def kill_deliver(campaign):
     campaign.deliver.wait_until_ready()
-    campaign.deliver.restart()
+    _strike(campaign, signal.SIGKILL, [(campaign.deliver, campaign.deliver_proxy)]).restart()
 
 
 EACH_KIND = [

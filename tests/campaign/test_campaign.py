@@ -24,7 +24,8 @@ def test_two_filters_lose_and_repeat_nothing_through_every_kind_of_fault(java, t
     quick = [fault for fault in faults.EACH_KIND if fault is not faults.stalling_document]  # see test_isolation.py
     result = run(Plan(quick, 2000, filters=2, brokers=1, session_timeout=5), texts, tmp_path)
     assert result.violations == {}
-    assert (result.dead_letters, result.models) == (9, 2)
+    assert (result.dead_letters, result.models) == (10, 2)
+    assert result.backfill >= 200
     assert result.notifications > result.documents >= 2000
 
 
@@ -38,7 +39,7 @@ SOUND = {
     "routings": {"good": [("v1", ["ann"])]},
     "notifications": {"good": [("ann", "v1", "n1")]},
     "dead_letters": {"bad": 1},
-    "inbox": [("ann", "good", ["n1"])],
+    "inbox": [("ann", "good", ["n1"], True)],
 }
 
 
@@ -56,6 +57,8 @@ SOUND = {
         ({"notifications": {"good": [("ann", "v2", "n1")]}}, "scored by two models"),
         ({"inbox": []}, "missing from the inbox"),
         ({"inbox": SOUND["inbox"] * 2}, "repeated in the inbox"),
+        ({"inbox": [("ann", "good", ["n1"], False)]}, "news taken for a backfill"),
+        ({"inbox": [("ann", "backfill-1", ["n1"], True)]}, "backfill taken for news"),
     ],
 )
 def test_the_checker_names_each_violation(change, violation):

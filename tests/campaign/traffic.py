@@ -10,6 +10,7 @@ from contextlib import suppress
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
 from tests.bus.helpers import send_with_odd_header
+from tests.campaign.checker import is_backfill
 
 _QUIET = {"log_level": 0, "reconnect.backoff.max.ms": 500}
 BURST_SECONDS = 0.4
@@ -26,15 +27,21 @@ POISON = {
 
 
 class Feeder(threading.Thread):
-    """Publishes the texts in turn under fresh ids, in regular bursts, until stopped. The last goes only with poison."""
+    """Publishes the texts in turn under fresh ids, in regular bursts, until stopped. The last goes only with poison.
 
-    def __init__(self, address, topic, documents, rate):
+    Every tenth is also published as a backfill, under another id.
+    """
+
+    def __init__(self, address, prefix, documents, rate):
         super().__init__(daemon=True)
         self.sent = {}
         """For each key: when it was sent, and which text it is (None for poison)."""
+        self.backfill = {}
+        """The same for the backfill, which may wait."""
         self.failures = []
         self.rate, self.stopping = rate, threading.Event()
-        self._address, self._topic, self._poisons = address, topic, itertools.count()
+        self._address, self._topic, self._poisons = address, prefix + "documents", itertools.count()
+        self._backfill_topic = prefix + "backfill"
         self._bodies = [document.model_dump_json(exclude={"id"}, exclude_none=True)[1:] for document in documents]
         options = {
             "enable.idempotence": True,
@@ -48,13 +55,16 @@ class Feeder(threading.Thread):
         numbers = itertools.count()
         while True:
             for number in itertools.islice(numbers, round(self.rate * BURST_SECONDS)):
-                self._send_document(f"document-{number}", number % (len(self._bodies) - 1))
+                self._send_document(f"document-{number}", source := number % (len(self._bodies) - 1))
+                if number % 10 == 0:
+                    self._send(key := f"backfill-{number}", self._document(key, source), source)
             if self.stopping.wait(BURST_SECONDS):
                 return
 
     def poison(self):
         for kind, value in POISON.items():
             self._send(f"{kind}-{next(self._poisons)}", value, None)
+        self._send(f"backfill-not-json-{next(self._poisons)}", POISON["not-json"], None)
         # These two must be routed like any other.
         self.sent[key := f"odd-header-{next(self._poisons)}"] = (time.monotonic(), 0)
         send_with_odd_header(self._address, self._topic, key.encode(), self._document(key, 0))
@@ -79,8 +89,9 @@ class Feeder(threading.Thread):
         self._send(key, self._document(key, source), source)
 
     def _send(self, key, value, source):
-        self.sent[key] = (time.monotonic(), source)
-        self._producer.produce(self._topic, value, key, on_delivery=self._delivered)
+        sent, topic = (self.backfill, self._backfill_topic) if is_backfill(key) else (self.sent, self._topic)
+        sent[key] = (time.monotonic(), source)
+        self._producer.produce(topic, value, key, on_delivery=self._delivered)
         self._producer.poll(0)
 
     def _delivered(self, error, message):
