@@ -56,47 +56,66 @@ class Rule(NamedTuple):
     """An expression, a tag's key, or None if it can never match because it has no word that counts."""
 
 
+class _Office(NamedTuple):
+    """One office's rules, kept for as long as what it has written stays the same."""
+
+    written: tuple[tuple[str, ...], ...]
+    on_words: list[Rule]
+    expressions: list[int]
+    """The index of each of those among all offices' expressions."""
+    others: list[Rule]
+
+
 class OfficeRules:
     """Every office's interests and rules, as parallel arrays. A rule that several share is looked for once."""
 
     def __init__(
         self, vocabulary: Vocabulary, directory: Directory, people: Sequence[str], previous: "OfficeRules | None" = None
     ) -> None:
-        """`previous` is for the same vocabulary. What it has learnt of words is kept, if no rule has changed."""
-        self._vocabulary = vocabulary
+        """`previous` is for the same vocabulary. Only the rules that it lacks are prepared.
+
+        Those that it has and nobody wants any more are still looked for, until they are the greater part.
+        """
+        if previous and previous._wanted < len(previous._expressions) / 2:
+            previous = None
+        self._vocabulary, self._lock = vocabulary, Lock()
+        self._expressions: dict[tuple[int, Expression], int] = previous._expressions.copy() if previous else {}
+        self._matchers: dict[int, RuleMatcher] = previous._matchers.copy() if previous else {}
+        self._in_tags: dict[tuple[str, int], list[tuple[int, float]]] = {}
+        earlier = previous._offices if previous else {}
+        self._offices: dict[str, _Office] = {one: self._office(directory, one, earlier.get(one)) for one in people}
         self.unusable: defaultdict[str, list[str]] = defaultdict(list)
         """Each member's entries that can never match, because they hold only stop words or punctuation."""
-        on_words: defaultdict[tuple[int, Expression], list[tuple[int, Rule]]] = defaultdict(list)
-        on_tags: defaultdict[tuple[int, str], list[tuple[int, Rule]]] = defaultdict(list)
-        for person, mp_id in enumerate(people):
-            for rule in rules_of(directory, mp_id, vocabulary.analysis.languages):
-                if rule.meaning is None:
-                    self.unusable[mp_id].append(rule.text)
-                elif isinstance(rule.meaning, str):
-                    on_tags[rule.kind, rule.meaning].append((person, rule))
+        on_tags: dict[tuple[int, str], int] = {}
+        rules, sought, owners = list[Rule](), list[int](), list[int]()
+        for person, (mp_id, office) in enumerate(self._offices.items()):
+            rules += office.on_words
+            sought += office.expressions
+            for rule in office.others:
+                if isinstance(rule.meaning, str):
+                    rules.append(rule)
+                    sought.append(on_tags.setdefault((rule.kind, rule.meaning), len(self._expressions) + len(on_tags)))
                 else:
-                    on_words[rule.kind, rule.meaning].append((person, rule))
-        self._expressions: list[tuple[int, Expression]] = list(on_words)
-        unchanged = previous and previous._expressions == self._expressions
-        self._matchers: dict[int, RuleMatcher] = dict(previous._matchers) if previous and unchanged else {}
-        self._lock = Lock()
+                    self.unusable[mp_id].append(rule.text)
+            owners += [person] * (len(rules) - len(owners))
         self._tag_rules: defaultdict[str, list[int]] = defaultdict(list)
-        for index, (_, tag) in enumerate(on_tags, len(on_words)):
+        for (_, tag), index in on_tags.items():
             self._tag_rules[tag].append(index)
-        self._in_tags: dict[tuple[str, int], list[tuple[int, float]]] = {}
-        owners = [*on_words.values(), *on_tags.values()]
-        self._counts = np.array([len(sharing) for sharing in owners], np.int64)
+
+        order = np.argsort(indices := np.array(sought, np.int64), kind="stable")
+        self._counts = np.bincount(indices, minlength=len(self._expressions))
         self._ends = np.cumsum(self._counts)
-        self.rules = [rule for sharing in owners for _, rule in sharing]
+        self._wanted: int = int(np.count_nonzero(self._counts[: len(self._expressions)]))
+        self.rules: list[Rule] = [rules[at] for at in order.tolist()]
         self.kinds = np.array([rule.kind for rule in self.rules], np.int64)
-        self.people = np.array([person for sharing in owners for person, _ in sharing], np.int64)
+        self.people = np.array(owners, np.int64)[order]
         self.texts = [rule.text for rule in self.rules]
         # Ties go to the first in alphabetical order, so that no office's rules affect another's notifications.
         self.ranks = np.argsort(sorted(range(len(self.texts)), key=self.texts.__getitem__))
 
     def read(self, documents: Sequence[Document]) -> Batch:
         """Read documents once, for both the model and the rules."""
-        return self._vocabulary.read(documents, chunks=bool(self._expressions))
+        return self._vocabulary.read(documents, chunks=bool(self._wanted))
 
     def match(self, batch: Batch) -> Matches:
         """The rules that the documents meet, at the most generous volume."""
@@ -114,17 +133,33 @@ class OfficeRules:
         rules = np.arange(len(rows)) + (self._ends[found.found] - np.cumsum(counts))[rows]
         return Matches(found.documents[rows], rules, found.strengths[rows], tokens[rows])
 
+    def _office(self, directory: Directory, mp_id: str, earlier: _Office | None) -> _Office:
+        own = directory.preferences_of(mp_id)
+        written = directory.interests_of(mp_id), own.always_words, own.always_tags, own.mute_words, own.mute_tags
+        if earlier and earlier.written == written:
+            return earlier
+        office, known = _Office(written, [], [], []), self._expressions
+        for rule in rules_of(directory, mp_id, self._vocabulary.analysis.languages) if any(written) else ():
+            if rule.meaning is None or isinstance(rule.meaning, str):
+                office.others.append(rule)
+            else:
+                office.on_words.append(rule)
+                office.expressions.append(known.setdefault((rule.kind, rule.meaning), len(known)))
+        return office
+
     def _by_language(self, batch: Batch) -> Iterator[Occurrences]:
         """The rules on words that the documents of each language meet."""
-        if not self._expressions:
+        if not self._wanted:
             return
         chunks = batch.tokens.chunks or self.read(batch.documents).tokens.chunks
         assert chunks
         languages = chunks.languages[::2].tolist()
         for language in sorted(set(languages)):
             with self._lock:
-                if language not in self._matchers:
-                    self._matchers[language] = RuleMatcher(self._expressions, self._vocabulary, language)
+                if (matcher := self._matchers.get(language)) is None:
+                    self._matchers[language] = RuleMatcher(list(self._expressions), self._vocabulary, language)
+                elif matcher.size < len(self._expressions):
+                    self._matchers[language] = matcher.extended(list(self._expressions)[matcher.size :])
             phrases = self._matchers[language].phrases(batch.segments, chunks, _MIN_STRENGTH)
             if tagged := [
                 (row, phrase, strength)

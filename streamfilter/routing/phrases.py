@@ -4,7 +4,7 @@ A strength of 1 is just enough: to send at the normal volume, or to mute.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,17 +91,20 @@ class PhraseFinder:
     A phrase is examined only where one of its anchors stands: the rarest words, without which it cannot occur.
     """
 
-    def __init__(self, phrases: Sequence[Sought], patterns: int, rarest: float) -> None:
-        """`rarest` is the highest idf that a word can have."""
+    def __init__(
+        self, phrases: Sequence[Sought], patterns: int, rarest: float, earlier: "PhraseFinder | None" = None
+    ) -> None:
+        """`rarest` is the highest idf that a word can have. The phrases follow those of `earlier`."""
+        phrases_before, slots_before = (len(earlier._tables[1]), len(earlier._tables[2])) if earlier else (0, 0)
         weights: list[float] = []
         needs: list[tuple[float, float]] = []
         anchors: list[tuple[int, ...]] = []
-        for index, (_, near, slots) in enumerate(phrases):
+        for index, (_, near, slots) in enumerate(phrases, phrases_before):
             rarity = [slot.idf for slot in slots]
             whole, left = sum(sorted(rarity)[-_KEY_WORDS:]), sum(rarity)
             commonness = max(min(_RARE, rarest) / max(whole, 1), 1)
             needs.append((max(commonness / _COMMON, 1), _PER_DOUBLING * min(commonness**2, _MOST_DILUTED)))
-            first = len(weights)
+            first = slots_before + len(weights)
             compact = len(slots) <= _NEAR + 1 and not any(slot.after_break for slot in slots)
             way = _ANY_ORDER if near else _IN_ORDER if compact else _SPREAD_OUT
             weights += [value / whole for value in rarity]
@@ -111,22 +114,25 @@ class PhraseFinder:
             ]
             for place in by_rarity:
                 partner = slots[next((other for other in needed if other != place), place)].pattern
-                anchors.append((slots[place].pattern, partner, index, way, first, first + place, len(weights)))
+                anchors.append((slots[place].pattern, partner, index, way, first, first + place, first + len(slots)))
                 left -= rarity[place]
                 if not near or left < _LEAST_COVER * whole:
                     break
-        table = np.array(sorted(anchors), np.int32).reshape(-1, 7)
         every = [(slot.pattern, slot.after_fillers, slot.after_break) for phrase in phrases for slot in phrase.slots]
-        self._first_anchor, self._partners = np.searchsorted(table[:, 0], np.arange(patterns + 1)), table[:, 1]
-        self._by_class: tuple[Ints, Ints] = np.zeros(1, np.uint32), np.zeros((0, 2), np.uint32)
-        self._index = (
-            table[:, 2:].copy(),
+        tables: list[Any] = [
+            np.array(anchors, np.int32).reshape(-1, 7),
             np.array([phrase.kind for phrase in phrases], np.int8),
             np.array(every, np.uint32).reshape(-1, 3),
             np.array(weights, np.float64),
             np.array(needs, np.float64).reshape(-1, 2),
-            patterns,
-        )
+        ]
+        if earlier:
+            tables = [np.concatenate(pair) for pair in zip(earlier._tables, tables, strict=True)]
+        self._tables: list[Any] = tables
+        table = tables[0][np.lexsort(tables[0].T[1::-1])]  # by pattern, then by partner
+        self._first_anchor, self._partners = np.searchsorted(table[:, 0], np.arange(patterns + 1)), table[:, 1]
+        self._by_class: tuple[Ints, Ints] = np.zeros(1, np.uint32), np.zeros((0, 2), np.uint32)
+        self._index: tuple[Any, ...] = table[:, 2:].copy(), *tables[1:], patterns
 
     def find(self, words: RuleWords, least: float) -> Occurrences:
         """The phrases of at least this strength. Document `i` has the title `2i` and the text `2i + 1`."""

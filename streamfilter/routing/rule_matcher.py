@@ -5,7 +5,10 @@ lacks the phrase altogether.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache
+from itertools import chain, islice
+from typing import Self
 
 import numpy as np
 
@@ -28,26 +31,28 @@ class RuleMatcher:
     def __init__(self, rules: Sequence[tuple[int, Expression]], vocabulary: Vocabulary, language: int) -> None:
         code = vocabulary.analysis.languages[language]
         self._stop_words, self._rarest = stop_words(code), float(vocabulary.idf[: len(vocabulary.stems)].max(initial=1))
-        self._idf = cache(_idf_of(vocabulary, code, self._rarest))
+        self._vocabulary, self._code = vocabulary, code
         self._patterns: dict[WordPattern, int] = {}
         self._phrases: dict[Sought, int] = {}
-        programs, triggers = [], []
-        for rule, (kind, expression) in enumerate(rules):
-            program: list[int] = []
-            triggers += [(phrase, rule) for phrase in self._compile(expression, kind, program) or ()]
-            programs.append(program)
+        self._triggers, self._lengths, self._steps = np.zeros((0, 2), np.int64), *np.zeros((2, 0), np.int64)
+        self._add(rules)
         self._reader = RuleWordReader(self._patterns, vocabulary.analysis, language)
         self._finder = PhraseFinder(list(self._phrases), len(self._patterns), self._rarest)
-        self.kinds = np.array([phrase.kind for phrase in self._phrases], np.int64)
-        """Each phrase's."""
-        table = np.array(sorted(triggers), np.int64).reshape(-1, 2)
-        self._programs = (
-            np.searchsorted(table[:, 0], np.arange(len(self._phrases) + 1)),
-            table[:, 1].copy(),
-            np.cumsum([0, *map(len, programs)]),
-            np.array([step for program in programs for step in program], np.int64),
-            max(map(len, programs), default=0),
-        )
+
+    @property
+    def size(self) -> int:
+        """How many rules it has."""
+        return len(self._lengths)
+
+    def extended(self, rules: Sequence[tuple[int, Expression]]) -> Self:
+        """A matcher with these rules after its own. Only they are prepared, and this one is left as it is."""
+        other = copy(self)
+        other._patterns, other._phrases = self._patterns.copy(), self._phrases.copy()
+        other._add(rules)
+        other._reader = self._reader.extended(islice(other._patterns, len(self._patterns), None))
+        phrases = list(islice(other._phrases, len(self._phrases), None))
+        other._finder = PhraseFinder(phrases, len(other._patterns), self._rarest, self._finder)
+        return other
 
     def phrases(self, texts: Sequence[bytes], chunks: ChunkIds, least: float) -> Occurrences:
         """The phrases of at least this strength. Document `i` has the title `2i` and the text `2i + 1`."""
@@ -57,6 +62,27 @@ class RuleMatcher:
         """The rules that these phrases meet. They must be in order of document."""
         documents, found, strengths, starts = phrases
         return Occurrences(*_evaluate(documents, found, strengths, starts, *self._programs))
+
+    def _add(self, rules: Sequence[tuple[int, Expression]]) -> None:
+        self._idf = cache(_idf_of(self._vocabulary, self._code, self._rarest))
+        programs, triggers = [], []
+        for rule, (kind, expression) in enumerate(rules, self.size):
+            program: list[int] = []
+            triggers += [(phrase, rule) for phrase in self._compile(expression, kind, program) or ()]
+            programs.append(program)
+        self.kinds = np.array([phrase.kind for phrase in self._phrases], np.int64)
+        """Each phrase's."""
+        table = np.concatenate([self._triggers, np.array(triggers, np.int64).reshape(-1, 2)])
+        self._triggers = table[np.argsort(table[:, 0], kind="stable")]
+        self._lengths = np.append(self._lengths, np.fromiter(map(len, programs), np.int64))
+        self._steps = np.append(self._steps, np.fromiter(chain.from_iterable(programs), np.int64))
+        self._programs = (
+            np.searchsorted(self._triggers[:, 0], np.arange(len(self._phrases) + 1)),
+            self._triggers[:, 1].copy(),
+            np.append(0, np.cumsum(self._lengths)),
+            self._steps,
+            int(self._lengths.max(initial=0)),
+        )
 
     def _compile(self, expression: Expression, kind: int, program: list[int]) -> list[int] | None:
         """Add to the program. Returns phrases of which a matching document has at least one, if there are such."""

@@ -7,8 +7,9 @@ is compared with the rules' words once, and a compiled loop does the rest.
 import re
 from array import array
 from collections.abc import Iterable, Sequence
+from copy import copy
 from threading import Lock
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -36,6 +37,11 @@ _FIRST_INITIAL, _LAST_INITIAL = re.compile(rf"{INITIAL}(?![^\W_])"), re.compile(
 _SHORT_CHUNK = 128
 _MOST_ACRONYMS = 50_000
 """How many distinct dotted acronyms are remembered."""
+_LEARNT = (
+    *("_classes", "_first_pattern", "_class_patterns", "_by_id", "_acronyms"),
+    *("_wanted", "_first_item", "_items", "_initials", "_first_cue", "_cues"),
+)
+"""The tables that a reader fills as it reads."""
 
 
 class RuleWords(NamedTuple):
@@ -67,11 +73,26 @@ class RuleWordReader:
 
     def __init__(self, patterns: Iterable[WordPattern], analysis: Analysis, language: int) -> None:
         code = analysis.languages[language]
-        self._patterns, self._language = WordPatterns(patterns, code), language
+        self._patterns, self._code, self._language = WordPatterns(patterns, code), code, language
         self._stop_words, self._lock = stop_words(code), Lock()
         self._classes: dict[tuple[int, ...], int] = {(): 0}
         self._first_pattern, self._class_patterns = array("i", [0, 0]), array("i")
         self._forget(None)
+
+    def extended(self, patterns: Iterable[WordPattern]) -> Self:
+        """A reader for further patterns too. It has to learn again only the chunks that might meet those."""
+        with self._lock:
+            other = copy(self)
+            vars(other).update({name: copy(getattr(self, name)) for name in _LEARNT})
+        other._lock, other._patterns = Lock(), WordPatterns(patterns, self._code, self._patterns)
+        if other._patterns.cues is None or len(other._wanted) > 2 * len(other._by_id) + _MOST_ACRONYMS:
+            other._forget(None)  # the second case sheds the entries that were replaced
+            return other
+        cued = np.isin(np.array(other._cues), list(map(hash, other._patterns.cues)))
+        stale = np.searchsorted(np.array(other._first_cue), np.flatnonzero(cued), "right") - 1
+        other._by_id[np.isin(other._by_id, stale)] = _UNKNOWN
+        other._acronyms.clear()
+        return other
 
     def read(self, texts: Sequence[bytes], chunks: ChunkIds) -> RuleWords:
         """Texts in other languages come out empty."""
@@ -100,6 +121,8 @@ class RuleWordReader:
         self._wanted = array("i", [0])
         """How many of each entry's words meet a pattern."""
         self._first_item, self._items, self._initials = array("i", [0, 0]), array("i", []), array("B", [0])
+        self._first_cue, self._cues = array("i", [0, 0]), array("q")
+        """The hashes of each entry's cues, by which `extended` finds it."""
 
     def _entries_of(self, ids: Ints, data: bytes, edges: Ints) -> Ints:
         if (short := int(ids.max(initial=0)) + 2 - len(self._by_id)) > 0:
@@ -124,21 +147,24 @@ class RuleWordReader:
 
     def _learn(self, chunk: str, flags: int = 0) -> int:
         """Make a new entry."""
+        cues: set[str] = set()
         for part in _BETWEEN_MARKS.finditer(chunk):
             if part[1]:
                 self._items.append(_SENTENCE_END)
                 continue
             for piece in (words(part[0]),) if len(chunk) <= _SHORT_CHUNK else words_by_piece(part[0]):
-                items = {word: self._item(word) | flags for word in set(piece)}
+                items = {word: self._item(word, cues) | flags for word in set(piece)}
                 self._items.extend(map(items.__getitem__, piece))
         self._wanted.append(sum(item >> _FLAG_BITS > 0 for item in self._items[self._first_item[-1] :]))
         self._first_item.append(len(self._items))
+        self._cues.extend(map(hash, cues))
+        self._first_cue.append(len(self._cues))
         starts, ends = _FIRST_INITIAL.match(chunk), _LAST_INITIAL.search(chunk[-3:])
         self._initials.append(_STARTS_WITH_INITIAL * bool(starts) | _ENDS_IN_INITIAL * bool(ends))
         return len(self._initials) - 1
 
-    def _item(self, word: str) -> int:
-        met = self._patterns.matching(word)
+    def _item(self, word: str, cues: set[str]) -> int:
+        met = self._patterns.matching(word, cues)
         if met not in self._classes:
             self._classes[met] = len(self._classes)
             self._class_patterns.extend(met)

@@ -1,6 +1,5 @@
 """Which words of a text one word of a rule stands for."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -10,6 +9,7 @@ from streamfilter.text.inflection import Inflections
 
 Case = Literal["any", "name", "acronym"]
 Reach = Literal["forms", "longer forms", "exact", "prefix"]
+_CUE_LETTERS = 3
 
 
 class WordPattern(NamedTuple):
@@ -31,32 +31,45 @@ def case_of(word: str) -> Case:
 class WordPatterns:
     """Many patterns in one language, indexed so that a word's matches take a few look-ups. It serves one thread."""
 
-    def __init__(self, patterns: Iterable[WordPattern], language: str) -> None:
-        self._patterns, self._inflections = list(patterns), Inflections(language)
-        self._by_spelling: defaultdict[str, list[int]] = defaultdict(list)
-        self._by_form: defaultdict[str, list[int]] = defaultdict(list)
-        self._by_prefix: defaultdict[str, list[int]] = defaultdict(list)
-        for index, (text, case, reach) in enumerate(self._patterns):
-            folded = fold(text)
-            (self._by_prefix if reach == "prefix" else self._by_spelling)[folded].append(index)
-            if reach in ("exact", "prefix"):
-                continue
-            if case == "acronym":
-                self._by_spelling[folded[:-1] if text.endswith("s") else f"{folded}s"].append(index)
-                continue
-            for form in self._inflections.forms(text, name=case == "name"):
-                if reach == "forms" or len(form) >= len(folded) or form in self._inflections.keys(text):
-                    self._by_form[form].append(index)
-        self._prefix_lengths = sorted(set(map(len, self._by_prefix)))
+    def __init__(self, patterns: Iterable[WordPattern], language: str, earlier: "WordPatterns | None" = None) -> None:
+        """The patterns follow those of `earlier`, which is left as it is."""
+        self._inflections = Inflections(language)
+        self._patterns: list[WordPattern] = [*earlier._patterns] if earlier else []
+        self._tables: list[dict[str, tuple[int, ...]]] = [*map(dict, earlier._tables if earlier else [{}] * 3)]
+        by_spelling, by_form, by_prefix = self._tables
+        self.cues: set[str] | None = set()
+        """A word that meets one of the new patterns has one of these among its own cues. None if any word might."""
+        for index, pattern in enumerate(patterns, len(self._patterns)):
+            self._patterns.append(pattern)
+            text, case, reach = pattern
+            places = [(by_prefix if reach == "prefix" else by_spelling, folded := fold(text))]
+            if reach in ("forms", "longer forms") and case == "acronym":
+                places.append((by_spelling, folded[:-1] if text.endswith("s") else f"{folded}s"))
+            elif reach in ("forms", "longer forms"):
+                places += [
+                    (by_form, form)
+                    for form in self._inflections.forms(text, name=case == "name")
+                    if reach == "forms" or len(form) >= len(folded) or form in self._inflections.keys(text)
+                ]
+            for table, key in places:
+                table[key] = (*table.get(key, ()), index)
+            if not earlier or (reach == "prefix" and len(folded) < _CUE_LETTERS):
+                self.cues = None
+            elif self.cues is not None:
+                self.cues.update(key[:_CUE_LETTERS] if table is by_prefix else key for table, key in places)
+        self._prefix_lengths = sorted(set(map(len, by_prefix)))
 
-    def matching(self, word: str) -> tuple[int, ...]:
-        """The indices of the patterns that a text's word meets, in order."""
-        folded = fold(word)
-        found = set(self._by_spelling.get(folded, ()))
-        for key in self._inflections.keys(word):
-            found.update(self._by_form.get(key, ()))
+    def matching(self, word: str, cues: set[str] | None = None) -> tuple[int, ...]:
+        """The indices of the patterns that a text's word meets, in order. The word's own cues are added to `cues`."""
+        by_spelling, by_form, by_prefix = self._tables
+        folded, keys = fold(word), self._inflections.keys(word)
+        if cues is not None:
+            cues.update(keys, (folded, folded[:_CUE_LETTERS]))
+        found = set(by_spelling.get(folded, ()))
+        for key in keys:
+            found.update(by_form.get(key, ()))
         for length in self._prefix_lengths:
-            found.update(self._by_prefix.get(folded[:length], ()))
+            found.update(by_prefix.get(folded[:length], ()))
         return tuple(sorted(index for index in found if _is_written_so(word, self._patterns[index])))
 
 
