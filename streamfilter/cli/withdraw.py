@@ -29,8 +29,8 @@ def withdraw(
     if len(reason or "") > MAX_NOTE:
         raise RecordError(f"--reason may have {MAX_NOTE:,} characters")
     with open_bus(settings) as bus:
-        unknown = set(ids) - withdrawals.published_ids(bus, ids)
-        if unknown := unknown and unknown - _in_inbox(settings, unknown):
+        unknown = set(ids) - _in_inbox(settings, set(ids))  # by an index, where the bus has to be read through
+        if unknown := unknown - withdrawals.published_ids(bus, unknown):
             raise RecordError(f"no document has the id {min(unknown)!r}, so nothing was changed")
         if undo:
             withdrawn, erased = withdrawals.read_withdrawals(bus).keys() & ids, Directory.read(bus).erased

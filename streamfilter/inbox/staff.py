@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -77,10 +78,8 @@ def of_person(connection: sa.Connection, directory: Directory, email: str) -> li
 
 def recognise(connection: sa.Connection, directory: Directory, email: str) -> list[Staff]:
     """The same, after entering the person in the offices for which the roster has their address."""
-    name = email.rpartition("@")[0]
-    for entry in directory.roster.values():
-        if any(name in address.lower() for address in entry.emails):  # only to save work
-            enter_roster(connection, directory, entry.id)
+    for mp_id in _members_by_address(directory, directory.revision).get(email, ()):
+        enter_roster(connection, directory, mp_id)
     return of_person(connection, directory, email)
 
 
@@ -121,6 +120,15 @@ def follow_roster(database: Database, directory: Directory) -> None:
             for row in changed:
                 same = t.staff.update().filter_by(token_id=row.token_id, from_roster=True)
                 connection.execute(same.values(unlisted=not row.unlisted))
+
+
+@lru_cache(1)
+def _members_by_address(directory: Directory, _revision: int) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for mp_id in directory.roster:
+        for email in on_roster(directory, mp_id):
+            found.setdefault(email, []).append(mp_id)
+    return found
 
 
 def _fetch(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[Staff]:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from prometheus_client import Counter, Gauge
 
-from streamfilter.bus import Bus, open_bus
+from streamfilter.bus import Bus, Positions, open_bus
 from streamfilter.documents.backfill import as_backfill
 from streamfilter.documents.originals import Originals
 from streamfilter.errors import BusError, RecordError, SettingsError, needs_extra
@@ -139,6 +139,8 @@ class _Loop:
         self._mailbox = _mailbox(settings, self._options, ledger, self._publisher) if reads_mail else None
         self._mail_due = 0.0
         self._told: set[Problem] = set()
+        self._directory = Directory()
+        self._members_read: Positions | None = None
 
     def run(self) -> None:
         reads_live = "documents" in self._folders or self._due or self._mailbox
@@ -182,7 +184,7 @@ class _Loop:
             count = self._ledger.publish_changed(documents, scope, lambda d: digest(d.dump()), self._publisher)
         else:
             speeches = read_interventions([path], report, self._options, self._publisher.sitting_index)
-            count = self._publisher.interventions(speeches, report, Directory.read(self._bus).erased).published
+            count = self._publisher.interventions(speeches, report, self._erased()).published
         if report.refused:
             self._publisher.refusals(report)
             self._folders[kind].retry_with_other_options()
@@ -190,6 +192,14 @@ class _Loop:
         for note, about in report.notes.items():
             log.info("%s: %s: %s", path, note, "; ".join(list(about)[:5]))
         log.info("%s: %s, %d published", path, report.summary(), count)
+
+    def _erased(self) -> frozenset[str]:
+        """The erased members as of now. Only what has changed since the last file is read."""
+        with self._bus.reader(self._bus.topics.members, start=self._members_read) as reader:
+            for message in reader.drain():
+                self._directory.apply(message)
+            self._members_read = reader.positions()
+        return self._directory.erased
 
     def _poll(self, feed: "Feed") -> None:
         report = self._report("feed")

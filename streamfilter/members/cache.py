@@ -35,7 +35,6 @@ class RosterCache:
 
     def _publish(self) -> None:
         with self._changed:
-            now = self._working
-            self.directory = Directory([*now.roster.values(), *now.preferences.values(), *now.ties.values()])
+            self.directory = self._working.copy()
             self.loaded = True
             self._changed.notify_all()

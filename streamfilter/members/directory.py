@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from typing import Self
 
@@ -63,6 +64,13 @@ class Directory:
                 directory.apply(message)
         return directory
 
+    def copy(self) -> Self:
+        """One that later changes to this leave alone. Aliases are not worked out again."""
+        _ = self._aliases, self.erased
+        other = copy(self)
+        other.roster, other.preferences, other.ties = self.roster.copy(), self.preferences.copy(), self.ties.copy()
+        return other
+
     def put(self, record: _Stored) -> None:
         """Add or replace a record."""
         if isinstance(record, RosterEntry):
@@ -71,7 +79,7 @@ class Directory:
             self.ties[record.committee] = record
         else:
             self.preferences[record.mp_id] = record
-        self._changed()
+        self._changed(roster=isinstance(record, RosterEntry))
 
     def apply(self, message: Message) -> bool:
         """Take in a message, and say whether it changed anything. A bad one is logged, and the last good one stands."""
@@ -86,7 +94,7 @@ class Directory:
             return False
         if record is None:
             del records[mp_id]
-            self._changed()
+            self._changed(roster=kind == "roster")
         else:
             self.put(record)
         return True
@@ -123,7 +131,9 @@ class Directory:
 
     def known(self, mp_id: str, others: Iterable[str] = ()) -> str:
         """The canonical id of someone here or in `others`. For any other id, `RecordError` names the nearest."""
-        if (person := self.canonical(mp_id)) in (people := self.people(others)):
+        if (person := self.canonical(mp_id)) in self.roster and person not in self.erased:
+            return person
+        if person in (people := self.people(others)):
             return person
         if written_otherwise := [known for known in people if composed(known) == composed(mp_id)]:
             return written_otherwise[0]
@@ -137,9 +147,9 @@ class Directory:
         ids = (known for entry in self.roster.values() if entry.erased for known in self.ids_of(entry.id))
         return IdSet(form for known in ids for form in forms(known))
 
-    def _changed(self) -> None:
+    def _changed(self, *, roster: bool) -> None:
         self.revision += 1
-        for cached in ("_canonical", "_aliases", "erased"):
+        for cached in ("_canonical", "_aliases", "erased") if roster else ():
             self.__dict__.pop(cached, None)
 
     @cached_property

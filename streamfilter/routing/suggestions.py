@@ -27,11 +27,18 @@ class Suggester:
 
     def __init__(self, model: Model) -> None:
         self.model, self._public = model, replace(model, adjustment=None)
+        self._router: Router | None = None
+        self._listed: tuple[object, ...] = ()
+        self._directory = Directory()
 
     def route(self, document: Document, directory: Directory) -> Routed:
         """Route a document as if no office had chosen anything. A true count would show who has a rule for a word."""
-        roster = (entry.model_copy(update={"interests": ()}) for entry in directory.roster.values())
-        return Router(self._public, Directory([*roster, *directory.ties.values()])).route([document])[0]
+        if (listed := (*directory.roster.values(), *directory.ties.values())) != self._listed:
+            roster = (entry.model_copy(update={"interests": ()}) for entry in directory.roster.values())
+            self._listed, self._directory = listed, Directory([*roster, *directory.ties.values()])
+        basis = self._public, self._directory, dt.date.today()
+        self._router = self._router.refreshed(*basis) if self._router else Router(*basis)
+        return self._router.route([document])[0]
 
     def nearest(self, documents: Sequence[Document], directory: Directory, count: int) -> list[list[Suggestion]]:
         """For each document, the sitting members who are nearest to their thresholds, other than its authors."""

@@ -17,7 +17,7 @@ from streamfilter.inbox import archive, audit, offices, outcomes, withdrawals
 from streamfilter.inbox.archive import Version, document_key
 from streamfilter.inbox.audit import Actor
 from streamfilter.locales import N_
-from streamfilter.members import groups
+from streamfilter.members import Directory, groups
 from streamfilter.model.explanation import quote
 from streamfilter.routing.standing import Standing, standings
 from streamfilter.web import reading
@@ -39,9 +39,12 @@ class Recipients(BaseModel):
 
 def people(state: SiteState) -> dict[str, Standing]:
     """Everyone on the roster or in the model. An office known only by its preferences is not shown to exist."""
-    directory, model = state.directory, state.watcher.model
-    everyone = standings(directory, model.members if model else (), dt.date.today())
-    return {one.id: one for one in everyone if one.model != "none" or one.id in directory.roster}
+    model, (kept_for, found) = state.watcher.model, state.people
+    directory, _, _ = basis = state.directory, model.members if model else (), dt.date.today()
+    if basis != kept_for:
+        found = {one.id: one for one in standings(*basis) if one.model != "none" or one.id in directory.roster}
+        state.people = basis, found
+    return found
 
 
 def send(state: SiteState, actor: Actor, key: str, to: Recipients) -> int:
@@ -98,23 +101,30 @@ def reinstate(state: SiteState, actor: Actor, key: str) -> None:
 
 def _addressed(state: SiteState, to: Recipients, document: Document) -> set[str]:
     """The canonical ids of those to send to. Whoever is named must sit. A group's absent members are left out."""
-    directory, today = state.directory, dt.date.today()
+    directory = state.directory
     with state.database.reading() as connection:
-        others = [*people(state), *offices.stored_ids(connection)] if to.mp_ids else []
-    known = set(directory.people(others))
+        listed = all(map(directory.entry, to.mp_ids))
+        others = [] if listed else [*people(state), *offices.stored_ids(connection)]
+    known = set(directory.people(others) if others else ())
     named = {one if one in known else directory.known(one, others) for one in to.mp_ids}
-    away = {mp_id: why for mp_id, entry in directory.roster.items() if (why := entry.absence(today))}
-    if absent := sorted(named.intersection(away)):
+    if absent := sorted(away := _absences(directory, named)):
         raise RecordError(
             N_("%(member)s is sent nothing. The roster says: %(status)s", member=absent[0], status=away[absent[0]])
         )
-    named.update(_members_of(groups.committees(directory), to.committees, "committee"))
-    named.update(_members_of(groups.parties(directory), to.parties, "party"))
-    if not (sitting := named.difference(away, directory.erased)):
+    if to.committees:
+        named.update(_members_of(groups.committees(directory), to.committees, "committee"))
+    if to.parties:
+        named.update(_members_of(groups.parties(directory), to.parties, "party"))
+    if not (sitting := named.difference(_absences(directory, named), directory.erased)):
         raise RecordError(N_("choose at least one sitting member, committee or party"))
     if document.only_for is not None and sitting.difference(map(directory.canonical, document.only_for)):
         raise RecordError(N_("this document was published for named members alone, and cannot be sent to others"))
     return sitting
+
+
+def _absences(directory: Directory, mp_ids: Iterable[str]) -> dict[str, str]:
+    entries = filter(None, map(directory.roster.get, mp_ids))
+    return {entry.id: why for entry in entries if (why := entry.absence(dt.date.today()))}
 
 
 def _members_of(known: dict[str, list[str]], names: Iterable[str], kind: str) -> Iterable[str]:

@@ -65,8 +65,8 @@ def doubtful(state: SiteState, chosen: Preferences) -> list[EntryPreview]:
 
 def _preview(state: SiteState, chosen: Preferences, recent: list[Recent]) -> RulesPreview:
     model, entry = untrained(state.settings.language), state.directory.entry(chosen.mp_id)
-    with suppress(ModelError), state.router() as routing:
-        model = routing.model
+    with suppress(ModelError):
+        model = state.model()
     documents = [one.document for one in recent]
     outcomes = preview_rules(model.vocabulary, chosen, entry.interests if entry else (), documents)
     return RulesPreview(documents=len(recent), entries=[_entry(outcome, recent) for outcome in outcomes])

@@ -1,6 +1,7 @@
 """An office's staff, on its page and in the API: who may enter, adding a person, and removing one."""
 
 import datetime as dt
+import time
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -106,7 +107,9 @@ def remove_on_page(request: Request, state: State, visitor: SignedIn, token_id: 
 def _issued(state: SiteState, visitor: Visitor) -> list[tokens.Grant]:
     """The office's live tokens that an operator issued, and that belong to no person."""
     grants = (grant for mp_id in visitor.ids for grant in tokens.grants(state.database, role="member", mp_id=mp_id))
-    return [one for one in grants if tokens.by_id(state.database, one.id) and not staff.holding(state.database, one.id)]
+    with state.database.reading() as connection:
+        held = {one.token_id for one in staff.of_office(connection, visitor.ids)}
+    return [one for one in grants if one.id not in held and (one.expires is None or one.expires > time.time())]
 
 
 def _page(request: Request, state: SiteState, visitor: Visitor, typed: str = "", **more: Any) -> Response:

@@ -24,6 +24,7 @@ from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
 from streamfilter.model.store.watcher import ModelWatcher
 from streamfilter.routing import Preview, Routed, Router
+from streamfilter.routing.standing import Standing
 from streamfilter.routing.suggestions import Suggester, Suggestion
 from streamfilter.routing.untrained import needs_no_model, untrained
 from streamfilter.runtime import Service
@@ -63,6 +64,8 @@ class SiteState:
         """For each client: links asked for, and sign-ins that failed."""
         self.earlier_matches: dict[str, tuple[object, float, list[str]]] = {}
         """For each office: what they were chosen by, until when they hold, and the documents' keys."""
+        self.people: tuple[object, dict[str, Standing]] = None, {}
+        """The members whom the desk sees, after what they were worked out from."""
         self._announced = False
         self._suggester: Suggester | None = None
         self.previews = LocalLimit(RateLimit(30, 60), N_("an office may preview its rules 30 times a minute"))
@@ -102,17 +105,18 @@ class SiteState:
             return not (self.watcher.model or self.watcher.error) and self.store.current() is not None
         return False
 
+    def model(self) -> Model:
+        """The model in service or, before the first, a stand-in if the directory can do without."""
+        if model := self.watcher.model or (self.model_is_loading() and self.watcher.wait(_START_SECONDS)):
+            return model
+        if self.watcher.error or self.model_is_loading() or not needs_no_model(self.directory):
+            raise ModelError(N_("the model cannot be loaded") if self.watcher.error else N_("there is no model yet"))
+        return self.watcher.model or untrained(self.settings.language)
+
     @contextmanager
     def router(self) -> Iterator[Router]:
         """The current router, for this thread alone."""
-        model = self.watcher.model or (self.model_is_loading() and self.watcher.wait(_START_SECONDS))
-        if not model:
-            if self.watcher.error or self.model_is_loading() or not needs_no_model(self.directory):
-                raise ModelError(
-                    N_("the model cannot be loaded") if self.watcher.error else N_("there is no model yet")
-                )
-            model = self.watcher.model or untrained(self.settings.language)
-        arguments = model, self.directory, dt.date.today()
+        arguments = self.model(), self.directory, dt.date.today()
         with self._scoring:
             self._router = self._router.refreshed(*arguments) if self._router else Router(*arguments)
             yield self._router

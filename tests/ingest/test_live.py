@@ -10,11 +10,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from streamfilter.errors import BusError, RecordError, SettingsError
+from streamfilter.events import RosterEntry
 from streamfilter.ingest import Report, feeds
 from streamfilter.ingest.folder import WatchedFolder
 from streamfilter.ingest.ledger import open_ledger
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.ingest.service import serve
+from streamfilter.members import Directory, member_message
 from streamfilter.runtime import Service
 from streamfilter.settings import load_settings
 from tests.ingest.files import commons_day, rss
@@ -169,6 +171,28 @@ def test_the_service_repeats_nothing_after_a_restart(tmp_path, server, embedded,
     assert len(on(embedded, embedded.topics.interventions)) == 1
     assert caplog.text.count("broken.pdf: the PDF cannot be opened") == 1
     assert "hush" not in caplog.text
+
+
+def test_the_roster_is_read_once_for_all_files_and_an_erasure_between_two_counts(
+    tmp_path, embedded, embedded_settings, monkeypatch
+):
+    def add(name):
+        (record / f"{name}.json").write_text(json.dumps({"id": name, "mp_id": "north", "text": "Cod"}))
+
+    (record := tmp_path / "record").mkdir()
+    embedded.publish(member_message(embedded.topics.members, RosterEntry(id=f"seat-{n}")) for n in range(20))
+    read, apply = [], Directory.apply
+    monkeypatch.setattr(Directory, "apply", lambda own, message: read.append(message) or apply(own, message))
+    with serving(
+        embedded_settings.model_copy(update={"watch_interventions": record, "watch_settle": 0.05})
+    ) as wait_for:
+        for name in ("first", "second"):
+            add(name)
+        wait_for("folder", "published", 2)
+        embedded.publish([member_message(embedded.topics.members, RosterEntry(id="north", erased=True))])
+        add("third")
+        wait_for("folder", "skipped", 1)
+    assert (len(read), len(on(embedded, embedded.topics.interventions))) == (21, 2)
 
 
 def test_a_refused_file_is_read_again_when_the_settings_change(tmp_path, embedded, embedded_settings):
