@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
@@ -15,6 +16,7 @@ def plain(value: object) -> str:
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str | None = None) -> None:
     """Print to standard output. Cells wrap on a terminal, and stay on one line in a pipe."""
     from rich import box
+    from rich.cells import cell_len, set_cell_size
     from rich.console import Console
     from rich.table import Column, Table
 
@@ -26,12 +28,22 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, tit
         show_edge=False,
         pad_edge=False,
     )
-    for row in rows:
-        table.add_row(*map(plain, row))
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 400
+    cells = [list(map(plain, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip_longest(columns, *cells, fillvalue="")]
+    if console.options.ascii_only or sum(widths) + 3 * (len(widths) - 1) > console.width:
+        for row in cells:
+            table.add_row(*row)
+        console.print(table)
+        return
+    # Nothing wraps, so Rich need only draw the heading. It takes half a second for a thousand rows.
+    for column, width in zip(table.columns, widths, strict=True):
+        column.width = width
     console.print(table)
+    console.file.writelines("   ".join(map(set_cell_size, row, widths)) + "\n" for row in cells)
+    console.file.flush()
 
 
 @contextmanager
