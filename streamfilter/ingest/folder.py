@@ -1,15 +1,16 @@
 """A watched folder. Its files are never moved or changed."""
 
+import errno
 import os
 import signal
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from streamfilter.ingest.ledger import Ledger
-from streamfilter.ingest.sources import files_in
+from streamfilter.ingest.sources import names_in
 
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload", ".download", ".swp")
 OPEN_FILE_SECONDS = 600
@@ -24,41 +25,49 @@ class WatchedFolder:
     ) -> None:
         self.path, self._ledger, self._settle, self._clock = path, ledger, settle, clock
         self._scope = f"folder {path.resolve()}"
-        self._seen: dict[Path, tuple[str, float]] = {}
+        self._seen: dict[str, tuple[str, float]] = {}
         """Each file's signature, and when that was first seen."""
-        self._done: dict[Path, str | None] = {}
+        self._done: dict[str, str | None] = {}
         self._options, self._refused = options, False
+        self.listing_seconds = 0.0
+        """The processor time of the last look through the folder."""
 
     def finished_files(self, on_error: Callable[[OSError], None]) -> Iterator[Path]:
         """New and changed files that are completely written, oldest first. One is done once the next is asked for."""
-        now, seen, ready = self._clock(), {}, []
-        for path in files_in(self.path, on_error):
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                signature = _signature(status)
-                previous = self._seen.get(path)
-                seen[path] = previous if previous and previous[0] == signature else (signature, now)
-                if now - seen[path][1] >= self._settle and status.st_size and self._is_new(path, signature):
-                    ready.append((status.st_mtime_ns, path))
+        now, seen, ready, started = self._clock(), {}, [], time.thread_time()
+        for parent, names in names_in(self.path, on_error):
+            for file in (os.path.join(parent, name) for name in names):  # noqa: PTH118 (a Path costs more than the stat)
+                try:
+                    status = os.stat(file)  # noqa: PTH116
+                except OSError as error:
+                    if error.errno in (errno.ENOENT, errno.ELOOP, errno.ENOTDIR):  # gone, or a link to nothing
+                        continue
+                    raise
+                signature, previous = _signature(status), self._seen.get(file)
+                seen[file] = previous if previous and previous[0] == signature else (signature, now)
+                settled = now - seen[file][1] >= self._settle and status.st_size and stat.S_ISREG(status.st_mode)
+                if settled and self._is_new(file, signature):
+                    ready.append((status.st_mtime_ns, Path(file), file))
         self._seen, self._done = seen, {path: done for path, done in self._done.items() if path in seen}
-        for _, path in sorted(ready):
-            signature, since = seen[path]
+        self.listing_seconds = time.thread_time() - started
+        for _, path, file in sorted(ready):
+            signature, since = seen[file]
             if _is_complete(path, signature, check_open=now - since < OPEN_FILE_SECONDS):
                 self._refused = False
                 yield path
                 version = f"{signature} {self._options}" if self._refused else signature
                 self._ledger.put(self._scope, {self._name(path): version})
-                self._done[path] = version
+                self._done[file] = version
 
     def retry_with_other_options(self) -> None:
         """Note that some of the current file was refused. Another encoding or order of dates may be all it needs."""
         self._refused = True
 
-    def _is_new(self, path: Path, signature: str) -> bool:
-        if path not in self._done:
-            self._done[path] = self._ledger.get(self._scope, self._name(path))
-        done = self._done[path] in (signature, f"{signature} {self._options}")
-        return not done and path.suffix.lower() not in _UNFINISHED
+    def _is_new(self, file: str, signature: str) -> bool:
+        if file not in self._done:
+            self._done[file] = self._ledger.get(self._scope, self._name(Path(file)))
+        done = self._done[file] in (signature, f"{signature} {self._options}")
+        return not done and Path(file).suffix.lower() not in _UNFINISHED
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.path).as_posix()

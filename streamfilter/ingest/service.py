@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
 _LONGEST_FILE_SECONDS = 3600
 _MAIL_TURN_SECONDS = 60
+_LISTING_SHARE, _LONGEST_PAUSE_SECONDS = 0.05, 5
+"""Large folders are looked through less often, so that waiting for a file takes about this share of a core."""
 
 
 class _Metrics:
@@ -171,9 +173,9 @@ class _Loop:
                 with service.busy(_LONGEST_FILE_SECONDS):
                     self._read_mail(self._mailbox)
             service.beat()
-            service.stopping.wait(
-                min(1.0, self._settings.watch_settle / 2, self._settings.feed_interval, self._settings.imap_interval)
-            )
+            settings, listing = self._settings, sum(folder.listing_seconds for folder in self._folders.values())
+            usual = min(1.0, settings.watch_settle / 2, settings.feed_interval, settings.imap_interval)
+            service.stopping.wait(max(usual, min(listing / _LISTING_SHARE, _LONGEST_PAUSE_SECONDS)))
 
     def _publish_file(self, kind: str, path: Path) -> None:
         report = self._report("folder")

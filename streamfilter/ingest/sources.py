@@ -288,11 +288,17 @@ def _oldest_version_first(name: str) -> tuple[object, ...]:
     return bare, "draft" not in mark, "final" in mark, len(mark), name
 
 
-def files_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """Every visible file under a folder, in the order of their names. Links to folders are not followed."""
+def names_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, list[str]]]:
+    """Each visible folder under a folder, with the visible names in it. Links to folders are not followed."""
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(name for name in folders if not is_hidden(name))
-        paths = (Path(parent, name) for name in sorted(names, key=_oldest_version_first) if not is_hidden(name))
+        yield parent, [name for name in names if not is_hidden(name)]
+
+
+def files_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Every visible file under a folder, in the order of their names."""
+    for parent, names in names_in(folder, on_error):
+        paths = (Path(parent, name) for name in sorted(names, key=_oldest_version_first))
         yield from (path for path in paths if path.is_file() or not path.exists())
 
 
