@@ -77,6 +77,8 @@ _NAMES: dict[type[Record], dict[str, str]] = {
     },
 }
 _NAMES[LabelledDocument] = _NAMES[Document] | {"relevant": "relevant", "kind": "kind"}
+_KNOWN = frozenset(" ".join(names for fields in _NAMES.values() for names in fields.values()).split())
+_NUMBERED = re.compile(r"^(committee|email)\d+$")
 # A header needs one column from each group.
 _NEEDED: dict[type[Record], tuple[tuple[str, ...], ...]] = {
     Intervention: (("text",), ("mp_id", "mp_name", "last_name")),
@@ -101,7 +103,9 @@ def match_columns(header: Sequence[str], context: Context) -> Columns:
     mapped = {field: [column_key(name)] for field, name in context.options.columns.items()}
     taken = {names[0] for names in mapped.values()}
     # A list may be spread over columns such as `Committee 1` and `Committee 2`.
-    keys = [key if key in taken else re.sub(r"^(committee|email)\d+$", r"\1", key) for key in keys]
+    keys = [key if key in taken else _NUMBERED.sub(r"\1", key) for key in keys]
+    if _KNOWN.isdisjoint(keys) and taken.isdisjoint(keys):  # as with nearly every line of a text file
+        return {}
     usual = {f: [n for n in names.split() if n not in taken] for f, names in _NAMES[context.record].items()}
     return {
         field: found

@@ -67,7 +67,7 @@ class DocumentIds:
         if not kind or not _needs_checking(document, kind):
             return document
         published = self._published()
-        if (old := published.by_id.get(row.get("released_id", ""))) and old.title == document.title:
+        if row.get("released_id") and (old := published.get(row["released_id"])) and old.title == document.title:
             document = document.model_copy(update={"id": old.id})
         new, text = _Content(document), document.text or ""
         candidates = self._candidates(document.id, text or document.title or "", kind)
@@ -86,7 +86,7 @@ class DocumentIds:
             if not same and kind in _FILES:
                 same = self._amended_since_release(document, as_released, kind, row, place)
         identifier = same.id if same else document.id
-        if not same and (identifier in self._read.by_id or identifier in published.by_id):
+        if not same and (identifier in self._read.by_id or published.get(identifier)):
             marks = (document.language,) if kind == "work" else (document.url, document.title, document.date, text)
             identifier = f"{document.id[:490]}~{digest(*marks)}"
             self._report.note(RENAMED, identifier)
@@ -100,10 +100,9 @@ class DocumentIds:
         return document
 
     def _candidates(self, identifier: str, text: str, kind: IdKind) -> list[Known]:
-        read, published = (
-            known.candidates(identifier, text, by_name=kind in _FILES) for known in (self._read, self._published())
-        )
-        found = [*read, *(old for old in published if old.id not in self._read.by_id)]
+        found = self._read.candidates(identifier, text, by_name=kind in _FILES)
+        published = self._published().candidates(identifier, text, by_name=kind in _FILES)
+        found += [old for old in published if old.id not in self._read.by_id]
         return sorted(found, key=lambda old: (old.checksum != hash(text), base_of(old.id) != identifier))
 
     def _reload(self, span: range) -> Version:

@@ -93,7 +93,7 @@ class Mailbox:
 
     def _is_not_on_the_bus(self, document: Document) -> bool:
         """It is there already if the service died between publishing it and writing the ledger."""
-        known = self._publisher.documents_index.catch_up().by_id.get(document.id)
+        known = self._publisher.documents_index.catch_up().get(document.id)
         return not known or (known.title, known.checksum) != (document.title, hash(document.text or ""))
 
     @contextmanager

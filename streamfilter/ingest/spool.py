@@ -1,6 +1,5 @@
 """Rows put aside in a private temporary file, so that memory stays flat while they wait."""
 
-import os
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -19,19 +18,23 @@ class Spool(AbstractContextManager["Spool"]):
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(MB, buffering=MB // 4)  # noqa: SIM115
+        self._size, self._at_end = 0, True
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
     def write(self, rows: Iterable[Row]) -> range:
         """Append rows, and return the span of the file that holds them."""
-        start = self._file.seek(0, os.SEEK_END)
-        remaining = iter(rows)
+        start, remaining = self._size, iter(rows)
         while batch := list(islice(remaining, _BATCH)):
-            self._file.write(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
-        return range(start, self._file.tell())
+            if not self._at_end:  # a seek empties the buffer, even one that goes nowhere
+                self._file.seek(self._size)
+                self._at_end = True
+            self._size += self._file.write(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
+        return range(start, self._size)
 
     def read(self, span: range) -> Iterator[Row]:
         self._file.seek(span.start)
+        self._at_end = False
         while self._file.tell() < span.stop:
             yield from pickle.load(self._file)

@@ -191,7 +191,8 @@ def test_deliver_works_without_the_backfill_topic_and_loads_one_with_the_documen
             until(lambda: items(database, "saltmarsh"))
         with open_bus(settings) as limited:
             assert (waiting(limited), waiting(bus)) == (0, 1)
-            assert list(DocumentIndex(limited).catch_up().by_id) == [fish.id]
+            known = DocumentIndex(limited).catch_up()
+            assert (known.get(fish.id).title, list(known.by_id)) == (fish.title, [fish.id])
         secured.allow("office", "READ", topics=["backfill", "positions"], groups=["backfill"])
         written = ["documents", "dead-letters", "positions"]
         secured.allow("office", "WRITE", topics=written, transactional_ids=["backfill.*"])

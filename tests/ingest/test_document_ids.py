@@ -5,7 +5,8 @@ import json
 import pytest
 
 from streamfilter.bus import Outgoing
-from streamfilter.ingest import Report, read_documents
+from streamfilter.events import Document
+from streamfilter.ingest import Report, document_index, read_documents
 from streamfilter.ingest.publisher import Publisher
 from streamfilter.text.fingerprint import fingerprint
 from tests.ingest.files import documents, upload
@@ -88,8 +89,10 @@ def version(document):
     return document.id, document.same_version_as or own
 
 
-@pytest.fixture(params=["together", "in turn"])
-def read(request, embedded):
+@pytest.fixture(params=["together", "in turn", "in turn, as on a long topic"])
+def read(request, embedded, monkeypatch):
+    if "long" in request.param:
+        monkeypatch.setattr(document_index, "_MESSAGES_FOR_A_FETCH", 0)
     if request.param == "together":
         return lambda *files: documents(*files)[0]
     return lambda *files: [publish(embedded, file) for file in files]
@@ -124,6 +127,21 @@ def test_a_document_that_was_set_apart_can_be_amended_on_any_bus(bus):
     bus.publish([Outgoing(bus.topics.documents, "broken", b"{")])
     _, other, amended = (publish(bus, paper("e.txt", text)) for text in (FERRIES, CLINICS, CLINICS + " Or longer."))
     assert (amended.id, "~" in other.id) == (other.id, True)
+
+
+def test_one_file_is_compared_without_parsing_the_other_published_documents(embedded, monkeypatch):
+    first = publish(embedded, paper("e.txt", FERRIES))
+    Publisher(embedded).documents(Document(id=f"other-{number}", text=FORM) for number in range(1000))
+    parsed, parse = set(), Document.parse
+    monkeypatch.setattr(Document, "parse", lambda value: parsed.add((one := parse(value)).id) or one)
+    assert (publish(embedded, paper("e.txt", FERRIES + " Or longer.")).id, parsed) == (first.id, {first.id})
+
+
+@pytest.mark.parametrize("key", [None, "another-key"])
+def test_a_document_that_another_producer_keyed_otherwise_keeps_its_id(embedded, key):
+    [first], _ = documents(paper("e.txt", FERRIES))
+    embedded.publish([Outgoing(embedded.topics.documents, key, first.dump())])
+    assert publish(embedded, paper("e.txt", CLINICS)).id.startswith(f"{first.id}~")
 
 
 def test_the_latest_version_in_a_folder_comes_last(tmp_path):
