@@ -23,7 +23,7 @@ def normalise(form: Form, text: str) -> str:
 
     A text full of ligatures, of which U+FDFA alone stands for 18 characters, keeps them as they are.
     """
-    if text.isascii():
+    if text.isascii() or (len(text) <= MAX_MARKS and unicodedata.is_normalized(form, text)):
         return text
     if len(text) > MAX_MARKS and _MAY_BE_MARKS.search(text):
         text = _long_run_of_marks().sub(r"\1", text)

@@ -78,7 +78,7 @@ def _arrival(message: Message) -> _Arrival | None:
         if document.backfill:
             document = document.model_copy(update={"streamfilter_source": "backfill"})
         title, text = document.title or "", document.text or ""
-        marks = filter(None, [document.same_version_as, *fingerprints(title.encode(), text.encode())])
+        marks = filter(None, [document.same_version_as, *fingerprints([title.encode(), text.encode()])[0]])
         words = text_search.indexed_words(" . ".join([document.id, title, *document.tags, text]))
         return _Arrival(message, document, document_key(document.id), list(dict.fromkeys(marks)), words)
     return None

@@ -12,6 +12,7 @@ from streamfilter.text import Batch
 MAX_TERMS = 6
 _PASSAGE_WORDS = 24
 _LEAD_BYTES, _PASSAGE_BYTES = 120, 440
+_TINY = np.finfo(np.float32).tiny
 _AS_SPACES = bytes.maketrans(b"\t\n\r\v\f", b"     ")
 
 
@@ -28,7 +29,7 @@ def reasons(batch: Batch, documents: Ints, evidence: Sparse, keywords: Keywords 
     tokens, vocabulary, stems = batch.tokens, batch.vocabulary, len(batch.vocabulary.stems)
     values, columns = evidence.data.astype(np.float32, copy=False), evidence.indices.astype(np.int32, copy=False)
     if keywords:
-        values = values * np.where(columns < stems, keywords.weights.take(columns, mode="clip"), np.float32(1))
+        values = _weighed(values, columns, keywords.weights)
     bounds, documents = evidence.indptr.astype(np.int64), documents.astype(np.int64)
     best = _strongest(values, columns, bounds)
     places, windows = _locate(values, columns, bounds, best, documents, tokens.terms, tokens.indptr, stems)
@@ -78,19 +79,30 @@ def quote(text: bytes, at: int) -> str:
 
 
 @compiled
+def _weighed(values: Floats, columns: Ints, stem_weights: Floats) -> Floats:
+    """Each value times its stem's weight. Other columns keep theirs."""
+    weighed = np.empty(len(values), np.float32)
+    for i in range(len(values)):
+        weighed[i] = values[i] * stem_weights[np.uint32(columns[i])] if columns[i] < len(stem_weights) else values[i]
+    return weighed
+
+
+@compiled
 def _strongest(weights: Floats, columns: Ints, bounds: Ints) -> Ints:
     """Each row's columns with the largest positive weights, padded with -1. A tie goes to the lower column."""
     best = np.full((len(bounds) - 1, MAX_TERMS), -1, np.int32)
     top = np.empty(MAX_TERMS, np.float32)
     for row in range(len(best)):
         top[:] = 0
-        for i in range(bounds[row], bounds[row + 1]):
-            if weights[i] >= top[-1] and weights[i] > 0 and (weights[i], -columns[i]) > (top[-1], -best[row, -1]):
+        least = _TINY
+        for i in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            if weights[i] >= least and (weights[i], -columns[i]) > (top[-1], -best[row, -1]):
                 place = MAX_TERMS - 1
                 while place and (weights[i], -columns[i]) > (top[place - 1], -best[row, place - 1]):
                     top[place], best[row, place] = top[place - 1], best[row, place - 1]
                     place -= 1
                 top[place], best[row, place] = weights[i], columns[i]
+                least = max(top[-1], _TINY)
         for place in range(MAX_TERMS):
             if top[place] < top[0] / 10:
                 best[row, place] = -1

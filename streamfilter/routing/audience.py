@@ -88,8 +88,8 @@ class Audience:
         """Each person's best candidate for each document, if the highest volume would send it. In order of document."""
         candidates = self._of_model(scored)
         barred = np.zeros((len(scored.known), len(self.ids)), bool)
-        for row, document in enumerate(scored.batch.documents):
-            for author in document.authors:
+        for row, authors in scored.batch.authors:
+            for author in authors:
                 if author in self.people:
                     barred[row, self.people[author]] = True
         if self.rules.texts:

@@ -13,6 +13,7 @@ from streamfilter.model.model import Scored
 from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
 from streamfilter.routing.unreached import unreached
+from streamfilter.text.fingerprint import fingerprints
 
 _OPTIONAL = ("title", "text", "date", "url", "language", "reading", "backfill", "reason")
 
@@ -22,6 +23,7 @@ class RoutedBatch:
 
     def __init__(self, scored: Scored, version: str, audience: Audience, candidates: Candidates) -> None:
         self.batch, self.version = scored.batch, version
+        self.fingerprints = fingerprints(scored.batch.segments)
         self._scored, self._audience, self._candidates = scored, audience, candidates
 
     def reason(self, row: int) -> Unreached:
@@ -58,7 +60,7 @@ class Routed:
     def fingerprint(self) -> str:
         """Identifies this version of the document."""
         if not self._fingerprint:
-            own, exact = self._shared.batch.fingerprints(self._row)
+            own, exact = self._shared.fingerprints[self._row]
             stated = self.document.same_version_as
             self._fingerprint, self._other = (stated, own) if stated else (own, exact)
         return self._fingerprint

@@ -35,7 +35,8 @@ _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae"
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufeff"))
 """Soft hyphens and joiners, which do not break a word."""
 _IDEOGRAPH = re.compile(f"[{IDEOGRAPHS}]")
-_PLAIN = re.compile("[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131]+")
+_LAST_PLAIN = 0x131
+_PLAIN = re.compile(f"[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-{chr(_LAST_PLAIN)}]+")
 """A single word of Latin letters and digits, which needs no normalisation."""
 
 
@@ -86,8 +87,16 @@ def fold(text: str) -> str:
     """The text without letter case and accents."""
     if text.isascii():
         return text.lower()
+    return text.translate(_FOLDED) if _PLAIN.fullmatch(text) else _fold_any(text)
+
+
+def _fold_any(text: str) -> str:
     decomposed = normalise("NFKD", normalise("NFKD", text).casefold())
     return normalise("NFC", _ACCENTS.sub("", decomposed.translate(_STROKES)))
+
+
+_FOLDED = [_fold_any(chr(point)) for point in range(_LAST_PLAIN + 1)]
+"""The characters of a `_PLAIN` word fold alike wherever they stand."""
 
 
 @cache

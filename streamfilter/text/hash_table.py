@@ -9,51 +9,59 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 """2**64 divided by the golden ratio. The high half of a key's product with it is well spread (Fibonacci hashing)."""
 _HIGH_HALF = np.uint64(32)
 _FIRST_SLOTS = 1024
+_ROOM = 4
+"""The fewest slots for each key. A second try costs a wrongly predicted branch."""
 
 
 class HashTable:
-    """Numbers 64-bit keys in the order in which they are added. It uses open addressing, and is at most half full."""
+    """Numbers 64-bit keys in the order in which they are added. It uses open addressing.
+
+    A slot holds only an index. The keys lie apart and in order, so the first and commonest share the processor's cache.
+    """
 
     def __init__(self, keys: Ints | None = None) -> None:
         self.size = 0
-        self.slots = np.zeros((_FIRST_SLOTS, 2), np.uint64)
+        self._slots, self._keys = np.full(_FIRST_SLOTS, MISSING, np.int32), np.empty(_FIRST_SLOTS // _ROOM, np.uint64)
         if keys is not None:
             self.add(keys)
 
     def find(self, keys: Ints) -> Ints:
         """Each key's index, or MISSING."""
-        return _find_all(self.slots, keys.view(np.uint64))
+        return _find(self._slots, self._keys, keys.view(np.uint64))
 
     def add(self, keys: Ints) -> None:
         """Add distinct keys that are not yet present."""
-        first, self.size = self.size, self.size + len(keys)
-        if 2 * self.size > len(self.slots):
-            used = self.slots[self.slots[:, 1] > 0]
-            self.slots = np.zeros((1 << (2 * self.size).bit_length(), 2), np.uint64)
-            _insert(self.slots, used[:, 0].copy(), used[:, 1].copy())
-        _insert(self.slots, keys.view(np.uint64), np.arange(first + 1, self.size + 1, dtype=np.uint64))
+        first = placed = self.size
+        self.size += len(keys)
+        if self.size > len(self._keys):
+            self._slots, placed = np.full(1 << (_ROOM * self.size).bit_length(), MISSING, np.int32), 0
+            self._keys = np.resize(self._keys, len(self._slots) // _ROOM)
+        self._keys[first : self.size] = keys.view(np.uint64)
+        _place(self._slots, self._keys, placed, self.size)
 
 
 @compiled
-def _slot(slots: Ints, key: np.uint64) -> np.uint64:
-    """The slot that holds the key, or the empty one where it belongs. A slot is (key, index + 1)."""
-    mask = np.uint64(len(slots) - 1)
-    slot = ((key * _SPREAD) >> _HIGH_HALF) & mask
-    while slots[slot, 0] != key and slots[slot, 1] != 0:
-        slot = (slot + np.uint64(1)) & mask
-    return slot
+def _first_slot(key: np.uint64, mask: np.uint64) -> np.uint64:
+    return ((key * _SPREAD) >> _HIGH_HALF) & mask
 
 
 @compiled
-def _find_all(slots: Ints, keys: Ints) -> Ints:
-    found = np.empty(len(keys), np.int32)
+def _find(slots: Ints, known: Ints, keys: Ints) -> Ints:
+    found, mask = np.empty(len(keys), np.int32), np.uint64(len(slots) - 1)
     for i in range(len(keys)):
-        found[i] = np.int32(slots[_slot(slots, keys[i]), 1]) - 1
+        slot = _first_slot(keys[i], mask)
+        while slots[slot] != MISSING and known[np.uint32(slots[slot])] != keys[i]:
+            slot = (slot + np.uint64(1)) & mask
+        found[i] = slots[slot]
     return found
 
 
 @compiled
-def _insert(slots: Ints, keys: Ints, values: Ints) -> None:
-    for i in range(len(keys)):
-        slot = _slot(slots, keys[i])
-        slots[slot, 0], slots[slot, 1] = keys[i], values[i]
+def _place(slots: Ints, known: Ints, first: int, end: int) -> None:
+    """Give a slot to each of the known keys from `first` up to `end`."""
+    mask = np.uint64(len(slots) - 1)
+    for index in range(first, end):
+        slot = _first_slot(known[index], mask)
+        while slots[slot] != MISSING:
+            slot = (slot + np.uint64(1)) & mask
+        slots[slot] = index

@@ -1,8 +1,9 @@
 """Turns texts into sequences of term ids. Each distinct word is analysed once, and then cached."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain, pairwise, repeat
 from threading import Lock
 from typing import NamedTuple
 
@@ -11,14 +12,14 @@ import numpy as np
 from streamfilter.arrays import Ints
 from streamfilter.text.analysis import Analysis, words, words_by_piece
 from streamfilter.text.hash_table import MISSING, HashTable
-from streamfilter.text.scan import Chunks, expand, scan
+from streamfilter.text.scan import Chunks, expand, offsets_of, scan
 
 UNKNOWN = -1
 MAX_REMEMBERED = 500_000
 """A closed lexicon forgets its words beyond this many, so a filter's memory stays flat."""
-_BLOCK_BYTES = 2**18
-"""About how much text is scanned at a time, so that it stays in the processor's cache."""
-_STEP_CHUNKS = 2**16
+_BLOCK_BYTES = 2**22
+"""About how much text is scanned at a time. Each loop then runs long enough for another thread to get work done."""
+_STEP_CHUNKS = 2**19
 """How many chunks are looked up and learnt at a time, so that one long text needs little more memory than its words."""
 _SHORT_CHUNK_BYTES = 128
 """A longer chunk is a passage without spaces, and is read in pieces."""
@@ -70,22 +71,21 @@ class Lexicon:
 
     def read(self, texts: Sequence[bytes], languages: Sequence[int], *, chunks: bool = False) -> Tokens:
         """Read UTF-8 texts, each in the language with that index."""
-        salts = np.array(languages, np.int64)
-        offsets = np.cumsum([0, *(len(text) + 1 for text in texts)]) if chunks else None
+        salts, offsets = np.array(languages, np.int64), offsets_of(texts)
         with self._lock:
             if self._closed and len(self._spellings) + self._chunks.size > 2 * MAX_REMEMBERED:
                 self._forget()
             blocks = [
-                self._read_block(texts[block], salts[block], None if offsets is None else int(offsets[block.start]))
-                for block in _blocks(texts)
+                self._read_block(texts[block], salts[block], int(offsets[block.start]) if chunks else None)
+                for block in _blocks(offsets)
             ]
-            joined = blocks[0] if len(blocks) == 1 else tuple(map(np.concatenate, zip(*blocks, strict=True)))
-            forms, starts, sizes = joined[:3]
-            terms, kept = np.frombuffer(self._form_terms, np.int32).take(forms), None
-            if offsets is not None:
-                ids, edges, counts = joined[3:]
-                kept = ChunkIds(ids, edges, np.concatenate([[0], np.cumsum(counts)]), offsets, salts, self._chunks)
-            return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, self._spellings, kept)
+            spellings, numbering = self._spellings, self._chunks
+        joined = blocks[0] if len(blocks) == 1 else tuple(map(np.concatenate, zip(*blocks, strict=True)))
+        (terms, forms, starts, sizes), kept = joined[:4], None
+        if chunks:
+            ids, edges, counts = joined[4:]
+            kept = ChunkIds(ids, edges, np.concatenate([[0], np.cumsum(counts)]), offsets, salts, numbering)
+        return Tokens(terms, np.concatenate([[0], np.cumsum(sizes)]), starts, forms, spellings, kept)
 
     def terms_of(self, phrase: str) -> set[tuple[str, ...]]:
         """A phrase's terms as each language reads it, whether or not they have ids."""
@@ -107,7 +107,7 @@ class Lexicon:
         self._spellings: list[str] = []
 
     def _read_block(self, texts: Sequence[bytes], salts: Ints, offset: int | None) -> tuple[Ints, ...]:
-        """The words' forms, starts and counts. Given the block's offset, also its chunks' ids, edges and counts."""
+        """The block's `Words`. Given its offset, also its chunks' ids, edges and counts."""
         chunks = scan(texts, salts)
         found = np.empty(len(chunks.hashes), np.int32)
         for first in range(0, len(found), _STEP_CHUNKS):
@@ -116,11 +116,9 @@ class Lexicon:
             if len(missing := first + np.flatnonzero(found[step] == MISSING)):
                 self._learn(chunks, missing, salts)
                 found[missing] = self._chunks.find(chunks.hashes[missing])
-        first_form = np.frombuffer(self._first_form, np.int32)
-        forms, starts, indptr = expand(found, chunks.edges, chunks.indptr, chunks.offsets, first_form)
-        if offset is None:
-            return forms, starts, np.diff(indptr)
-        return forms, starts, np.diff(indptr), found, chunks.edges + np.uint32(offset), np.diff(chunks.indptr)
+        tables = np.frombuffer(self._first_form, np.int32), np.frombuffer(self._form_terms, np.int32)
+        read = expand(found, chunks.edges.reshape(-1), chunks.indptr, chunks.offsets, *tables)
+        return read if offset is None else (*read, found, chunks.edges + np.uint32(offset), np.diff(chunks.indptr))
 
     def _learn(self, chunks: Chunks, missing: Ints, salts: Ints) -> None:
         """Split the chunks at these indices into words, and remember each word's spelling and term."""
@@ -128,14 +126,18 @@ class Lexicon:
         languages = salts[np.searchsorted(chunks.indptr, new, side="right") - 1]
         recent = lru_cache(_RECENT_WORDS)(self._form)  # words that recur share one string
         starts, ends = chunks.edges[new].T.copy()
+        data, spellings, terms, form_of = chunks.data, self._spellings, self._form_terms, self._form
         for start, end, language in zip(starts.data, ends.data, languages.data, strict=True):  # lists would be large
-            text = chunks.data[start:end].decode()
-            for piece in (words(text),) if end - start <= _SHORT_CHUNK_BYTES else words_by_piece(text):
-                for word in piece:
-                    if form := recent(word, language):
-                        self._spellings.append(form[0])
-                        self._form_terms.append(form[1])
-            self._first_form.append(len(self._spellings))
+            text = data[start:end].decode()
+            if end - start <= _SHORT_CHUNK_BYTES:
+                forms: Iterable[tuple[str, int] | None] = map(form_of, words(text), repeat(language))
+            else:
+                forms = map(recent, chain.from_iterable(words_by_piece(text)), repeat(language))
+            for form in forms:
+                if form:
+                    spellings.append(form[0])
+                    terms.append(form[1])
+            self._first_form.append(len(spellings))
         self._chunks.add(chunks.hashes[new])
 
     def _form(self, word: str, language: int) -> tuple[str, int] | None:
@@ -145,12 +147,7 @@ class Lexicon:
         return word, self.ids.get(term, UNKNOWN) if self._closed else self.ids.setdefault(term, len(self.ids))
 
 
-def _blocks(texts: Sequence[bytes]) -> Iterator[slice]:
-    """Slices of the texts, each of about `_BLOCK_BYTES`. There is always at least one."""
-    start = size = 0
-    for index, text in enumerate(texts):
-        if size > _BLOCK_BYTES:
-            yield slice(start, index)
-            start, size = index, 0
-        size += len(text) + 1
-    yield slice(start, None)
+def _blocks(offsets: Ints) -> list[slice]:
+    """Slices of the texts that start at these offsets, each of about `_BLOCK_BYTES`. There is always at least one."""
+    cuts = np.flatnonzero(np.diff(offsets[:-1] // _BLOCK_BYTES)) + 1
+    return [slice(start, end) for start, end in pairwise([0, *cuts.tolist(), len(offsets) - 1])]

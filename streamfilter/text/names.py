@@ -153,8 +153,8 @@ class NameFinder:
             codes = codes if known is spellings else codes[:0]
             if len(codes) < len(spellings):
                 codes = np.concatenate([codes, np.full(len(spellings) - len(codes), -1, np.int32)])
-            new = np.unique(forms[codes.take(forms) < 0])
-            words = [key(spellings[form]) for form in new.tolist()]
+            new = _uncoded(forms, codes)
+            words = map(fold, map(spellings.__getitem__, new.tolist()))
             codes[new] = [self._codes.get(word, _INITIAL if is_initial(word) else _OTHER) for word in words]
             self._coded = spellings, codes
             return codes
@@ -269,6 +269,17 @@ class _Passage:
     def stands_apart(self, first: int, last: int) -> bool:
         """Whether the words have a gap or the text's end on either side. Two ideographs may be part of another word."""
         return first == 0 or last == len(self.words) - 1 or bool(self.gaps[first] or self.gaps[last + 1])
+
+
+@compiled
+def _uncoded(forms: Ints, codes: Ints) -> Ints:
+    """The distinct forms that have no code yet. They are given `_OTHER` for now."""
+    new, count = np.empty(min(len(forms), len(codes)), np.int32), 0
+    for i in range(len(forms)):
+        if codes[np.uint32(forms[i])] < 0:
+            codes[forms[i]], new[count] = _OTHER, forms[i]
+            count += 1
+    return new[:count]
 
 
 @compiled

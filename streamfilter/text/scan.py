@@ -39,10 +39,19 @@ class Chunks(NamedTuple):
     hashes: Ints
 
 
+class Words(NamedTuple):
+    """The words of several texts: each one's term, form and byte offset in its text, and how many each text has."""
+
+    terms: Ints
+    forms: Ints
+    starts: Ints
+    sizes: Ints
+
+
 def scan(texts: Sequence[bytes], salts: Ints) -> Chunks:
     """Find and hash the chunks. Equal chunks hash alike in texts with the same salt."""
     data = b" ".join([*texts, _PADDING])
-    offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])
+    offsets = offsets_of(texts)
     octets = np.frombuffer(data, np.uint8)
     edges = _edges(octets)
     if octets.max() >= _FIRST_HAN:
@@ -50,6 +59,11 @@ def scan(texts: Sequence[bytes], salts: Ints) -> Chunks:
     indptr = np.searchsorted(edges, offsets.astype(np.uint32)) // 2
     eight_at_a_time = np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
     return Chunks(data, offsets, edges.reshape(-1, 2), indptr, _hashes(eight_at_a_time, edges, indptr, salts))
+
+
+def offsets_of(texts: Sequence[bytes]) -> Ints:
+    """Where each text starts once they are joined by spaces, and where one more would."""
+    return np.cumsum(np.array([-1, *map(len, texts)]) + 1)
 
 
 @compiled
@@ -115,22 +129,24 @@ def _hashes(wide: Ints, edges: Ints, indptr: Ints, salts: Ints) -> Ints:
 
 
 @compiled
-def expand(found: Ints, edges: Ints, indptr: Ints, offsets: Ints, first_form: Ints) -> tuple[Ints, Ints, Ints]:
-    """Replace each chunk by its words: `first_form[chunk]` up to the next chunk's. Returns forms, starts, indptr."""
+def expand(found: Ints, edges: Ints, indptr: Ints, offsets: Ints, first_form: Ints, form_terms: Ints) -> Words:
+    """Replace each chunk by its words, which are the forms from `first_form[chunk]` up to the next chunk's."""
     total = 0
-    for chunk in found:
-        total += first_form[np.uint64(chunk) + _ONE] - first_form[np.uint64(chunk)]
-    forms, starts = np.empty(total + 1, np.int32), np.empty(total + 1, np.int32)
-    bounds = np.zeros(len(indptr), np.int64)
-    at = np.uint64(0)
-    for text in range(len(indptr) - 1):
+    for i in range(len(found)):
+        total += first_form[np.uint32(found[i]) + _ONE] - first_form[np.uint32(found[i])]
+    forms, starts, terms = np.empty(total + 1, np.int32), np.empty(total + 1, np.int32), np.empty(total, np.int32)
+    sizes, at = np.empty(len(indptr) - 1, np.int64), np.uint64(0)
+    for text in range(len(sizes)):
+        first, offset = at, offsets[text]
         for i in range(np.uint64(indptr[text]), np.uint64(indptr[text + 1])):
-            chunk = np.uint64(found[i])
+            chunk = np.uint32(found[i])
             form, count = first_form[chunk], first_form[chunk + _ONE] - first_form[chunk]
-            forms[at], starts[at] = form, edges[i, 0] - offsets[text]  # overwritten next if it is a stop word
+            forms[at], starts[at] = form, edges[i + i] - offset  # overwritten next if it is a stop word
             if count > 1:
                 for extra in range(1, count):
                     forms[at + np.uint64(extra)], starts[at + np.uint64(extra)] = form + extra, starts[at]
             at += np.uint64(count)
-        bounds[text + 1] = at
-    return forms[:total], starts[:total], bounds
+        for i in range(first, at):
+            terms[i] = form_terms[np.uint32(forms[i])]
+        sizes[text] = at - first
+    return Words(terms, forms[:total], starts[:total], sizes)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,6 @@ from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.events import Document
 from streamfilter.text.analysis import Analysis, fold
 from streamfilter.text.counting import count, pair_keys
-from streamfilter.text.fingerprint import fingerprints
 from streamfilter.text.hash_table import HashTable
 from streamfilter.text.lexicon import Lexicon, Tokens
 
@@ -125,9 +125,15 @@ class Batch:
     def tags(self) -> Sparse:
         """How often each document has each tag, shaped (documents, tags)."""
         ids = self.vocabulary.tag_ids
-        found = [ids.get(tag_key(tag), -1) for document in self.documents for tag in document.tags]
-        indptr = np.cumsum([0, *(len(document.tags) for document in self.documents)])
+        tags = [document.tags for document in self.documents]
+        found = list(map(ids.get, map(tag_key, chain.from_iterable(tags)), repeat(-1)))
+        indptr = np.cumsum([0, *map(len, tags)])
         return count(np.array(found, np.int32), indptr, len(ids))
+
+    @cached_property
+    def authors(self) -> list[tuple[int, tuple[str, ...]]]:
+        """The documents that have authors, each as its index with their ids."""
+        return [(row, document.authors) for row, document in enumerate(self.documents) if document.authors]
 
     @cached_property
     def counts(self) -> Sparse:
@@ -165,11 +171,8 @@ class Batch:
         kept = np.repeat(np.isin(np.arange(len(sizes)), segments), sizes)
         indptr = np.append(0, np.cumsum(sizes[segments]))
         tokens = Tokens(tokens.terms[kept], indptr, tokens.starts[kept], tokens.forms[kept], tokens.spellings)
-        return Batch(self.vocabulary, [self.documents[i] for i in rows], [self.segments[i] for i in segments], tokens)
-
-    def fingerprints(self, document: int) -> tuple[str, str]:
-        """The document's fingerprint, which identifies this version of it, and its exact one."""
-        return fingerprints(self.segments[2 * document], self.segments[2 * document + 1])
+        documents = list(map(self.documents.__getitem__, rows.tolist()))
+        return Batch(self.vocabulary, documents, list(map(self.segments.__getitem__, segments.tolist())), tokens)
 
 
 def inverse_frequency(found: Ints, documents: int) -> Floats:

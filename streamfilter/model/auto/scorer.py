@@ -112,35 +112,38 @@ def _evidence(
     sizes = np.minimum(bounds[2 * documents + 2] - bounds[2 * documents], columns) + np.diff(phrases.indptr)[documents]
     data, indices = np.empty(sizes.sum() + 1, np.float32), np.empty(sizes.sum() + 1, np.int32)
     indptr, counts = np.zeros(len(documents) + 1, np.int32), np.zeros(len(idf) + 1, np.int32)
-    distinct, amounts = np.empty(len(idf) + 1, np.uint32), np.empty(len(idf), np.float32)
-    unknown, sums = np.uint32(len(idf)), np.zeros(columns, np.float32)
-    found, end = np.uint64(0), 0
+    distinct, amounts = np.empty(len(idf) + 1, np.uint32), np.empty((2, len(idf)), np.float32)
+    unknown, places, own = np.uint32(len(idf)), np.empty(len(idf), np.int32), np.empty((2, len(idf)), np.int8)
+    found, shrink, end = np.uint64(0), np.float32(0), 0
     for pair, (document, member) in enumerate(zip(documents, members)):  # noqa: B905 (numba has no strict zip)
         if pair == 0 or document != documents[pair - 1]:
-            found, counts[unknown] = np.uint64(0), 1
-            for word in terms[bounds[2 * document] : bounds[2 * document + 2]]:
-                term = min(np.uint32(word), unknown)
+            found, counts[unknown], energy = np.uint64(0), 1, np.float32(0)
+            for i in range(np.uint64(bounds[2 * document]), np.uint64(bounds[2 * document + 2])):
+                term = min(np.uint32(terms[i]), unknown)
                 distinct[found] = term
                 found += np.uint64(counts[term] == 0)
                 counts[term] += 1
             for i in range(found):
-                amounts[i], counts[distinct[i]] = np.sqrt(np.float32(counts[distinct[i]])) * idf[distinct[i]], 0
-            amounts[:found] /= np.sqrt(np.sum(amounts[:found] ** 2))
-        own = range(phrases.indptr[document], phrases.indptr[document + 1])
-        for i in own:
-            phrase = phrases.indices[i]
-            sums[phrase_columns[phrase]] += (
-                phrases.data[i] * max(title_values[phrase, 0, member], 0) * title_scales[phrase, 0]
-            )
+                term = distinct[i]
+                amount, counts[term], places[term] = np.sqrt(np.float32(counts[term])) * idf[term], 0, i
+                amounts[_SPEECH, i], amounts[_DEBATE, i] = amount * scales[term, _SPEECH], amount * scales[term, _DEBATE]
+                energy += amount * amount
+            shrink = np.float32(1) / np.sqrt(energy)
+        start, column = np.uint64(end), np.uint64(member)
+        for i in range(found):  # short, so that many reads can wait for memory together
+            own[_SPEECH, i], own[_DEBATE, i] = values[distinct[i], _SPEECH, column], values[distinct[i], _DEBATE, column]
         for i in range(found):
-            term, at = distinct[i], np.uint64(end) + i
-            weight = np.float32(max(values[term, _DEBATE, member], 0)) * scales[term, _DEBATE]
-            weight += np.float32(max(values[term, _SPEECH, member], 0)) * scales[term, _SPEECH]
-            data[at], indices[at], sums[term] = amounts[i] * weight + sums[term], term, 0
+            speech, debate = np.float32(max(own[_SPEECH, i], 0)), np.float32(max(own[_DEBATE, i], 0))
+            data[start + i] = (amounts[_SPEECH, i] * speech + amounts[_DEBATE, i] * debate) * shrink
+            indices[start + i] = distinct[i]
         end += int(np.int64(found))
-        for i in own:  # what is left are the tags
-            column = phrase_columns[phrases.indices[i]]
-            data[end], indices[end], sums[column] = sums[column], column, 0
-            end += data[end] > 0
+        for i in range(phrases.indptr[document], phrases.indptr[document + 1]):
+            phrase = phrases.indices[i]
+            share = phrases.data[i] * max(title_values[phrase, 0, member], 0) * title_scales[phrase, 0]
+            if phrase_columns[phrase] < len(idf):
+                data[np.int64(start) + places[phrase_columns[phrase]]] += share
+            elif share > 0:  # a tag
+                data[end], indices[end] = share, phrase_columns[phrase]
+                end += 1
         indptr[pair + 1] = end
     return data[:end], indices[:end], indptr

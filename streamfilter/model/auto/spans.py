@@ -27,12 +27,14 @@ class DocumentSpans(NamedTuple):
     def of(cls, batch: Batch, columns: Mapping[str, int]) -> Self:
         """From a batch and the members' columns."""
         segments, tags = spans(batch.tokens.indptr), batch.tags.sorted_indices()
-        authors = [next((columns[a] for a in d.authors if a in columns), NOBODY) for d in batch.documents]
+        authors = np.full(len(batch.documents), NOBODY, np.int64)
+        for row, named in batch.authors if columns else ():
+            authors[row] = next((columns[author] for author in named if author in columns), NOBODY)
         titles, texts = segments[0::2].copy(), segments[1::2].copy()
         headline = batch.only_title & (lengths(titles) == 0)
         titles[headline], texts[headline] = texts[headline], 0
         tag_ids = tags.indices.astype(np.int32)
-        return cls(batch.tokens.terms, tag_ids, titles, texts, spans(tags.indptr), np.array(authors, np.int64))
+        return cls(batch.tokens.terms, tag_ids, titles, texts, spans(tags.indptr), authors)
 
     def words(self, idf: Floats, title_weight: float = 1.0) -> Rows:
         """Each document's tf-idf row."""

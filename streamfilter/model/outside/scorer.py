@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import vstack
 
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.model.auto.spans import DocumentSpans
@@ -50,9 +50,8 @@ class OutsideScorer:
         policy = self.guard.passes(documents, chamber)
         scores = np.zeros((len(policy), len(columns)), np.float32)
         thresholds, open_to = np.ones_like(scores), np.tile(sitting, (len(policy), 1))
-        for row, document in enumerate(batch.documents):
-            if document.authors:
-                open_to[row, [columns[author] for author in document.authors if author in columns]] = False
+        for row, authors in batch.authors:
+            open_to[row, [columns[author] for author in authors if author in columns]] = False
         if len(rows := np.flatnonzero(policy & ~outside)):
             scores[rows], thresholds[rows] = debate(batch.take(rows))
         if len(rows := np.flatnonzero(policy & ~chamber & ~outside)) and len(columns) > MOST_REACHED:
@@ -81,14 +80,15 @@ class OutsideScorer:
             return debate.evidence(batch, documents, members)
         pairs = np.flatnonzero(~chamber[documents])
         own = self.interests.evidence(spans, documents[pairs], members[pairs])
-        sizes = np.zeros(len(documents) + 1, np.int64)
-        sizes[pairs + 1] = np.diff(own.indptr)
-        evidence = csr_array((own.data, own.indices, np.cumsum(sizes)), (len(documents), len(batch.vocabulary)))
+        own.resize(len(pairs), len(batch.vocabulary))
         if outside[documents].all():
-            return evidence
+            return own
         spoken = debate.evidence(batch, documents, members)
-        spoken.data *= np.repeat(~outside[documents], np.diff(spoken.indptr))
-        return spoken + evidence
+        shared = spoken[pairs]
+        shared.data *= np.repeat(~outside[documents[pairs]], np.diff(shared.indptr))
+        rows = np.arange(len(documents))
+        rows[pairs] = len(documents) + np.arange(len(pairs))
+        return vstack([spoken, shared + own], format="csr")[rows]
 
     def keep(self, members: Ints) -> Self:
         return replace(self, interests=self.interests.keep(members))
