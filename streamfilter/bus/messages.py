@@ -11,6 +11,8 @@ from streamfilter.events.base import MAX_RECORD_BYTES
 
 MAX_MESSAGE_BYTES = MAX_RECORD_BYTES + 4 * 2**20
 """Above the limit for a record, so that one which is too large still reaches the filter and gets a dead letter."""
+SURELY_SMALL = 2**14
+"""No broker refuses a message of this many bytes."""
 BATCH_BYTES = 8 * 2**20
 BATCH_MESSAGES = 4000
 
@@ -31,8 +33,8 @@ def encode(
     for topic, key, value in messages:
         if key is None and topics.policy(topic).compacted:
             raise BusError(f"a message for {topic} needs a key, because the topic is compacted")
-        encoded = None if key is None else key.encode(errors="backslashreplace")
-        if (size := len(encoded or b"") + len(value or b"")) > limit(topic):
+        encoded = None if key is None else key.encode("utf-8", "backslashreplace")
+        if (size := len(encoded or b"") + len(value or b"")) > SURELY_SMALL and size > limit(topic):
             raise BusError(f"a message for {topic} has {size:,} bytes, and the limit is {limit(topic):,}")
         yield topic, encoded, value
 

@@ -41,7 +41,7 @@ class Document(Record):
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
-        if all(not part or part.isspace() for part in (self.title, self.text)):
+        if (self.title or " ").isspace() and (self.text or " ").isspace():
             raise ValueError(N_("the document is empty: it needs a title or a text"))
         return self
 

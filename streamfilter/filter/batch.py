@@ -1,19 +1,19 @@
 """Turns a batch of messages into all that the filter writes for it. It touches no clock and no connection."""
 
-from collections.abc import Callable, Container, Sequence
+from collections import deque
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from streamfilter.bus import Message, Outgoing, Topics
 from streamfilter.bus.dead_letters import dead_letter, position
+from streamfilter.bus.messages import SURELY_SMALL
 from streamfilter.errors import RecordError
 from streamfilter.events import Document
 from streamfilter.routing import Routed, Router
 
 Outputs = Callable[[Topics, Message, Routed], list[Outgoing]]
 """Gives what to write for a message that was routed."""
-_SURELY_SMALL = 2**14
-"""No broker refuses a message of this many bytes."""
 
 
 @dataclass
@@ -67,18 +67,22 @@ def route_batch(
     withdrawn: Container[str] = (),
 ) -> BatchResult:
     """Parse, and route what is not withdrawn. `limit` gives the largest message that a topic takes."""
-    result, sources, documents = BatchResult(), [], []
-    for message in messages:
-        try:
-            if (document := Document.parse(message.value)).id not in withdrawn:
-                documents.append(document)
-                sources.append(message)
-        except RecordError as error:
-            result.refuse(topics, message, error)
-    for message, routed in zip(sources, router.route(documents), strict=True):
+    result, sources = BatchResult(), deque[Message]()
+
+    def documents() -> Iterator[Document]:
+        for message in messages:
+            try:
+                if (document := Document.parse(message.value)).id not in withdrawn:
+                    sources.append(message)
+                    yield document
+            except RecordError as error:
+                result.refuse(topics, message, error)
+
+    for routed in router.stream(documents()):  # so the first are scored while the rest are parsed
+        message = sources.popleft()
         outputs = write(topics, message, routed)
         for topic, key, value in outputs:
-            if (size := len(value or b"")) > _SURELY_SMALL and size + len((key or "").encode()) > limit(topic):
+            if (size := len(value or b"")) > SURELY_SMALL and size + len((key or "").encode()) > limit(topic):
                 result.refuse(
                     topics, message, f"it would write {size:,} bytes to {topic}, which takes {limit(topic):,}"
                 )

@@ -1,6 +1,6 @@
 """Explains a score by the document's strongest words and its best passage, given what each term contributed."""
 
-from itertools import islice
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,7 @@ from streamfilter.text import Batch
 
 MAX_TERMS = 6
 _PASSAGE_WORDS = 24
-_LEAD_BYTES, _PASSAGE_BYTES = 120, 440
 _TINY = np.finfo(np.float32).tiny
-_AS_SPACES = bytes.maketrans(b"\t\n\r\v\f", b"     ")
 
 
 class Reason(NamedTuple):
@@ -37,17 +35,14 @@ def reasons(batch: Batch, documents: Ints, evidence: Sparse, keywords: Keywords 
     places = places[chosen]
     forms = np.where(places < 0, -1, tokens.forms[places]) if len(tokens.forms) else places
     spellings, words = tokens.spellings, vocabulary.words
-    shown = [spellings[f] if f >= 0 else words[c] for c, f in zip(best[chosen].tolist(), forms.tolist(), strict=True)]
-    remaining = iter(shown)
-    lists = [tuple(islice(remaining, size)) for size in chosen.sum(axis=1).tolist()]
+    found = zip(best[chosen].tolist(), forms.tolist(), strict=True)
+    shown = tuple([spellings[form] if form >= 0 else words[column] for column, form in found])
+    lists = [shown[start:end] for start, end in pairwise([0, *np.cumsum(chosen.sum(axis=1)).tolist()])]
     if keywords:
         rows = np.nonzero(chosen)[0].tolist()
         for index, phrase in keywords.phrases_at(batch, places):
             lists[rows[index]] = _with_phrase(lists[rows[index]], shown[index], phrase)
-    return [
-        Reason(terms, quote(batch.segments[2 * document + 1], int(tokens.starts[window])) if window >= 0 else None)
-        for document, terms, window in zip(documents.tolist(), lists, windows.tolist(), strict=True)
-    ]
+    return list(map(Reason, lists, batch.passages(documents, windows)))
 
 
 def _with_phrase(terms: tuple[str, ...], word: str, phrase: str) -> tuple[str, ...]:
@@ -56,26 +51,6 @@ def _with_phrase(terms: tuple[str, ...], word: str, phrase: str) -> tuple[str, .
         return terms
     parts = phrase.split()
     return tuple([phrase if term == word else term for term in terms if term == word or term not in parts])
-
-
-def quote(text: bytes, at: int) -> str:
-    """The text from around byte `at`, cut at sentences where it can be, and at words otherwise."""
-    earliest = max(at - _LEAD_BYTES, 0)
-    start = max(text.rfind(b". ", earliest, at), text.rfind(b"\n", earliest, at)) + 1
-    before = after = ""
-    if earliest and not start:
-        start, before = at, "…"
-    end = start + _PASSAGE_BYTES
-    if end < len(text):
-        middle = end - _PASSAGE_BYTES // 3
-        if sentence := max(text.rfind(b". ", middle, end), text.rfind(b".\n", middle, end)) + 1:
-            end = sentence
-        else:
-            end, after = text.rfind(b" ", middle, end) + 1 or end, "…"
-    passage = text[start:end].translate(_AS_SPACES).strip()
-    if b"  " in passage:  # seldom, and splitting takes longer than all the rest
-        passage = b" ".join(passage.split())
-    return before + passage.decode(errors="ignore") + after
 
 
 @compiled

@@ -1,6 +1,7 @@
 """Notifications and routings as JSON, built from plain dicts: making the records first would double the time."""
 
 from functools import cached_property
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,17 @@ from streamfilter.text.fingerprint import fingerprints
 _OPTIONAL = ("title", "text", "date", "url", "language", "reading", "backfill", "reason")
 
 
-class RoutedBatch:
+def results_of(scored: Scored, version: str, audience: Audience, candidates: Candidates) -> list["Routed"]:
+    """A result for each document of the batch, as yet without notifications."""
+    batch, shared = scored.batch, _Shared(scored, version, audience, candidates)
+    return list(map(Routed, batch.documents, fingerprints(batch.segments), repeat(shared), count()))
+
+
+class _Shared:
     """What the results of one batch have in common: its terms, the model's version and the candidates."""
 
     def __init__(self, scored: Scored, version: str, audience: Audience, candidates: Candidates) -> None:
         self.batch, self.version = scored.batch, version
-        self.fingerprints = fingerprints(scored.batch.segments)
         self._scored, self._audience, self._candidates = scored, audience, candidates
 
     def reason(self, row: int) -> Unreached:
@@ -48,22 +54,16 @@ class RoutedBatch:
 class Routed:
     """What became of one document."""
 
-    __slots__ = ("_fingerprint", "_other", "_row", "_shared", "document", "notifications")
+    __slots__ = ("_other", "_row", "_shared", "document", "fingerprint", "notifications")
 
-    def __init__(self, document: Document, shared: RoutedBatch, row: int) -> None:
+    def __init__(self, document: Document, own_and_exact: tuple[str, str], shared: _Shared, row: int) -> None:
+        own, exact = own_and_exact
         self.document = document
+        self.fingerprint = document.same_version_as or own
+        """Identifies this version of the document."""
         self.notifications: dict[str, bytes] = {}
         """Each notified member's `Notification` as JSON, highest score first."""
-        self._shared, self._row, self._fingerprint, self._other = shared, row, "", ""
-
-    @property
-    def fingerprint(self) -> str:
-        """Identifies this version of the document."""
-        if not self._fingerprint:
-            own, exact = self._shared.fingerprints[self._row]
-            stated = self.document.same_version_as
-            self._fingerprint, self._other = (stated, own) if stated else (own, exact)
-        return self._fingerprint
+        self._shared, self._row, self._other = shared, row, own if document.same_version_as else exact
 
     @property
     def reason(self) -> Unreached | None:
@@ -102,7 +102,7 @@ class Routed:
 
     def notify(self, mp_id: str, score: float, threshold: float, cause: str, reason: Reason) -> None:
         """Add a notification."""
-        document, fingerprint = self.document, self._fingerprint or self.fingerprint
+        document, fingerprint = self.document, self.fingerprint
         event = {
             "specversion": "1.0",
             "type": "streamfilter.notification.v1",

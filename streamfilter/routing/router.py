@@ -14,17 +14,18 @@ from streamfilter.batching import batched
 from streamfilter.errors import RecordError, describe
 from streamfilter.events import Document, Notification, Preferences
 from streamfilter.members import Directory
-from streamfilter.model.explanation import Reason, quote
+from streamfilter.model.explanation import Reason
 from streamfilter.model.model import Model
 from streamfilter.routing.audience import Audience, Candidates
 from streamfilter.routing.dial import POINTS
-from streamfilter.routing.output import Routed, RoutedBatch
+from streamfilter.routing.output import Routed, results_of
 from streamfilter.routing.why import Why, why
 from streamfilter.text import Batch
 
-_BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1000, 2**21
+_BATCH_DOCUMENTS, _BATCH_CHARACTERS = 1000, 2**22
+_CAUSES = np.array(["model", "mention", "interest", "rule"], object)
 _THREADS = 2
-"""How many threads score a backlog. One thread reads it, in a third of the whole time, and could not feed more."""
+"""How many threads score a backlog. A third would only wait, since over a third of the work needs the GIL."""
 
 
 class Router:
@@ -71,14 +72,13 @@ class Router:
         A backlog is read here and scored on other threads, since the compiled loops release the GIL.
         """
         lists = batched(documents, lambda one: len(one.text or ""), _BATCH_CHARACTERS, _BATCH_DOCUMENTS)
-        batches = map(self.audience.rules.read, lists)
-        first = list(islice(batches, 2))
+        first = list(islice(lists, 2))
         if len(first) < 2:
             yield from chain.from_iterable(map(self._route, first))
             return
         with ThreadPoolExecutor(_THREADS) as pool:
             pending = deque(pool.submit(self._route, first.pop(0)) for _ in range(2))
-            for batch in batches:
+            for batch in lists:
                 pending.append(pool.submit(self._route, batch))
                 if len(pending) > _THREADS:
                     yield from pending.popleft().result()
@@ -101,31 +101,31 @@ class Router:
         person = self.audience.people.get(mp_id)
         return [] if person is None else self.audience.rules.unusable.get(self.audience.ids[person], [])
 
-    def _route(self, batch: Batch) -> list[Routed]:
-        audience, documents = self.audience, batch.documents
-        scored = audience.struck.applied(self.model.score_batch(batch))
+    def _route(self, documents: Sequence[Document]) -> list[Routed]:
+        audience = self.audience
+        scored = audience.struck.applied(self.model.score_batch(audience.rules.read(documents)))
         candidates = audience.candidates(scored)
-        shared = RoutedBatch(scored, self.model.version, audience, candidates)
-        routed = [Routed(document, shared, row) for row, document in enumerate(documents)]
+        routed = results_of(scored, self.model.version, audience, candidates)
 
         needed = audience.needed(candidates)
         sending = candidates.scores >= needed
-        for row, document in enumerate(documents):
-            if audience.committees and (told := self._tell_committees(routed[row])):
+        for row, one in enumerate(routed if audience.committees else ()):
+            if told := self._tell_committees(one):
                 own = slice(*np.searchsorted(candidates.documents, [row, row + 1]))
                 sending[own] &= ~np.isin(candidates.people[own], told)
+        for row, document in enumerate(documents):
             if document.only_for is not None:
                 own = slice(*np.searchsorted(candidates.documents, [row, row + 1]))
                 sending[own] &= np.isin(candidates.people[own], [audience.people.get(m, -1) for m in document.only_for])
         rows = np.flatnonzero(sending)
         rows = rows[np.lexsort((candidates.people[rows], -candidates.scores[rows], candidates.documents[rows]))]
         sent = candidates.take(rows)
-        for row, person, score, threshold, (cause, reason) in zip(
+        for row, person, score, threshold, cause, reason in zip(
             sent.documents.tolist(),
             sent.people.tolist(),
             (sent.scores / POINTS).tolist(),
             (needed[rows] / POINTS).tolist(),
-            self._reasons(scored.batch, sent),
+            *self._reasons(scored.batch, sent),
             strict=True,
         ):
             routed[row].notify(audience.ids[person], score, threshold, cause, reason)
@@ -140,23 +140,17 @@ class Router:
                 told.append(person)
         return told
 
-    def _reasons(self, batch: Batch, sent: Candidates) -> Iterator[tuple[str, Reason]]:
-        learnt = sent.columns >= 0
-        found = iter(
-            self.audience.struck.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else ()
-        )
-        passages: dict[int, str] = {}
-        for row, person, _, threshold, column, rule, token in np.column_stack(sent).tolist():
-            if column >= 0:
-                yield "model", next(found)
-                continue
-            if token >= 0 and token not in passages:
-                passages[token] = quote(batch.segments[2 * row + 1], int(batch.tokens.starts[token]))
-            passage = passages.get(token)
-            if rule < 0:
-                yield "mention", Reason(self.audience.mentions.names[person][:1], passage)
-            else:
-                yield "interest" if threshold else "rule", Reason((self.audience.rules.texts[rule],), passage)
+    def _reasons(self, batch: Batch, sent: Candidates) -> tuple[list[str], Iterable[Reason]]:
+        """Each candidate's cause and reason."""
+        audience, learnt = self.audience, sent.columns >= 0
+        by_model = audience.struck.explain(batch, sent.documents[learnt], sent.columns[learnt]) if learnt.any() else []
+        others = sent.take(~learnt)
+        names, texts = audience.mentions.names, audience.rules.texts
+        found = zip(others.people.tolist(), others.rules.tolist(), strict=True)
+        terms = [names[person][:1] if rule < 0 else (texts[rule],) for person, rule in found]
+        sources = map(Reason, terms, batch.passages(others.documents, others.tokens)), iter(by_model)
+        causes = np.select([learnt, sent.rules < 0, sent.thresholds > 0], [0, 1, 2], 3)
+        return _CAUSES[causes].tolist(), map(next, map(sources.__getitem__, learnt.tolist()))
 
 
 def _document(given: Document | Mapping[str, object], place: str) -> Document:

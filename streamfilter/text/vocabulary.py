@@ -10,12 +10,13 @@ from typing import Self
 import numpy as np
 from scipy.sparse import hstack
 
-from streamfilter.arrays import Bools, Floats, Ints, Sparse
+from streamfilter.arrays import Bools, Floats, Ints, Sparse, compiled
 from streamfilter.events import Document
 from streamfilter.text.analysis import Analysis, fold
 from streamfilter.text.counting import count, pair_keys
 from streamfilter.text.hash_table import HashTable
 from streamfilter.text.lexicon import Lexicon, Tokens
+from streamfilter.text.quotation import quotes
 
 HEADLINE_WORDS = 15
 """An untitled text of up to this many terms counts as a title."""
@@ -151,9 +152,7 @@ class Batch:
     @cached_property
     def known(self) -> Bools:
         """For each document, whether it has any term of the vocabulary."""
-        is_stem = np.append(self.tokens.terms.view(np.uint32) < len(self.vocabulary.stems), False)
-        indptr = self.tokens.indptr[::2]
-        has_stem = np.logical_or.reduceat(is_stem, indptr[:-1]) & (np.diff(indptr) > 0)
+        has_stem = _has_any(self.tokens.terms, self.tokens.indptr[::2].copy(), len(self.vocabulary.stems))
         return np.asarray(has_stem | (np.diff(self.tags.indptr) > 0))
 
     @cached_property
@@ -162,13 +161,20 @@ class Batch:
         title, text = np.diff(self.tokens.indptr).reshape(-1, 2).T
         return np.asarray(text <= np.where(title > 0, 0, HEADLINE_WORDS))
 
+    def passages(self, documents: Ints, tokens: Ints) -> list[str | None]:
+        """What each document's text says around its token, or None for the token -1."""
+        rows = np.flatnonzero(tokens >= 0)
+        texts = list(map(self.segments.__getitem__, (2 * documents[rows] + 1).tolist()))
+        found = dict(zip(rows.tolist(), quotes(texts, self.tokens.starts[tokens[rows]]), strict=True))
+        return list(map(found.get, range(len(tokens))))
+
     def take(self, rows: Ints) -> "Batch":
         """Some of the documents, in order."""
         if len(rows) == len(self.documents):
             return self
         tokens, segments = self.tokens, (2 * rows[:, None] + np.arange(2)).reshape(-1)
         sizes = np.diff(tokens.indptr)
-        kept = np.repeat(np.isin(np.arange(len(sizes)), segments), sizes)
+        kept = np.repeat(np.bincount(segments, minlength=len(sizes)) > 0, sizes)
         indptr = np.append(0, np.cumsum(sizes[segments]))
         tokens = Tokens(tokens.terms[kept], indptr, tokens.starts[kept], tokens.forms[kept], tokens.spellings)
         documents = list(map(self.documents.__getitem__, rows.tolist()))
@@ -187,10 +193,21 @@ def renumber(kept: Ints, size: int) -> Ints:
     return ids
 
 
+@compiled
+def _has_any(terms: Ints, indptr: Ints, stems: int) -> Bools:
+    """For each run of terms, whether any is one of the stems."""
+    found = np.zeros(len(indptr) - 1, np.bool_)
+    for row in range(len(found)):
+        for i in range(indptr[row], indptr[row + 1]):
+            if 0 <= terms[i] < stems:
+                found[row] = True
+                break
+    return found
+
+
 def _segments(documents: Sequence[Document], analysis: Analysis) -> tuple[list[bytes], list[int]]:
-    segments, languages = [], []
-    for document in documents:
-        title, text = document.title or "", document.text or ""
-        segments += [title.encode(errors="replace"), text.encode(errors="replace")]
-        languages += [analysis.language_of(document.language, text or title)] * 2
-    return segments, languages
+    segments = [(part or "").encode(errors="replace") for one in documents for part in (one.title, one.text)]
+    if len(analysis.languages) == 1:
+        return segments, [0] * len(segments)
+    languages = [analysis.language_of(one.language, one.text or one.title or "") for one in documents]
+    return segments, np.repeat(languages, 2).tolist()

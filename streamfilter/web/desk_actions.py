@@ -18,8 +18,8 @@ from streamfilter.inbox.archive import Version, document_key
 from streamfilter.inbox.audit import Actor
 from streamfilter.locales import N_
 from streamfilter.members import Directory, groups
-from streamfilter.model.explanation import quote
 from streamfilter.routing.standing import Standing, standings
+from streamfilter.text.quotation import quote
 from streamfilter.web import reading
 from streamfilter.web.state import SiteState
 

@@ -1,10 +1,8 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from streamfilter.events import Document
-from streamfilter.model.explanation import quote, reasons
+from streamfilter.model.explanation import reasons
 from streamfilter.text import Analysis, Vocabulary
 
 VOCABULARY = Vocabulary.fit(
@@ -26,10 +24,3 @@ def test_the_passage_is_where_most_distinct_terms_meet():
     filler = "Nothing much happens in this sentence here. " * 30
     text = f"{filler}Ferry, ferry, ferry, ferry. {filler}So the ferry\nneeds a harbour. {filler}"
     assert reason([1, 1, 0, 0, 0], text=text).passage.startswith("So the ferry needs a harbour. Nothing")
-
-
-@given(st.text("ab é漢.\n", min_size=1, max_size=900), st.data())
-def test_a_quotation_is_short_and_comes_from_the_text(text, data):
-    quoted = quote(text.encode(), len(text[: data.draw(st.integers(0, len(text)))].encode()))
-    assert len(quoted) < 450
-    assert quoted.strip("…") in " ".join(text.split())

@@ -138,3 +138,19 @@ def test_a_table_keeps_its_keys_as_it_grows():
 def test_a_text_read_in_pieces_has_the_same_words(text, size):
     with mock.patch.object(analysis, "_PIECE", size):
         assert [word for piece in analysis.words_by_piece(text) for word in piece] == analysis.words(text)
+
+
+@given(st.text(st.characters(max_codepoint=0x180)))
+def test_the_table_folds_as_the_general_rule_does(text):
+    assert fold(text) == analysis._fold_any(text)
+
+
+@given(st.lists(TEXTS, max_size=6), st.integers(1, 60))
+def test_blocks_and_steps_change_nothing(texts, size):
+    def read():
+        tokens = Lexicon(Analysis(("en",))).read([text.encode() for text in texts], [0] * len(texts), chunks=True)
+        return [part.tolist() for part in (*tokens[:4], *tokens.chunks[:4])]
+
+    whole = read()
+    with mock.patch.multiple(lexicon_module, _BLOCK_BYTES=size, _STEP_CHUNKS=size):
+        assert read() == whole

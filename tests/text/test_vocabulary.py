@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from streamfilter.events import Document
 from streamfilter.text import Analysis, Vocabulary
-from streamfilter.text.fingerprint import _PLAIN, exact_fingerprint, fingerprint
+from streamfilter.text.fingerprint import _PLAIN, exact_fingerprint, fingerprint, fingerprints
 
 DOCUMENTS = [
     Document(id="1", title="School meals", text="Free school meals in schools", tags=("body:Education",)),
@@ -75,3 +75,10 @@ def test_a_fingerprint_ignores_typography_and_nothing_else():
 def test_a_fingerprint_is_the_exact_one_of_the_plain_text(text):
     plain = text.translate({ord(form): letters for letters, forms in _PLAIN.items() for form in forms})
     assert fingerprint(b"", text.encode()) == exact_fingerprint(b"", plain.encode())
+
+
+@given(st.lists(st.tuples(*[st.text("a é\n\u0301\u2019\xad\ufb03\u00a0¿")] * 2), max_size=5))
+def test_a_fingerprint_does_not_depend_on_the_batch(documents):
+    pairs = [(title.encode(), text.encode()) for title, text in documents]
+    alone = [(fingerprint(*pair), exact_fingerprint(*pair)) for pair in pairs]
+    assert fingerprints([part for pair in pairs for part in pair]) == alone

@@ -126,12 +126,18 @@ def _evidence(
             for i in range(found):
                 term = distinct[i]
                 amount, counts[term], places[term] = np.sqrt(np.float32(counts[term])) * idf[term], 0, i
-                amounts[_SPEECH, i], amounts[_DEBATE, i] = amount * scales[term, _SPEECH], amount * scales[term, _DEBATE]
+                amounts[_SPEECH, i], amounts[_DEBATE, i] = (
+                    amount * scales[term, _SPEECH],
+                    amount * scales[term, _DEBATE],
+                )
                 energy += amount * amount
             shrink = np.float32(1) / np.sqrt(energy)
         start, column = np.uint64(end), np.uint64(member)
         for i in range(found):  # short, so that many reads can wait for memory together
-            own[_SPEECH, i], own[_DEBATE, i] = values[distinct[i], _SPEECH, column], values[distinct[i], _DEBATE, column]
+            own[_SPEECH, i], own[_DEBATE, i] = (
+                values[distinct[i], _SPEECH, column],
+                values[distinct[i], _DEBATE, column],
+            )
         for i in range(found):
             speech, debate = np.float32(max(own[_SPEECH, i], 0)), np.float32(max(own[_DEBATE, i], 0))
             data[start + i] = (amounts[_SPEECH, i] * speech + amounts[_DEBATE, i] * debate) * shrink

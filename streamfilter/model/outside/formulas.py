@@ -9,7 +9,7 @@ from streamfilter.arrays import Bools, Ints
 from streamfilter.model.auto.signals.activity import tag_set_keys
 from streamfilter.model.auto.spans import DocumentSpans, gather, lengths
 from streamfilter.model.kinds import stored
-from streamfilter.text.counting import pair_keys
+from streamfilter.text.counting import count, pair_keys
 
 OPENING_WORDS = 6
 """How far into a title a formula may stand, since a reference number often comes first."""
@@ -29,7 +29,7 @@ class Kinds(NamedTuple):
 @stored("chamber-formulas")
 @dataclass(frozen=True)
 class ChamberFormulas:
-    """Word pairs such as "oral question" and "Madam Speaker", as keys."""
+    """Word pairs such as "oral question" and "Madam Speaker", as sorted keys."""
 
     of_titles: Ints
     of_speeches: Ints
@@ -44,7 +44,7 @@ class ChamberFormulas:
         has_title, has_text, tagged = (
             lengths(field) > 0 for field in (documents.titles, documents.texts, documents.tags)
         )
-        chamber = np.isin(tag_set_keys(documents.tag_ids, documents.tags), self.tag_sets) | (tagged & ~has_text)
+        chamber = _among(self.tag_sets, tag_set_keys(documents.tag_ids, documents.tags)) | (tagged & ~has_text)
         chamber |= opens_with(self.of_titles, documents.terms, documents.titles, OPENING_WORDS)
         chamber |= opens_with(self.of_titles, documents.terms, documents.texts * ~has_title[:, None], OPENING_WORDS)
         chamber |= opens_with(
@@ -53,15 +53,17 @@ class ChamberFormulas:
             np.where(has_text[:, None], documents.texts, documents.titles),
             GREETING_WORDS,
         )
-        rest = np.flatnonzero(~chamber & has_text)
-        terms, bounds = gather(documents.terms, documents.texts[rest])
-        keys = pair_keys(terms, bounds)
-        places = np.flatnonzero(np.isin(keys, self.of_speeches))
-        rows = np.searchsorted(bounds, places, side="right") - 1
-        different = np.bincount(np.unique(np.stack([rows, keys[places]]), axis=1)[0], minlength=len(rest))
-        dense = np.bincount(rows, minlength=len(rest)) * _WORDS_A_FORMULA >= np.diff(bounds)
-        chamber[rest] = dense & (different >= _FEWEST_WITHIN)
+        if len(rest := np.flatnonzero(~chamber & has_text)):
+            chamber[rest] = self._abound(*gather(documents.terms, documents.texts[rest]))
         return Kinds(chamber, ~chamber & ~tagged & np.where(has_text, self.usual_in_speeches, self.usual_in_titles))
+
+    def _abound(self, terms: Ints, bounds: Ints) -> Bools:
+        """For each run of terms, whether the formulas of speeches are so many in it that it must be one."""
+        keys = pair_keys(terms, bounds)
+        found = np.where(_among(self.of_speeches, keys), np.searchsorted(self.of_speeches, keys), -1)
+        counts = count(found.astype(np.int32), bounds, len(self.of_speeches))
+        dense = counts.sum(axis=1) * _WORDS_A_FORMULA >= np.diff(bounds)
+        return np.asarray(dense & (np.diff(counts.indptr) >= _FEWEST_WITHIN))
 
 
 def opening_pairs(terms: Ints, spans: Ints, words: int) -> tuple[Ints, Ints]:
@@ -73,4 +75,9 @@ def opening_pairs(terms: Ints, spans: Ints, words: int) -> tuple[Ints, Ints]:
 def opens_with(formulas: Ints, terms: Ints, spans: Ints, words: int) -> Bools:
     """For each span, whether it opens with one of the formulas."""
     keys, bounds = opening_pairs(terms, spans, words)
-    return np.asarray(np.diff(np.append(0, np.cumsum(np.isin(keys, formulas)))[bounds]) > 0)
+    return np.asarray(np.diff(np.append(0, np.cumsum(_among(formulas, keys)))[bounds]) > 0)
+
+
+def _among(known: Ints, keys: Ints) -> Bools:
+    """For each key, whether it is in `known`, which is sorted. `np.isin` would sort the keys too."""
+    return np.asarray(np.searchsorted(known, keys, side="right") > np.searchsorted(known, keys))
