@@ -22,11 +22,6 @@ def compiled(function: _Function) -> _Function:
     return cast(_Function, _Loop(function, nogil=True, **_OPTIONS))
 
 
-def compiled_brief(function: _Function) -> _Function:
-    """The same for a loop that runs once a document: handing the GIL over would take longer than it does."""
-    return cast(_Function, _Loop(function, **_OPTIONS))
-
-
 class _Loop:
     """Stands in for a numba function, so that a process that never calls one does not load numba."""
 

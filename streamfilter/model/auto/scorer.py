@@ -107,13 +107,14 @@ def _evidence(
     title: tuple[Rows, Ints, Ints, Floats],
     columns: int,
 ) -> tuple[Floats, Ints, Ints]:
+    """The parts of a CSR matrix. A document's distinct words are weighed once, for all its pairs in a row."""
     (documents, members), (terms, bounds, idf, values, scales) = pairs, text
     phrases, phrase_columns, title_values, title_scales = title
     sizes = np.minimum(bounds[2 * documents + 2] - bounds[2 * documents], columns) + np.diff(phrases.indptr)[documents]
     data, indices = np.empty(sizes.sum() + 1, np.float32), np.empty(sizes.sum() + 1, np.int32)
     indptr, counts = np.zeros(len(documents) + 1, np.int32), np.zeros(len(idf) + 1, np.int32)
     distinct, amounts = np.empty(len(idf) + 1, np.uint32), np.empty((2, len(idf)), np.float32)
-    unknown, places, own = np.uint32(len(idf)), np.empty(len(idf), np.int32), np.empty((2, len(idf)), np.int8)
+    unknown, places, own = np.uint32(len(idf)), np.zeros(len(idf), np.int32), np.empty((2, len(idf)), np.int8)
     found, shrink, end = np.uint64(0), np.float32(0), 0
     for pair, (document, member) in enumerate(zip(documents, members)):  # noqa: B905 (numba has no strict zip)
         if pair == 0 or document != documents[pair - 1]:
@@ -126,18 +127,14 @@ def _evidence(
             for i in range(found):
                 term = distinct[i]
                 amount, counts[term], places[term] = np.sqrt(np.float32(counts[term])) * idf[term], 0, i
-                amounts[_SPEECH, i], amounts[_DEBATE, i] = (
-                    amount * scales[term, _SPEECH],
-                    amount * scales[term, _DEBATE],
-                )
+                amounts[_SPEECH, i] = amount * scales[term, _SPEECH]
+                amounts[_DEBATE, i] = amount * scales[term, _DEBATE]
                 energy += amount * amount
             shrink = np.float32(1) / np.sqrt(energy)
         start, column = np.uint64(end), np.uint64(member)
         for i in range(found):  # short, so that many reads can wait for memory together
-            own[_SPEECH, i], own[_DEBATE, i] = (
-                values[distinct[i], _SPEECH, column],
-                values[distinct[i], _DEBATE, column],
-            )
+            own[_SPEECH, i] = values[distinct[i], _SPEECH, column]
+            own[_DEBATE, i] = values[distinct[i], _DEBATE, column]
         for i in range(found):
             speech, debate = np.float32(max(own[_SPEECH, i], 0)), np.float32(max(own[_DEBATE, i], 0))
             data[start + i] = (amounts[_SPEECH, i] * speech + amounts[_DEBATE, i] * debate) * shrink
