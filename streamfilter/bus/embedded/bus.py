@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 from streamfilter.bus.embedded.database import Database
-from streamfilter.bus.embedded.log import Log, Poller
+from streamfilter.bus.embedded.log import Log
 from streamfilter.bus.embedded.worker import EmbeddedWorker
 from streamfilter.bus.interface import Message, Outgoing, Positions, Reader, Worker
 from streamfilter.bus.messages import MAX_MESSAGE_BYTES, batches, encode
@@ -26,6 +26,7 @@ class EmbeddedBus:
         for batch in batches(encode(messages, self.topics)):
             with self._log.database.writing() as transaction:
                 self._log.append(transaction, batch)
+            self._log.signal.announce()
 
     def has_topic(self, topic: str) -> bool:
         return True
@@ -60,6 +61,7 @@ class EmbeddedBus:
         return None if offset is None else {0: offset}
 
     def close(self) -> None:
+        self._log.signal.close()
         self._log.database.close()
 
 
@@ -68,12 +70,11 @@ class EmbeddedReader:
 
     def __init__(self, log: Log, topic: str, position: int) -> None:
         self._log, self._topic, self._position = log, topic, position
-        self._poller = Poller()
 
     def poll(self, timeout: float) -> list[Message]:
         self._log.clean_if_due()
         _, end = self._log.bounds(self._topic)
-        messages = self._poller.wait(lambda: self._log.read(self._topic, self._position), timeout)
+        messages = self._log.signal.wait(lambda: self._log.read(self._topic, self._position), timeout)
         # With nothing to read, whatever lay before the end has been compacted away.
         self._position = messages[-1].offset + 1 if messages else max(self._position, end)
         return messages

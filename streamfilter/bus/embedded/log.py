@@ -1,7 +1,6 @@
 """Appends and reads the messages of the embedded bus, which are rows in SQLite."""
 
 import sqlite3
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -9,6 +8,7 @@ from math import ceil
 
 from streamfilter.bus.embedded.cleaner import clean
 from streamfilter.bus.embedded.database import Database
+from streamfilter.bus.embedded.waiting import WriteSignal
 from streamfilter.bus.interface import Message
 from streamfilter.bus.messages import BATCH_BYTES, BATCH_MESSAGES, Encoded, decode_key
 from streamfilter.bus.topics import Topics
@@ -22,6 +22,7 @@ class Log:
 
     def __init__(self, database: Database, topics: Topics, clock: Callable[[], float]) -> None:
         self.database = database
+        self.signal = WriteSignal(database.path)
         self.topics = topics
         self.clock = clock
         self._cleaned = float("-inf")
@@ -90,19 +91,3 @@ class Log:
             query = f"SELECT offset FROM groups WHERE name = ? AND topic = {_TOPIC}"
             row = connection.execute(query, (group, topic)).fetchone()
         return int(row[0]) if row else None
-
-
-class Poller:
-    """Waits for messages by polling, often while they flow and seldom otherwise: SQLite cannot wake a process."""
-
-    def __init__(self) -> None:
-        self._active = time.monotonic()
-
-    def wait(self, look: Callable[[], list[Message]], timeout: float) -> list[Message]:
-        deadline = time.monotonic() + timeout
-        while not (messages := look()):
-            if (now := time.monotonic()) >= deadline:
-                return []
-            time.sleep(min(deadline - now, 0.025, max(0.001, (now - self._active) / 20)))
-        self._active = time.monotonic()
-        return messages

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 
-from streamfilter.bus.embedded.log import Log, Poller
+from streamfilter.bus.embedded.log import Log
 from streamfilter.bus.interface import Message, Outgoing
 from streamfilter.bus.messages import encode
 
@@ -16,7 +16,6 @@ class EmbeddedWorker:
 
     def __init__(self, log: Log, topic: str, group: str, instance: str) -> None:
         self._log, self._topic = log, topic
-        self._poller = Poller()
         self._batch: tuple[int, int] | None = None
         self._inherited_end = 0
         """The topic's end when the lease was taken over, until the first commit after that."""
@@ -31,7 +30,7 @@ class EmbeddedWorker:
     def poll(self, timeout: float, share: float = 1) -> list[Message]:
         self._log.clean_if_due()
         self._batch = None
-        return self._poller.wait(lambda: self._next_batch(share), timeout)
+        return self._log.signal.wait(lambda: self._next_batch(share), timeout)
 
     def commit(self, outputs: Sequence[Outgoing]) -> bool:
         if self._batch is None:
@@ -46,6 +45,8 @@ class EmbeddedWorker:
             if moved:
                 self._log.append(transaction, encoded)
                 self._inherited_end = 0
+        if moved and encoded:
+            self._log.signal.announce()
         return bool(moved)
 
     def redelivered(self) -> bool:
