@@ -99,14 +99,10 @@ _FOLDED = [_fold_any(chr(point)) for point in range(_LAST_PLAIN + 1)]
 """The characters of a `_PLAIN` word fold alike wherever they stand."""
 
 
-@cache
 def _identifier(languages: tuple[str, ...]) -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    from streamfilter.text.language_model import identifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    if known := [language for language in languages if language in identifier.nb_classes]:
-        identifier.set_languages(known)
-    return identifier
+    return identifier(languages)
 
 
 def detect_language(texts: Iterable[str], among: Sequence[str] = ()) -> str:
