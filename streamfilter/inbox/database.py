@@ -67,6 +67,11 @@ class Database:
         with self._locked() as connection:
             yield connection
 
+    def drop_caches(self) -> None:
+        """Close SQLite's unused connections, each of which keeps up to 32 MB of pages."""
+        if self.sqlite:
+            self.engine.dispose()
+
     def ping(self) -> int:
         """The number of the latest change, which falls only in a restore. Raises `DatabaseError` without an answer."""
         with self.reading() as connection:

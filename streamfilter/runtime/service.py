@@ -39,6 +39,8 @@ class Service:
         """The other services of a `run`, if this one answers for them all."""
         self.health_checks: list[Callable[[], str | None]] = []
         """Each gives a reason for `/healthz` to fail, or None. The reason must name no member."""
+        self.caches: list[Callable[[], object]] = []
+        """Each drops something that is cheap to get back. They are called on another thread, when work has paused."""
         self._clock, self._stall_seconds = clock, stall_seconds
         self._last_beat, self._allowance = clock(), 0.0
         self._waiting: str | None = "starting"

@@ -64,8 +64,8 @@ def admitted(state: SiteState, grant: Grant | None, *roles: Role) -> Grant:
 
 def member_name(state: SiteState, mp_id: str) -> str:
     mp_id = state.directory.canonical(mp_id)
-    entry, model = state.directory.entry(mp_id), state.watcher.model
-    spoken = model.members[model.columns[mp_id]].name if model and mp_id in model.columns else None
+    entry = state.directory.entry(mp_id)
+    spoken = next((member.name for member in state.watcher.members if member.id == mp_id), None)
     return (entry and entry.name) or spoken or mp_id
 
 

@@ -39,8 +39,8 @@ class Recipients(BaseModel):
 
 def people(state: SiteState) -> dict[str, Standing]:
     """Everyone on the roster or in the model. An office known only by its preferences is not shown to exist."""
-    model, (kept_for, found) = state.watcher.model, state.people
-    directory, _, _ = basis = state.directory, model.members if model else (), dt.date.today()
+    kept_for, found = state.people
+    directory, _, _ = basis = state.directory, state.watcher.members, dt.date.today()
     if basis != kept_for:
         found = {one.id: one for one in standings(*basis) if one.model != "none" or one.id in directory.roster}
         state.people = basis, found
@@ -152,7 +152,7 @@ def _notification(state: SiteState, document: Document, version: Version, mp_id:
         score=1,
         threshold=0,
         terms=(),
-        model_version=state.watcher.model.version if state.watcher.model else "none",
+        model_version=state.watcher.version or "none",
         passage=quote(body.encode(), 0) or None,
         cause="desk",
         fingerprint=version.fingerprints[0],

@@ -19,8 +19,8 @@ _KEPT_SECONDS = 300
 
 def earlier_matches(state: SiteState, visitor: Visitor) -> list[Listed]:
     """The best first, by today's model and preferences. They are only shown: nobody is alerted to them."""
-    mp_id, directory, model = visitor.ids[0], state.directory, state.watcher.model
-    basis = model and model.version, directory.preferences_of(mp_id), directory.entry(mp_id)
+    mp_id, directory = visitor.ids[0], state.directory
+    basis = state.watcher.version, directory.preferences_of(mp_id), directory.entry(mp_id)
     kept_basis, until, keys = state.earlier_matches.get(mp_id, (None, 0.0, []))
     if kept_basis != basis or until < time.monotonic():
         keys = []

@@ -151,8 +151,7 @@ def _lacks_digest(state: SiteState, visitor: Visitor) -> bool:
 
 
 def _needs_interests(state: SiteState, visitor: Visitor) -> bool:
-    loading, model = state.model_is_loading(), state.watcher.model
-    if model is None and (loading or state.watcher.error):
+    if state.model_is_loading() or (state.watcher.error and not state.watcher.version):
         return False
-    learnt = model is not None and any(mp_id in model.columns for mp_id in visitor.ids)
+    learnt = any(member.id in visitor.ids for member in state.watcher.members)
     return not learnt and not state.directory.interests_of(visitor.ids[0])

@@ -5,10 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAuth2Mixin, OpenIDMixin
-from authlib.integrations.requests_client import OAuth2Session
-
 from streamfilter.errors import StreamfilterError
 from streamfilter.locales import N_
 from streamfilter.settings import Settings
@@ -37,18 +33,21 @@ class Attempt(NamedTuple):
     code_verifier: str
 
 
-class _Client(OAuth2Mixin[Any], OpenIDMixin, BaseApp[Any]):
-    client_cls = OAuth2Session
-
-
 class Provider:
     """The provider of the `oidc_` settings, by the authorisation code flow with PKCE. It is first called when used."""
 
     def __init__(self, settings: Settings) -> None:
+        # Authlib takes 15 MB, which a site without a provider is spared.
+        from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAuth2Mixin, OpenIDMixin
+        from authlib.integrations.requests_client import OAuth2Session
+
+        class Client(OAuth2Mixin[Any], OpenIDMixin, BaseApp[Any]):
+            client_cls = OAuth2Session
+
         assert settings.oidc_issuer
         assert settings.oidc_client_secret
         self._redirect_uri = settings.site_url + CALLBACK
-        self._client = _Client(
+        self._client = Client(
             FrameworkIntegration("provider"),
             client_id=settings.oidc_client_id,
             client_secret=settings.oidc_client_secret.get_secret_value(),
@@ -84,6 +83,8 @@ class Provider:
 
 @contextmanager
 def _reporting() -> Iterator[None]:
+    from authlib.common.errors import AuthlibBaseError
+
     try:
         yield
     except AuthlibBaseError as error:

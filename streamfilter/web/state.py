@@ -22,7 +22,7 @@ from streamfilter.members import Directory
 from streamfilter.members.cache import RosterCache
 from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
-from streamfilter.model.store.watcher import ModelWatcher
+from streamfilter.model.store.on_demand import OnDemandWatcher
 from streamfilter.routing import Preview, Routed, Router
 from streamfilter.routing.standing import Standing
 from streamfilter.routing.suggestions import Suggester, Suggestion
@@ -47,11 +47,12 @@ class SiteState:
     def __init__(self, settings: Settings, service: Service) -> None:
         self.settings, self.service, self.registry = settings, service, service.registry
         self.database = Database(settings)
+        service.caches.append(self.database.drop_caches)
         self.originals = Originals(settings)
         self.channels = {name: channel(settings) for name, channel in CHANNELS.items()}
         self.roster = RosterCache()
         self.store = ModelStore(settings.models_location)
-        self.watcher = ModelWatcher(self.store)
+        self.watcher = OnDemandWatcher(self.store)
         service.health_checks.append(self.watcher.why_lost)
         self.failure: Exception | None = None
         """What stopped the service, if waiting could not mend it."""
@@ -102,28 +103,28 @@ class SiteState:
     def model_is_loading(self) -> bool:
         """Whether the store has a first model that the watcher will soon hand over."""
         with suppress(ModelError, OSError):  # the watcher reports a store that cannot be read
-            return not (self.watcher.model or self.watcher.error) and self.store.current() is not None
+            return not (self.watcher.version or self.watcher.error) and self.store.current() is not None
         return False
 
     def model(self) -> Model:
         """The model in service or, before the first, a stand-in if the directory can do without."""
-        if model := self.watcher.model or (self.model_is_loading() and self.watcher.wait(_START_SECONDS)):
+        if model := self.watcher.model:
             return model
-        if self.watcher.error or self.model_is_loading() or not needs_no_model(self.directory):
+        if self.watcher.error or not needs_no_model(self.directory):
             raise ModelError(N_("the model cannot be loaded") if self.watcher.error else N_("there is no model yet"))
-        return self.watcher.model or untrained(self.settings.language)
+        return untrained(self.settings.language)
 
     @contextmanager
     def router(self) -> Iterator[Router]:
         """The current router, for this thread alone."""
         arguments = self.model(), self.directory, dt.date.today()
         with self._scoring:
-            self._router = self._router.refreshed(*arguments) if self._router else Router(*arguments)
-            yield self._router
+            self._router = router = last.refreshed(*arguments) if (last := self._router) else Router(*arguments)
+            yield router
 
     def nearest(self, documents: Sequence[Document], count: int) -> list[list[Suggestion]]:
         """The members whose speeches are nearest to each document. There are none without a model."""
-        if (model := self.watcher.model) is None:
+        if not documents or (model := self.watcher.model) is None:
             return [[] for _ in documents]
         directory = self.directory
         with self._scoring:
@@ -138,9 +139,16 @@ class SiteState:
             return self._suggester_of(model).route(document, directory)
 
     def _suggester_of(self, model: Model) -> Suggester:
-        if self._suggester is None or self._suggester.model is not model:
-            self._suggester = Suggester(model)
-        return self._suggester
+        if (suggester := self._suggester) is None or suggester.model is not model:
+            self._suggester = suggester = Suggester(model)
+        return suggester
+
+    def _drop_old_model(self) -> None:
+        """A model that was replaced, or has gone unused, is freed once nothing here refers to it."""
+        if (router := self._router) and self.watcher.version and not self.watcher.holds(router.model):
+            self._router = None
+        if (suggester := self._suggester) and not self.watcher.holds(suggester.model):
+            self._suggester = None
 
     def alerts_a_week(self, mp_id: str) -> dict[int, float] | None:
         """The member's expected alerts a week at each volume, or None if nothing was routed lately."""
@@ -175,6 +183,7 @@ class SiteState:
                 self.service.beat()
                 if time.monotonic() - checked > 2:
                     self._check_database()
+                    self._drop_old_model()
                     checked = time.monotonic()
                 self._count(scored := routings.poll(0))
                 self.roster.apply(members.poll(0 if scored else 0.25))

@@ -45,8 +45,8 @@ class ModelWatcher:
     """
 
     def __init__(self, store: ModelStore, *, interval: float = 1.0, prepare: Callable[[Model], object] = warm_up):
-        self.model: Model | None = None
-        """The model to use. Read it once for each batch, since it may be replaced at any time."""
+        self._model: Model | None = None
+        self._had_model = False
         self.error: str | None = None
         """Why `model` is not the store's current one, if it is not."""
         self.failures = 0
@@ -66,10 +66,15 @@ class ModelWatcher:
         self._stopping.set()
         self._thread.join(timeout=5)  # a store that does not answer must not hold up a shutdown
 
+    @property
+    def model(self) -> Model | None:
+        """The model to use. Read it once for each batch, since it may be replaced at any time."""
+        return self._model
+
     def wait(self, timeout: float | None = None) -> Model | None:
         """The model, as soon as there is one."""
         self._loaded.wait(timeout)
-        return self.model
+        return self._model
 
     def why_lost(self) -> str | None:
         """A health check. It fails once the store has lost the model in use, which a restart would then lose too."""
@@ -83,12 +88,12 @@ class ModelWatcher:
         version = None
         try:
             version = self._store.current()
-            self._empty_since = (self._empty_since or time.monotonic()) if version is None and self.model else None
+            self._empty_since = (self._empty_since or time.monotonic()) if version is None and self._had_model else None
             if self._empty_since:
                 raise ModelError(f"there is no longer a model in {self._store.location}")
             if version == self._failed and time.monotonic() < self._retry_at and version is not None:
                 return
-            if version is not None and (self.model is None or self.model.version != version):
+            if version is not None and (self._model is None or self._model.version != version):
                 self._take(version)
             self.error = self._failed = None
         except Exception as error:  # whatever is wrong with a new model, scoring must go on
@@ -97,7 +102,7 @@ class ModelWatcher:
                 _log.error("cannot take up the current model: %s", message)
             self.error, self._failed = message, version
             self._retry_at = time.monotonic() + _RETRY_POLLS * self._interval
-            if self.model is None and version is not None:
+            if self._model is None and version is not None:
                 self._fall_back(version)
 
     def _watch(self) -> None:
@@ -108,7 +113,7 @@ class ModelWatcher:
     def _take(self, version: str) -> None:
         model = self._store.load(version)
         self._prepare(model)
-        self.model = model
+        self._model, self._had_model = model, True
         self._loaded.set()
         _log.info("using model %s, for %d members", version, len(model.members))
 
