@@ -32,6 +32,9 @@ class _Loop:
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._dispatcher(*arguments, **named)
 
+    def compile(self, signature: Any) -> None:
+        self._dispatcher.compile(signature)
+
     @property
     def _numba_type_(self) -> Any:
         """What numba asks for when one compiled function calls another."""

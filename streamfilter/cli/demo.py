@@ -51,7 +51,7 @@ def _show_the_loop(system: "DemoSystem", today: dt.date) -> None:
 
     speeches = parliament.speeches(until=last_sitting)
     _heading(f"1. The trainer learns from {len(speeches)} speeches in {len({s.debate_id for s in speeches})} debates")
-    with progress("Training. A first run also compiles the text scanner"):
+    with progress("Training. A first run also compiles the loops"):
         version = system.train_on(speeches)
     typer.echo(f"It published model {version}, and the filter took it up.")
 

@@ -69,15 +69,20 @@ class DemoSystem:
         return found[1] if found and found[1] != self.version else None
 
 
+def isolated_environment(folder: Path) -> dict[str, str]:
+    """Variables that keep all state in the folder and the user's settings out: invented records must stay there."""
+    (folder / "empty.toml").touch()
+    env = {name: value for name, value in os.environ.items() if not name.upper().startswith("STREAMFILTER_")}
+    return env | as_variables({"data_dir": folder, "config": folder / "empty.toml"})
+
+
 @contextmanager
 def demo_system(services: Sequence[str], port: int | None = None) -> Iterator[DemoSystem]:
-    """Start the services. The user's own settings are kept out: invented records must never reach a real system."""
+    """Start the services, in a temporary folder."""
     with tempfile.TemporaryDirectory(prefix="streamfilter-demo-") as temporary:
         folder = Path(temporary)
-        (folder / "empty.toml").touch()
-        chosen = {"data_dir": folder, "port": port, "retrain_after": 1, "retrain_quiet": 0.3, "log_format": "text"}
-        env = {name: value for name, value in os.environ.items() if not name.upper().startswith("STREAMFILTER_")}
-        env |= as_variables(chosen | {"config": folder / "empty.toml"})
+        chosen = {"port": port, "retrain_after": 1, "retrain_quiet": 0.3, "log_format": "text"}
+        env = isolated_environment(folder) | as_variables(chosen)
         settings = Settings.model_construct(data_dir=folder, port=port)
         with (
             (folder / "services.log").open("ab") as log,
