@@ -42,6 +42,15 @@ def describe(error: "ValidationError") -> str:
 
 
 @contextmanager
+def exiting_on_error() -> Iterator[None]:
+    """End the process with one line on standard error, after an error that the user can act on."""
+    try:
+        yield
+    except (StreamfilterError, OSError) as error:
+        raise SystemExit(f"error: {error}") from None
+
+
+@contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Around imports: turn a missing optional library into the command that installs it."""
     try:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from streamfilter.errors import StreamfilterError
+from streamfilter.errors import exiting_on_error
 from streamfilter.lazy import defer
 
 _GROUP = "streamfilter.commands"
@@ -33,6 +33,7 @@ _COMMANDS = {
     "dead-letters": "dead_letters:app",
     "backup": "backup:backup",
     "restore": "backup:restore",
+    "compile": "compile:compile_",
     "filter": "services:filter_",
     "monitor": "services:monitor",
     "deliver": "services:deliver",
@@ -106,8 +107,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # loading libraries and records makes many objects and few cycles
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would look through every installed package
     defer(*_UNUSED)
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its optional CLI loads Rich and Pygments
     atexit.register(gc.freeze)  # Python's last collections would walk and free it all, just before the system does
-    try:
+    with exiting_on_error():
         app(prog_name="streamfilter")
-    except (StreamfilterError, OSError) as error:
-        sys.exit(f"error: {error}")

@@ -4,7 +4,9 @@ Each imports its work inside `running`: that is slow, and by then the port answe
 """
 
 import gc
+import inspect
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -30,7 +32,12 @@ def run(context: typer.Context, settings: Settings) -> None:
 
     The inbox, the API and deliveries need the web extra. One port serves them, and the health and metrics of all.
     """
-    run_system(settings, flags=context.params)
+
+    def serve_one(name: str) -> None:
+        commands: Any = context.find_root().command
+        inspect.unwrap(commands.get_command(context, name).callback)(settings=settings)
+
+    run_system(settings, context.params, serve_one)
 
 
 @with_settings(_INSTANCE, *SERVICE)

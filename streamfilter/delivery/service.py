@@ -33,6 +33,7 @@ _PROBE_SECONDS = 10
 def deliver(settings: Settings, service: Service) -> None:
     """Work until the service is stopped. Outages of the bus and of the database are waited out."""
     with Database(settings) as database:
+        service.caches.append(database.drop_caches)
         Deliverer(database, settings, service).run()
 
 

@@ -5,13 +5,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from streamfilter.errors import StreamfilterError
+from streamfilter.ops.forking import ForkedProcess, can_fork
 from streamfilter.runtime.lifecycle import STOP_SECONDS
 from streamfilter.runtime.registry import FOLDER_VARIABLE, ServiceRegistry
 
@@ -27,7 +29,7 @@ _ATTEMPTS = 3
 @dataclass
 class _Child:
     name: str
-    process: subprocess.Popen[bytes] | None = None
+    process: subprocess.Popen[bytes] | ForkedProcess | None = None
     started: float = 0
     restart_at: float = 0
     quick_ends: int = 0
@@ -45,10 +47,11 @@ class Supervisor:
         command: Sequence[str],
         env: Mapping[str, str],
         output: IO[bytes] | None,
+        serve: Callable[[str], object] | None,
     ) -> None:
         self.peers = peers
         self._children = [_Child(name) for name in names]
-        self._command, self._output = command, output
+        self._command, self._output, self._serve = command, output, serve
         self._env = {**env, FOLDER_VARIABLE: str(peers.folder)}
 
     def check(self) -> None:
@@ -76,21 +79,25 @@ class Supervisor:
 
     def _start(self, child: _Child) -> None:
         self.peers.register(child.name, None)
+        child.process, child.started = self._process(child.name), time.monotonic()
+
+    def _process(self, name: str) -> subprocess.Popen[bytes] | ForkedProcess:
+        if self._serve and can_fork():
+            return ForkedProcess(partial(self._serve, name), name, self._env)
         # In a session of its own, a child does not get the terminal's Ctrl-C: it is stopped from here, once.
-        child.process = subprocess.Popen(
-            [*self._command, child.name],
+        return subprocess.Popen(
+            [*self._command, name],
             stdin=subprocess.PIPE,
             stdout=self._output,
             stderr=self._output,
             env=self._env,
             start_new_session=True,
         )
-        child.started = time.monotonic()
 
     def _ended(self, child: _Child, status: int) -> None:
         assert child.process is not None
-        child.process.communicate()
-        child.process = None
+        with child.process:
+            child.process = None
         self.peers.register(child.name, None)
         if time.monotonic() - child.started > _STEADY_SECONDS:
             child.has_worked, child.quick_ends = True, 0
@@ -105,11 +112,19 @@ class Supervisor:
 
 @contextmanager
 def supervising(
-    names: Iterable[str], env: Mapping[str, str], *, output: IO[bytes] | None = None, command: Sequence[str] = COMMAND
+    names: Iterable[str],
+    env: Mapping[str, str],
+    *,
+    output: IO[bytes] | None = None,
+    command: Sequence[str] = COMMAND,
+    serve: Callable[[str], object] | None = None,
 ) -> Iterator[Supervisor]:
-    """Run these commands for the length of the block, in this environment."""
+    """Run these commands for the length of the block, in this environment.
+
+    Where it is safe, a fork that calls `serve` with the name stands in for the command, on this process's output.
+    """
     with tempfile.TemporaryDirectory(prefix="streamfilter-run-") as folder:
-        supervisor = Supervisor(names, ServiceRegistry(Path(folder)), command, env, output)
+        supervisor = Supervisor(names, ServiceRegistry(Path(folder)), command, env, output, serve)
         try:
             supervisor.check()
             yield supervisor

@@ -3,10 +3,14 @@
 import json
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 
 from streamfilter.bus import open_bus
+from streamfilter.errors import StreamfilterError
+from streamfilter.ops.forking import ForkedProcess, can_fork
 from streamfilter.ops.supervisor import supervising
 from streamfilter.runtime.lifecycle import running
 from streamfilter.settings import Settings
@@ -26,7 +30,7 @@ def has_inbox(settings: Settings) -> bool:
     return has_web() and bool(settings.database_url or (settings.data_dir / "inbox.db").exists())
 
 
-def run_system(settings: Settings, flags: Mapping[str, object]) -> None:
+def run_system(settings: Settings, flags: Mapping[str, object], serve: Callable[[str], object]) -> None:
     """Run every service that is installed and configured. They read the same sources of settings, and these flags."""
     web = has_web()
     names = ["filter", "trainer", "monitor", *["deliver", "serve"] * web, *["ingest"] * settings.ingest_configured]
@@ -35,12 +39,33 @@ def run_system(settings: Settings, flags: Mapping[str, object]) -> None:
             pass  # a wrong address or password is reported once, not by every service
         if not web:
             log.info("no inbox, API or deliveries: they need the web extra (pip install '.[web]')")
-        with supervising(names, os.environ | as_variables(flags)) as supervisor:
+        elif can_fork():
+            _prepare_to_fork(settings)
+        with supervising(names, os.environ | as_variables(flags), serve=serve) as supervisor:
             service.peers = supervisor.peers
             service.ready()
-            while not service.stopping.wait(0.2):
+            while not service.stopping.wait(0.5):
                 supervisor.check()
                 service.beat()
+
+
+def _prepare_to_fork(settings: Settings) -> None:
+    """Load what more than one service needs, so that it is in memory once."""
+    from streamfilter.inbox.database import Database
+    from streamfilter.text.fingerprint import fingerprint
+
+    def first_run() -> None:
+        """Whichever process compiles, or creates the inbox, holds the libraries for that until it ends."""
+        fingerprint(b"", b"")
+        if not has_inbox(settings):
+            with suppress(StreamfilterError, OSError), Database(settings) as database:  # the services will report it
+                database.ping()
+
+    for module in ("streamfilter.filter.service", "streamfilter.delivery.service", "streamfilter.machine_code"):
+        import_module(module)
+    with ForkedProcess(first_run, "run", {}):
+        pass
+    fingerprint(b"", b"")  # loading any one compiled loop starts numba
 
 
 def as_variables(flags: Mapping[str, object]) -> dict[str, str]:

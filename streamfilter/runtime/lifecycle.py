@@ -8,13 +8,15 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client.metrics import disable_created_metrics
 
+from streamfilter.compiler_process import compiling_apart
 from streamfilter.errors import SettingsError
 from streamfilter.runtime.logs import structured_logs
+from streamfilter.runtime.memory import release_when_idle, use_one_heap
 from streamfilter.runtime.registry import ServiceRegistry
 from streamfilter.runtime.service import Service
 from streamfilter.settings import Settings
@@ -23,6 +25,8 @@ log = logging.getLogger(__name__)
 
 STOP_SECONDS = 20
 """How long a supervised service may take to stop before it is killed."""
+_ACCEPT_SECONDS = 60 if sys.platform == "linux" else 0.5
+"""How often the monitoring port's idle thread looks whether it should stop."""
 
 
 @contextmanager
@@ -38,6 +42,10 @@ def running(name: str, settings: Settings, *, listen: bool = True) -> Iterator[S
         if threading.current_thread() is threading.main_thread():
             stack.enter_context(structured_logs(name, settings))
             stack.enter_context(_stopped_by_signals(service))
+            use_one_heap()
+            if name != "run":  # it forks, so it starts no thread
+                stack.enter_context(compiling_apart())
+                threading.Thread(target=release_when_idle, args=[service], daemon=True).start()
         if listen:
             # The services of a `run` share their settings, and its port belongs to the one that answers for all.
             address = ("127.0.0.1", 0) if peers else (settings.host, settings.port or 0)
@@ -118,8 +126,10 @@ def _listening(service: Service, host: str, port: int) -> Iterator[int]:
     with Server((host, port), Handler, bind_and_activate=False) as server:
         server.socket.close()
         server.socket = listen(host, port)
-        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[_ACCEPT_SECONDS], daemon=True).start()
         try:
             yield server.socket.getsockname()[1]
         finally:
+            with suppress(OSError):  # on Linux this wakes the server at once
+                server.socket.shutdown(socket.SHUT_RDWR)
             server.shutdown()

@@ -9,8 +9,10 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
+import pytest
 import yaml
 
 from streamfilter.bus import Outgoing, open_bus
@@ -144,3 +146,20 @@ def test_without_the_web_extra_run_answers_on_the_port_and_killed_outright_leave
     children = pids(tmp_path)
     assert set(children) == {"filter", "trainer", "monitor"}
     until(lambda: not any(alive(pid) for (pid,) in children.values()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the services are not forked")
+def test_forked_services_have_their_own_names_and_end_when_run_is_killed(embedded_settings, tmp_path):
+    def mapped(pid):
+        return Path(f"/proc/{pid}/maps").read_text()
+
+    with system(embedded_settings, tmp_path, "--port", 0) as run:
+        until(lambda: len(pids(tmp_path)) == 5 and "serve" in pids(tmp_path, "ready"))
+        children = pids(tmp_path)
+        for name, (pid,) in children.items():
+            assert Path(f"/proc/{pid}/cmdline").read_text().strip("\0 ") == f"streamfilter {name}"
+            assert os.getsid(pid) == pid
+        assert "cryptography" not in mapped(children["serve"][0]), "only OpenID Connect needs it"
+        run.kill()
+    until(lambda: not any(alive(pid) for (pid,) in children.values()))
+    assert pids(tmp_path, "stopped").keys() == children.keys()
