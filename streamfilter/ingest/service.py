@@ -5,9 +5,9 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
 
 from prometheus_client import Counter, Gauge
@@ -17,6 +17,7 @@ from streamfilter.documents.backfill import as_backfill
 from streamfilter.documents.originals import Originals
 from streamfilter.errors import BusError, RecordError, SettingsError, needs_extra
 from streamfilter.ingest.folder import WatchedFolder
+from streamfilter.ingest.kept_readers import KeptReaders
 from streamfilter.ingest.ledger import Ledger, open_ledger
 from streamfilter.ingest.options import ReadOptions
 from streamfilter.ingest.publisher import Publisher
@@ -121,8 +122,10 @@ class _Loop:
     def __init__(
         self, settings: Settings, service: Service, bus: Bus, ledger: Ledger, metrics: _Metrics, backfill: bool
     ) -> None:
-        self._settings, self._service, self._bus, self._ledger, self._metrics = settings, service, bus, ledger, metrics
-        self._publisher = Publisher(bus, Originals(settings), "folder")
+        self._settings, self._service, self._ledger, self._metrics = settings, service, ledger, metrics
+        self._readers = KeptReaders(bus)
+        self._bus = cast(Bus, self._readers)
+        self._publisher = Publisher(self._bus, Originals(settings), "folder")
         self._options = ReadOptions(
             settings.watch_columns, settings.watch_dates, settings.watch_encoding, settings.ocr, settings.time_zone
         )
@@ -146,7 +149,8 @@ class _Loop:
 
     def run(self) -> None:
         reads_live = "documents" in self._folders or self._due or self._mailbox
-        with self._publisher.documents_index.following_backfills() if reads_live else nullcontext():
+        index = self._publisher.documents_index
+        with closing(self._readers), index.following_backfills() if reads_live else nullcontext():
             self._run()
 
     def _run(self) -> None:
@@ -172,6 +176,7 @@ class _Loop:
             if self._mailbox and time.monotonic() >= self._mail_due and not service.stopping.is_set():
                 with service.busy(_LONGEST_FILE_SECONDS):
                     self._read_mail(self._mailbox)
+            self._readers.close()
             service.beat()
             settings, listing = self._settings, sum(folder.listing_seconds for folder in self._folders.values())
             usual = min(1.0, settings.watch_settle / 2, settings.feed_interval, settings.imap_interval)
