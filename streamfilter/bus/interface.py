@@ -61,6 +61,9 @@ class Worker(Protocol):
         worker, unless it was in fact committed.
         """
 
+    def overtaken(self) -> bool:
+        """Whether part of the last batch has passed to another worker since, so that work on it is wasted."""
+
     def redelivered(self) -> bool:
         """Whether an earlier worker, or an earlier run of this one, may have been given part of the last batch."""
 

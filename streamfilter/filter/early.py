@@ -56,7 +56,7 @@ class EarlyWorker:
                 return False
             worker = self._join()
             if messages := worker.poll(_POLL_SECONDS):
-                result = self._isolating.route(router(), messages, suspect=worker.redelivered())
+                result = self._isolating.route(router(), messages, worker)
                 # Asked after the poll, so a batch that passes holds only documents from before the first model.
                 if result and no_model() and not self._filters_have_started():
                     worker.commit([one for one in result.outputs if one.topic != self._bus.topics.dead_letters])

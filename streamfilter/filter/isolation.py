@@ -13,7 +13,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from streamfilter.bus import Bus, Message
+from streamfilter.bus import Bus, Message, Worker
 from streamfilter.bus.dead_letters import position
 from streamfilter.filter.batch import BatchResult, Outputs, probe, route_batch
 from streamfilter.filter.child import Failure, Limits, map_in_child
@@ -29,12 +29,12 @@ LARGE_BYTES = 2**20
 MIN_SECONDS = 10
 """However low `stall_seconds` is, a document gets this long."""
 _WHOLE_BATCH_SHARE = 0.25
-"""Of a document's CPU time, for a suspect batch. Running out blames nothing: it is then routed a message at a time."""
+"""Of a document's time, for a suspect batch. Running out blames nothing: it is then routed a message at a time."""
 _STDERR = 2
 
 
-class _StoppingError(Exception):
-    """The service was told to stop."""
+class _AbandonedError(Exception):
+    """The service was told to stop, or another filter has the batch now."""
 
 
 class _NoChildError(Exception):
@@ -50,11 +50,12 @@ class IsolatingRouter:
         self._withdrawn = withdrawn
         self._bus, self._service, self._write = bus, service, write
         self._limits = Limits(cpu=max(stall_seconds / 4, MIN_SECONDS), elapsed=max(stall_seconds, MIN_SECONDS))
+        self._own_cpu = max(stall_seconds / 8, MIN_SECONDS)
         self._reasons: dict[tuple[int, int, float], str] = {}
         """The messages found at fault lately, so that a batch that comes again is not examined again."""
 
-    def route(self, router: Router, messages: Sequence[Message], *, suspect: bool) -> BatchResult | None:
-        """What to write for a batch, or None if the service was told to stop first."""
+    def route(self, router: Router, messages: Sequence[Message], worker: Worker) -> BatchResult | None:
+        """What to write for the worker's batch. None if it lost the batch, or the service was told to stop, first."""
         work = partial(
             route_batch,
             router,
@@ -63,12 +64,12 @@ class IsolatingRouter:
             write=self._write,
             withdrawn=self._withdrawn(),
         )
-        if not suspect and all(len(message.value or b"") <= LARGE_BYTES for message in messages):
+        if not worker.redelivered() and all(len(message.value or b"") <= LARGE_BYTES for message in messages):
             with suppress(Exception), self._exiting_if_stalled():  # a child will meet the error again, and report it
                 return work(messages)
         try:
-            return self._in_children(work, messages, router)
-        except _StoppingError:
+            return self._in_children(work, messages, router, partial(self._waiting, worker))
+        except _AbandonedError:
             return None
         except (_NoChildError, OSError) as error:
             log.warning("cannot route in a child process, so no document is blamed: %s", error)
@@ -76,11 +77,15 @@ class IsolatingRouter:
             return work(messages)
 
     def _in_children(
-        self, work: Callable[[Sequence[Message]], BatchResult], messages: Sequence[Message], router: Router
+        self,
+        work: Callable[[Sequence[Message]], BatchResult],
+        messages: Sequence[Message],
+        router: Router,
+        waiting: Callable[[], None],
     ) -> BatchResult:
         """Route the batch whole. If that fails, route its messages one at a time."""
-        run = partial(map_in_child, work, limits=self._limits, waiting=self._waiting)
-        brief = self._limits._replace(cpu=self._limits.cpu * _WHOLE_BATCH_SHARE)
+        run = partial(map_in_child, work, limits=self._limits, waiting=waiting)
+        brief = Limits(*(seconds * _WHOLE_BATCH_SHARE for seconds in self._limits))
         self._reasons = {key: self._reasons[key] for key in map(_identity, messages) if key in self._reasons}
         result, pending, failures = BatchResult(), deque[Message](), 0
         for message in messages:
@@ -97,12 +102,13 @@ class IsolatingRouter:
                 for _ in group:
                     pending.popleft()
             if failure and not whole:
+                log.info("routing %s %s", position(pending[0]), failure.summary)
                 if control := run([[probe(router)]])[1]:
                     raise _NoChildError(f"routing a harmless document {control.summary}")
                 if (failures := 1 if done else failures + 1) == ATTEMPTS or failure.conclusive:
                     self._blame(pending.popleft(), failure, result)
                     failures = 0
-                self._waiting()
+                waiting()
             whole = False
         return result
 
@@ -114,10 +120,10 @@ class IsolatingRouter:
         if failure.traceback:
             log.error("routing %s failed:\n%s", position(message), failure.traceback)
 
-    def _waiting(self) -> None:
+    def _waiting(self, worker: Worker) -> None:
         """The child's time is limited, so waiting for it counts as progress."""
-        if self._service.stopping.is_set():
-            raise _StoppingError
+        if self._service.stopping.is_set() or worker.overtaken():
+            raise _AbandonedError
         self._service.beat()
 
     @contextmanager
@@ -126,7 +132,7 @@ class IsolatingRouter:
         if owns_process := threading.current_thread() is threading.main_thread():
             faulthandler.dump_traceback_later(self._limits.elapsed, exit=True, file=_STDERR)
             faulthandler.register(signal.SIGPROF, file=_STDERR, chain=True)  # to the default, which ends the process
-            signal.setitimer(signal.ITIMER_PROF, self._limits.cpu)
+            signal.setitimer(signal.ITIMER_PROF, self._own_cpu)
         try:
             yield
         finally:

@@ -50,7 +50,7 @@ def filter_documents(
             service.waiting(_NO_PLACE)
         messages = worker.poll(POLL_SECONDS)
         current = router()
-        if messages and (result := isolating.route(current, messages, suspect=worker.redelivered())):
+        if messages and (result := isolating.route(current, messages, worker)):
             if worker.commit(result.outputs):
                 service.beat()
                 metrics.committed(messages, result.notified)

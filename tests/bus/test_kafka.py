@@ -78,8 +78,10 @@ def test_a_batch_overtaken_by_a_rebalance_is_not_committed(kafka_bus):
     kafka_bus.publish(Outgoing(kafka_bus.topics.documents, f"{n}", b"%d" % n) for n in range(50))
     with worker_of(kafka_bus, "slow") as slow:
         stale = next_batch(slow)
+        assert not slow.overtaken()
         with worker_of(kafka_bus, "quick") as quick:
             assert quick.commit(echoes(kafka_bus, next_batch(quick)))
+            until(slow.overtaken)
             assert not slow.commit(echoes(kafka_bus, stale))
         work_off(kafka_bus, slow)
     assert sorted(values(read_all(kafka_bus, kafka_bus.topics.notifications))) == sorted(numbers(50))

@@ -28,11 +28,11 @@ DEFECTS = {
     "defect: sleep": lambda: time.sleep(600),
     "held": _wait_while_held,
 }
-_route = Router.route
+_route = Router.stream
 
 
 def fragile_route(self, documents):
-    for document in documents:
+    for document in (documents := list(documents)):
         DEFECTS.get(document.title, bool)()
     return _route(self, documents)
 
@@ -41,5 +41,5 @@ if __name__ == "__main__":
     import resource
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    Router.route, isolation.MIN_SECONDS = fragile_route, 0
+    Router.stream, isolation.MIN_SECONDS = fragile_route, 0
     main()

@@ -16,7 +16,7 @@ from tests.filter.harness import filtering, publish, read, settle, until
 
 embedded_only = pytest.mark.parametrize("bus_settings", ["embedded"], indirect=True)
 GOOD = parliament.documents(8)
-ROUTE = Router.route
+ROUTE = Router.stream
 
 
 def defective(defect):
@@ -87,13 +87,14 @@ def test_a_document_that_uses_up_its_cpu_time_is_tried_alone_only_once(bus, bus_
     tries = bus_settings.data_dir / "tries"
 
     def route(self, documents):
+        documents = list(documents)
         if any(document.id == "spin" for document in documents):
             with tries.open("a") as file:
                 print(len(documents), file=file)
         return fragile_route(self, documents)
 
-    monkeypatch.setattr(Router, "route", route)
-    monkeypatch.setattr(isolation, "Limits", lambda **_: Limits(cpu=1, elapsed=100))
+    monkeypatch.setattr(Router, "stream", route)
+    monkeypatch.setattr(isolation, "Limits", lambda *brief, **_: Limits(*brief or (1, 100)))
     publish(bus, [GOOD[0], defective("spin"), GOOD[1]])
     with filtering(bus_settings) as service:
         settle(bus, service)
@@ -122,7 +123,7 @@ def test_a_good_document_is_not_blamed_however_often_filters_are_killed_on_it(bu
 @embedded_only
 def test_each_way_of_failing_is_named_and_its_neighbours_are_routed(bus, bus_settings, model_store, monkeypatch):
     expected = {"raise": "raised IndexError", "out of memory": "memory", "exit": "status 0", "sleep": "more than 1 s"}
-    monkeypatch.setattr(Router, "route", fragile_route)
+    monkeypatch.setattr(Router, "stream", fragile_route)
     monkeypatch.setattr(isolation, "MIN_SECONDS", 1)
     publish(bus, [GOOD[0], defective("raise"), defective("exit"), *GOOD[1:], defective("sleep")])
     with filtering(bus_settings.model_copy(update={"stall_seconds": 1})) as service:
@@ -142,11 +143,12 @@ def test_an_exception_costs_no_restart_and_its_words_stay_out_of_the_dead_letter
     bus, bus_settings, model_store, monkeypatch, caplog
 ):
     def route(self, documents):
+        documents = list(documents)
         if any(document.id == "raise" for document in documents):
             raise KeyError("a member's interest")
         return ROUTE(self, documents)
 
-    monkeypatch.setattr(Router, "route", route)
+    monkeypatch.setattr(Router, "stream", route)
     with filtering(bus_settings) as service:
         until(lambda: not service.why_not_ready())
         publish(bus, [GOOD[0], defective("raise"), GOOD[1]])
@@ -165,13 +167,14 @@ def test_children_that_are_killed_for_other_reasons_blame_nothing(
     tally.touch()
 
     def route(self, documents):
+        documents = list(documents)
         spared = kills < 1000 and documents[0].id == "probe"
         if os.getpid() != parent and not spared and len(tally.read_text()) < kills:
             tally.write_text(tally.read_text() + "x")
             os.kill(os.getpid(), signal.SIGKILL)
         return ROUTE(self, documents)
 
-    monkeypatch.setattr(Router, "route", route)
+    monkeypatch.setattr(Router, "stream", route)
     publish(bus, GOOD[:1])
     with filtering(bus_settings) as service:
         settle(bus, service)
@@ -181,13 +184,35 @@ def test_children_that_are_killed_for_other_reasons_blame_nothing(
 
 @embedded_only
 def test_a_filter_that_waits_for_a_child_is_healthy_and_can_be_stopped(bus, bus_settings, model_store, monkeypatch):
-    monkeypatch.setattr(Router, "route", fragile_route)
+    monkeypatch.setattr(Router, "stream", fragile_route)
     beats = []
     monkeypatch.setattr("streamfilter.runtime.Service.beat", lambda service: beats.append(service.why_not_ready()))
     publish(bus, [defective("sleep")])
     with filtering(bus_settings):
         until(lambda: beats.count(None) >= 2)
     assert (bus.group_lag(bus.topics.documents, GROUP), reasons(bus)) == ({0: 1}, {})
+
+
+@embedded_only
+def test_a_filter_stops_examining_a_batch_that_another_has_done(bus, bus_settings, model_store, monkeypatch):
+    began = bus_settings.data_dir / "began"
+
+    def route(self, documents):
+        documents = list(documents)
+        if documents[0].id == "sleep":
+            began.touch()
+        return fragile_route(self, documents)
+
+    monkeypatch.setattr(Router, "stream", route)
+    publish(bus, [defective("sleep")])
+    with filtering(bus_settings.model_copy(update={"instance": "one"})):
+        until(began.exists)
+        with bus.worker(bus.topics.documents, group=GROUP, instance="one") as other:
+            assert other.poll(5)
+            assert other.commit([])
+        publish(bus, GOOD[:1])
+        until(lambda: routed(bus), 60)  # the child would sleep for 120 s
+    assert reasons(bus) == {}
 
 
 @embedded_only

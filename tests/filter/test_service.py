@@ -74,7 +74,7 @@ def test_bad_input_is_set_aside_with_its_reason_and_place_and_the_stream_goes_on
 @pytest.mark.parametrize(
     ("target", "fault"),
     [
-        ("streamfilter.routing.Router.route", MemoryError()),
+        ("streamfilter.routing.Router.stream", MemoryError()),
         ("streamfilter.bus.embedded.worker.EmbeddedWorker.commit", BusError("the disk is full")),
     ],
 )

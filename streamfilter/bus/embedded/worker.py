@@ -49,6 +49,10 @@ class EmbeddedWorker:
             self._log.signal.announce()
         return bool(moved)
 
+    def overtaken(self) -> bool:
+        """A standby that takes the lease does not count: whichever of the two commits first has done the batch."""
+        return self._batch is not None and self._state()[0] != self._batch[0]
+
     def redelivered(self) -> bool:
         return self._batch is not None and self._batch[0] < self._inherited_end
 

@@ -94,6 +94,10 @@ class KafkaWorker:
         with self._client.explained(f"commit a batch of {self._topic}"):
             return self._commit(encoded)
 
+    def overtaken(self) -> bool:
+        now = self._membership.assignment
+        return now is not None and any(message.partition not in now.partitions for message in self._batch)
+
     def redelivered(self) -> bool:
         ends = self._inherited
         return bool(ends) and any(message.offset < ends.get(message.partition, 0) for message in self._batch)
