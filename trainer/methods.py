@@ -11,7 +11,7 @@ from trainer.classic.choices import Choices
 
 if TYPE_CHECKING:
     from streamfilter.model.model import Model
-    from trainer.classic import ClassicFitter
+    from trainer.classic.fitter import ClassicFitter
     from trainer.corpus import Corpus
 
 Progress = Callable[[float, float], None]
@@ -51,31 +51,37 @@ class Fitter(Protocol):
 
 def make_fitter(name: str, language: str | None = None, **choices: object) -> Fitter:
     """The fitter for a method, or `SettingsError` with the reason. Keywords are further overrides; None is none."""
-    preset, overrides = _parse(name, choices)
+    preset, chosen = check_method(name, **choices)
     if preset not in AUTOMATIC:
         return classic_fitter(name, language, **choices)
+    from trainer.auto import AutoFitter
+
+    return AutoFitter(language=language, recency=preset == "auto", beta=chosen.beta)
+
+
+def classic_fitter(name: str, language: str | None = None, **choices: object) -> "ClassicFitter":
+    """Like `make_fitter`, for the methods that can also learn from any labelled texts."""
+    if (preset := _parse(name, choices)[0]) in AUTOMATIC:
+        raise SettingsError(f"method {preset} learns from debates only: use one of {', '.join(PRESETS)}")
+    from trainer.classic.fitter import ClassicFitter
+
+    return ClassicFitter(*check_method(name, **choices), language)
+
+
+def check_method(name: str, **choices: object) -> tuple[str, Choices]:
+    """A method's preset and choices, or `SettingsError` with the reason. It loads no learner."""
+    preset, overrides = _parse(name, choices)
+    if preset not in AUTOMATIC:
+        chosen = _validate(preset, PRESETS[preset] | overrides)
+        if reason := chosen.conflict(overrides):
+            raise SettingsError(f"method {name}: {reason}")
+        return preset, chosen
     if others := [choice for choice in overrides if choice != "beta"]:
         raise SettingsError(
             f"method {preset} makes its own choices and takes only beta: to choose {others[0]}, start from another "
             f"method, as in svm,{others[0]}={overrides[others[0]]}"
         )
-    beta = _validate(preset, overrides).beta
-    from trainer.auto import AutoFitter
-
-    return AutoFitter(language=language, recency=preset == "auto", beta=beta)
-
-
-def classic_fitter(name: str, language: str | None = None, **choices: object) -> "ClassicFitter":
-    """Like `make_fitter`, for the methods that can also learn from any labelled texts."""
-    preset, overrides = _parse(name, choices)
-    if preset in AUTOMATIC:
-        raise SettingsError(f"method {preset} learns from debates only: use one of {', '.join(PRESETS)}")
-    chosen = _validate(preset, PRESETS[preset] | overrides)
-    if reason := chosen.conflict(overrides):
-        raise SettingsError(f"method {name}: {reason}")
-    from trainer.classic import ClassicFitter
-
-    return ClassicFitter(preset, chosen, language)
+    return preset, _validate(preset, overrides)
 
 
 def _parse(name: str, keywords: dict[str, object]) -> tuple[str, dict[str, object]]:

@@ -9,6 +9,9 @@ import numpy as np
 from streamfilter.arrays import Floats, Ints, compiled
 from streamfilter.model.auto.vectors import Rows
 
+LANES = 16
+"""The weights in a cache line. The solver is fastest where the members are padded to a multiple of it."""
+
 
 @compiled
 def sweep(
@@ -34,10 +37,19 @@ def sweep(
         if len(concerned) == 0:
             continue
         # A synthetic example concerns one member alone. Unsigned bounds spare the checks for negative indices.
-        first, last = np.uint64(concerned[0]), np.uint64(concerned[-1] + 1)
-        step[:], length = 0, zero
-        for i in range(rows.indptr[row], rows.indptr[row + 1]):
-            term, value = rows.indices[i], rows.data[i]
+        first, last = np.uint64(concerned[0]), np.uint64(concerned[0] + 1)
+        if len(concerned) > 1:
+            first, last = np.uint64(0), np.uint64(members)
+        terms, values = rows.indices[rows.indptr[row] : rows.indptr[row + 1]], rows.data[rows.indptr[row] :]
+        step[:], length, whole = 0, zero, len(terms) - len(terms) % 4
+        for i in range(0, whole, 4):  # four terms at a time, so that their weights are fetched from memory together
+            p, q, r, s = np.uint32(terms[i]), np.uint32(terms[i + 1]), np.uint32(terms[i + 2]), np.uint32(terms[i + 3])
+            a, b, c, d = values[i], values[i + 1], values[i + 2], values[i + 3]
+            length += a * a + b * b + c * c + d * d
+            for m in range(first, last):
+                step[m] += a * weights[p, m] + b * weights[q, m] + (c * weights[r, m] + d * weights[s, m])
+        for i in range(whole, len(terms)):
+            term, value = np.uint32(terms[i]), values[i]
             length += value * value
             for member in range(first, last):
                 step[member] += value * weights[term, member]
@@ -47,7 +59,7 @@ def sweep(
             best = dual + (cost * (target - step[member]) - dual) / (cost * length + one)
             best = max(best, zero) if sign > 0 else min(best, zero) if sign < 0 else zero
             step[member], duals[row, member] = best - dual, best
-        for i in range(rows.indptr[row], rows.indptr[row + 1]):
-            term, value = rows.indices[i], rows.data[i]
+        for i in range(len(terms)):
+            term, value = np.uint32(terms[i]), values[i]
             for member in range(first, last):
                 weights[term, member] += value * step[member]

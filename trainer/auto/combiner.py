@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from streamfilter.arrays import Bools, Floats
 from streamfilter.model.auto.combiner import SUPPORT, Combiner
-from trainer.auto.network import fit_network
 from trainer.auto.trials import Trial
 
 _FEWEST_FOR_REGRESSION, _FEWEST_FOR_NETWORK = 150, 2000
@@ -41,6 +39,8 @@ def fit_combiner(trials: Sequence[Trial], names: tuple[str, ...]) -> Combiner:
     del parts
     if min(relevant.sum(), (~relevant).sum()) < _FEWEST_FOR_NETWORK:
         return regression
+    from trainer.auto.network import fit_network  # scipy's dense algebra is slow to import too
+
     return Combiner(names, linear, ranges, fit_network(inputs, inputs[:, len(names)], relevant))
 
 
@@ -56,6 +56,8 @@ def _sample(trials: Sequence[Trial], share: float) -> tuple[Floats, Bools]:
 
 def _regression(features: Floats, relevant: Bools, prior: Floats) -> Floats:
     """Logistic regression. The prior's estimate is one more input, scaled up so that it alone escapes the penalty."""
+    from sklearn.linear_model import LogisticRegression  # slow to import, and an update does without
+
     mean, spread = features.mean(axis=0), np.sqrt(features.var(axis=0) + 0.05)
     design = np.column_stack([np.diag(1 / spread), 10 * prior[:-1]])
     regression = LogisticRegression(C=1 / _PRIOR_STRENGTH, solver="newton-cholesky")

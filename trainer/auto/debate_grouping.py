@@ -5,19 +5,18 @@ Speeches of one debate share its rare words. Each speech joins the likest one by
 
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
-from scipy.sparse.csgraph import connected_components
 
 from streamfilter.arrays import Ints, Sparse
 from streamfilter.model.auto.spans import spans
 from streamfilter.model.auto.vectors import word_rows
 from streamfilter.text.counting import count
 from streamfilter.text.vocabulary import inverse_frequency
-from trainer.auto.term_cache import Text
+from trainer.auto.term_cache import TermCache
 from trainer.corpus import Corpus, Debate
 
 _LONG_DEBATE = 20
@@ -28,7 +27,7 @@ _KEYWORDS, _MOST_SHARERS = 40, 200
 """Speeches are compared by their strongest words, less those that many share. That keeps the search linear."""
 
 
-def regrouped(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
+def regrouped(corpus: Corpus, cache: TermCache) -> Corpus:
     """The corpus with its loose speeches and whole sittings regrouped by subject."""
     long = statistics.median(len(debate.speeches) for debate in corpus.debates) > _LONG_DEBATE
     daily = len(corpus.debates) < 1.5 * len({debate.date for debate in corpus.debates})
@@ -44,7 +43,7 @@ def regrouped(corpus: Corpus, terms: Mapping[Text, Ints], stems: int) -> Corpus:
     pools: dict[object, int] = {}
     pool = np.array([pools.setdefault((debate.date, speech.debate_id), len(pools)) for debate, speech in loose])
     speakers = np.unique([speech.mp_id for _, speech in loose], return_inverse=True)[1]
-    vectors = _keywords([terms[speech.text, speech.language] for _, speech in loose], pool, stems)
+    vectors = _keywords([cache.terms(speech, speech.language) for _, speech in loose], pool, len(cache.stems))
     groups = defaultdict(list)
     for group, item in zip(_link(vectors, speakers), loose, strict=True):
         groups[group].append(item)
@@ -74,6 +73,8 @@ def _keywords(texts: Sequence[Ints], pool: Ints, stems: int) -> Sparse:
 
 def _link(vectors: Sparse, speakers: Ints) -> Ints:
     """Number the connected groups of nearest neighbours."""
+    from scipy.sparse.csgraph import connected_components  # slow to import, and seldom needed
+
     across, links = vectors.T.tocsr(), []
     for start in range(0, len(speakers), 2000):
         alike = vectors[start : start + 2000] @ across

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,9 +13,10 @@ from scipy.sparse import csr_array
 from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.errors import TrainingError
 from streamfilter.events import RosterEntry
+from streamfilter.model.auto.scorer import AutoScorer
 from streamfilter.model.auto.spans import NOBODY, DocumentSpans, spans
 from streamfilter.model.auto.vectors import Rows
-from streamfilter.model.model import Member
+from streamfilter.model.model import Member, Model
 from streamfilter.text import Vocabulary
 from streamfilter.text.counting import count
 from streamfilter.text.vocabulary import inverse_frequency, renumber, tag_key
@@ -28,6 +29,24 @@ _AUTHORED_WORDS = 2000
 """How much of an authored document is learnt from."""
 _OTHER_USE = 2
 """A word of the roster or of an authored document is kept as if so many recent debates had it."""
+
+_NEWCOMER_SHARE, _NEWCOMER_DAYS = 0.25, 240
+"""An update fits a member afresh if this share of their debates are new, under this half-life."""
+_Signal = TypeVar("_Signal")
+_Array = TypeVar("_Array", Floats, Ints)
+
+
+class Update(NamedTuple):
+    """An earlier model to build on, since nothing that it learnt has changed. Stems keep their ids."""
+
+    model: Model
+    new: Bools
+    """The debates that it has not learnt."""
+
+    def signal(self, kind: type[_Signal]) -> _Signal:
+        """The earlier model's signal of this class."""
+        assert isinstance(self.model.scorer, AutoScorer)
+        return next(signal for signal in self.model.scorer.signals if isinstance(signal, kind))
 
 
 @dataclass(frozen=True)
@@ -58,9 +77,10 @@ class Examples:
     """Documents that members wrote or signed, oldest first."""
     authors: Sparse
     """Shaped (authored documents, members)."""
+    update: Update | None
 
     @classmethod
-    def of(cls, corpus: Corpus, cache: TermCache, order: Ints, ages: Floats) -> Self:
+    def of(cls, corpus: Corpus, cache: TermCache, order: Ints, ages: Floats, update: Update | None) -> Self:
         """Lay out the debates at `order`. `ages` are in the corpus's own order."""
         members, left = _members(corpus, timeless=not ages.any()), _left(corpus)
         debates, columns = [corpus.debates[i] for i in order], {member.id: i for i, member in enumerate(members)}
@@ -70,10 +90,10 @@ class Examples:
         for row, debate in enumerate(debates):
             by_member: dict[int, list[Ints]] = {}
             for speech in debate.speeches:
-                by_member.setdefault(columns[speech.mp_id], []).append(cache.terms[speech.text, speech.language])
+                by_member.setdefault(columns[speech.mp_id], []).append(cache.terms(speech, speech.language))
                 if speech.role == "government":
                     governed[row, columns[speech.mp_id]] = True
-            pieces.append(cache.terms[debate.title or "", debate.speeches[0].language])
+            pieces.append(cache.terms(debate.title or "", debate.speeches[0].language))
             titles.append((at, at := at + len(pieces[-1])))
             author, speeches = next(iter(by_member.items()))
             openings.append((at, at + len(speeches[0]), author))
@@ -82,9 +102,10 @@ class Examples:
                 turns.append((at, at := at + sum(map(len, speeches)), row, member))
         terms, title, opening, turn = np.concatenate(pieces), np.array(titles), np.array(openings), np.array(turns)
         bounds = np.append(title[:, 0], at)
-        others = [cache.terms[text] for text in other_texts(corpus)]
+        others = [cache.terms(*text) for text in other_texts(corpus)]
         other_terms, other_spans = np.concatenate([terms[:0], *others]), spans(np.cumsum([0, *map(len, others)]))
-        stems, ids, stem_counts = _stems(cache, terms, bounds, ages[order], other_terms)
+        earlier = update.model.vocabulary.stems if update else ()
+        stems, ids, stem_counts = _stems(cache, terms, bounds, ages[order], other_terms, earlier)
         signed = other_spans[: 2 * len(corpus.authored)]
         signed = np.minimum(signed, signed[:, :1] + _AUTHORED_WORDS)
         cells = {(row, columns[a]) for row, one in enumerate(corpus.authored) for a in one.authors if a in columns}
@@ -93,7 +114,7 @@ class Examples:
         texts = np.stack([title[:, 1], bounds[1:]], axis=1)
         whole = DocumentSpans(ids[terms], tag_ids, title, texts, tag_spans, np.full(len(debates), NOBODY))
         return cls(
-            Vocabulary.of(cache.lexicon.analysis, stems, np.empty(0, np.int64), tags, idf),
+            Vocabulary.of(cache.analysis, stems, np.empty(0, np.int64), tags, idf),
             members,
             roster,
             np.array([not (m.id in left or (m.dormant and i not in roster)) for i, m in enumerate(members)]),
@@ -114,6 +135,7 @@ class Examples:
                 np.full(len(signed) // 2, NOBODY),
             ),
             indicator(cells, (len(corpus.authored), len(members))),
+            update,
         )
 
     @property
@@ -125,6 +147,25 @@ class Examples:
     def debate_words(self) -> Rows:
         """Each debate's tf-idf row. Its title counts for little, since titles have a classifier of their own."""
         return self.debates.words(self.idf, title_weight=0.2)
+
+    @cached_property
+    def earlier_columns(self) -> Ints:
+        """Each member's column in the model that is being updated, or NOBODY."""
+        columns = self.update.model.columns if self.update else {}
+        return np.array([columns.get(member.id, NOBODY) for member in self.members])
+
+    @cached_property
+    def newcomers(self) -> Bools:
+        """The members of whom that model knows too little to build on: all of them, if there is none."""
+        recency = self.recency(len(self.ages), _NEWCOMER_DAYS)
+        new = self.update.new if self.update else np.ones(len(recency), bool)
+        mostly_new = recency[new] @ self.spoke[new] > _NEWCOMER_SHARE * (recency @ self.spoke)
+        return np.asarray(mostly_new | (self.earlier_columns == NOBODY))
+
+    def for_all_stems(self, earlier: _Array, fill: float = 0) -> _Array:
+        """An earlier model's array with a row for each stem, filled up for the stems that are new."""
+        added = np.full((len(self.idf) - len(earlier), *earlier.shape[1:]), fill, earlier.dtype)
+        return cast(_Array, np.concatenate([earlier, added]))
 
     def passes(self, known: int) -> int:
         """How often an SVM goes over the first `known` debates. The final fit, on all of them, gets a second pass."""
@@ -168,15 +209,18 @@ def _left(corpus: Corpus) -> set[str]:
 
 
 def _stems(
-    cache: TermCache, terms: Ints, bounds: Ints, ages: Floats, others: Ints
+    cache: TermCache, terms: Ints, bounds: Ints, ages: Floats, others: Ints, earlier: tuple[str, ...]
 ) -> tuple[dict[str, str], Ints, Ints]:
-    """The commonest stems, favouring recent ones: their spellings, new ids and document frequencies."""
-    names, spellings = list(cache.lexicon.ids), cache.spellings()
+    """The `earlier` stems, then the commonest others, favouring recent ones: spellings, new ids and frequencies."""
+    names, spellings = cache.stems, cache.spellings
     counts = count(terms, bounds, len(names))
     found = np.bincount(counts.indices, minlength=len(names))
     use = np.bincount(counts.indices, np.repeat(0.5 ** (ages / 730), np.diff(counts.indptr)), len(names))
-    use = (use + _OTHER_USE * np.bincount(others, minlength=len(names)).clip(max=10)).tolist()
-    kept = sorted(np.flatnonzero(use).tolist(), key=lambda stem: (-use[stem], names[stem]))[:MAX_STEMS]
+    use = use + _OTHER_USE * np.bincount(others, minlength=len(names)).clip(max=10)
+    by_name = np.array(sorted(np.flatnonzero(use).tolist(), key=names.__getitem__), np.int64)
+    commonest = by_name[np.argsort(-use[by_name], kind="stable")[:MAX_STEMS]].tolist()
+    ids = {name: stem for stem, name in enumerate(names)}
+    kept = list(dict.fromkeys([*map(ids.__getitem__, earlier), *commonest]))
     if not found.any():
         raise TrainingError("the speeches hold no word to learn from")
     return {names[stem]: spellings[stem] for stem in kept}, renumber(np.array(kept), len(names)), found[kept]

@@ -12,9 +12,10 @@ import numpy as np
 
 from streamfilter.arrays import Bools
 from streamfilter.errors import TrainingError
-from streamfilter.events import Document, Intervention, RosterEntry
-from streamfilter.model.model import Member
+from streamfilter.events import Document, RosterEntry
+from streamfilter.model.member import Member
 from streamfilter.text import detect_language, language_code
+from trainer.corpus.speeches import Speech
 
 TEACHING_ROLES = ("member", "government")
 DORMANT_AFTER_DAYS = 365
@@ -31,7 +32,7 @@ class Debate:
     date: dt.date | None
     title: str | None
     tags: tuple[str, ...]
-    speeches: tuple[Intervention, ...]
+    speeches: tuple[Speech, ...]
 
     @cached_property
     def speakers(self) -> frozenset[str]:
@@ -55,14 +56,14 @@ class Corpus:
     """Documents whose `authors` show what those members care about, oldest first."""
 
     @classmethod
-    def of(cls, interventions: Iterable[Intervention]) -> Self:
+    def of(cls, interventions: Iterable[Speech]) -> Self:
         """Group the speeches that teach interests. Of several with one id, the last counts."""
         speeches = [speech for speech in {s.id: s for s in interventions}.values() if speech.role in TEACHING_ROLES]
         # One id may cover a whole sitting, or be used again each day, so titles and dates tell its debates apart.
         # A table may give them on a debate's first row only.
         titles = {speech.debate_id: speech.title for speech in speeches if speech.title}
         dates = {speech.debate_id: speech.date for speech in speeches if speech.date}
-        groups: defaultdict[tuple[object, ...], list[Intervention]] = defaultdict(list)
+        groups: defaultdict[tuple[object, ...], list[Speech]] = defaultdict(list)
         for speech in speeches:
             if debate_id := speech.debate_id:
                 groups[debate_id, speech.title or titles.get(debate_id), speech.date or dates.get(debate_id)].append(
@@ -131,8 +132,9 @@ class Corpus:
             raise TrainingError("there is no speech by a member or the government to learn from")
         speeches = [speech for debate in self.debates for speech in debate.speeches]
         counts = Counter(language_code(speech.language) for speech in speeches if speech.language)
-        if unnamed := [speech.text for speech in speeches if not speech.language]:
-            main = language_code(default) if default else detect_language(unnamed[:: len(unnamed) // 50 + 1])
+        if unnamed := [speech for speech in speeches if not speech.language]:
+            sample = unnamed[:: len(unnamed) // 50 + 1]
+            main = language_code(default) if default else detect_language([speech.text for speech in sample])
             counts[main] += len(unnamed)
         # A few quotations in another language do not make a parliament bilingual.
         return tuple(code for code, count in counts.most_common() if count >= counts.total() / 100)
@@ -146,7 +148,7 @@ class Corpus:
         }
 
 
-def _debate(speeches: list[Intervention]) -> Debate:
+def _debate(speeches: list[Speech]) -> Debate:
     speeches.sort(key=lambda speech: (speech.position or 0, len(speech.id), speech.id))
     title = next((speech.title for speech in speeches if speech.title), None)
     date = next((speech.date for speech in speeches if speech.date), None)

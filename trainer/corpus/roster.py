@@ -9,12 +9,13 @@ from difflib import SequenceMatcher
 from shlex import quote
 from typing import Literal, NamedTuple
 
-from streamfilter.events import Document, Intervention, Role
+from streamfilter.events import Document, Role
 from streamfilter.members import Directory
-from streamfilter.model.model import Member
+from streamfilter.model.member import Member
 from streamfilter.text import fold
 from streamfilter.text.analysis import words
 from trainer.corpus.debates import Corpus
+from trainer.corpus.speeches import Speech
 
 _SLIP_DEBATES = 2
 """A slip of the pen happens once or twice. A name that comes up more often is somebody's."""
@@ -33,7 +34,7 @@ class Finding(NamedTuple):
         return self.message
 
 
-def corpus_of(interventions: Iterable[Intervention], directory: Directory, authored: Iterable[Document] = ()) -> Corpus:
+def corpus_of(interventions: Iterable[Speech], directory: Directory, authored: Iterable[Document] = ()) -> Corpus:
     """Everything that a model learns from, under canonical ids and without the erased. An id's last record counts."""
     documents = []
     for document in {document.id: document for document in authored}.values():
@@ -48,7 +49,7 @@ def corpus_of(interventions: Iterable[Intervention], directory: Directory, autho
     )
 
 
-def apply_roster(interventions: Iterable[Intervention], directory: Directory) -> Iterator[Intervention]:
+def apply_roster(interventions: Iterable[Speech], directory: Directory) -> Iterator[Speech]:
     """The speeches under canonical ids, with the roster's names and roles, and without those of the erased."""
     for speech in interventions:
         if speech.mp_id in directory.erased:

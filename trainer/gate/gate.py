@@ -11,12 +11,11 @@ from streamfilter.model.store.watcher import warm_up
 from streamfilter.settings import Settings
 from trainer.corpus import Corpus
 from trainer.gate.outside import OutsideCheck
-from trainer.gate.record import GateRecord, RefusedError, undated_checksums
+from trainer.gate.record import GateRecord, undated_checksums
+from trainer.gate.refusal import MIN_DEBATES, RefusedError
 from trainer.gate.review import COLLAPSED, Review
+from trainer.gate.sample import Routers
 from trainer.methods import Fitter, Progress, make_fitter
-
-MIN_DEBATES = 50
-"""A smaller corpus has too few to hold any out."""
 
 
 class Gate:
@@ -70,8 +69,8 @@ class Gate:
             why = f"{size} debates are too few to hold any out" if self._strict else "the gate is off"
             return fit(corpus), GateRecord(reason=f"sanity checks only, as {why}")
 
-        review = Review(corpus, serving)
-        outside = OutsideCheck(review.slice, published, self._beta)
+        review = Review(corpus, serving, routers := Routers())
+        outside = OutsideCheck(review.slice, published, self._beta, routers)
         if not (review.looks_routine() and (record := review.routine(model := fit(corpus)))):
             self.forget()  # a fitter that has met the slice would flatter the trial
             record, model = review.trial(trial := fit(review.earlier)), fit(corpus)

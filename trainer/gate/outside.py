@@ -6,8 +6,8 @@ from typing import NamedTuple
 from streamfilter.events import Document
 from streamfilter.model.model import Model
 from trainer.corpus import Debate
-from trainer.gate.record import RefusedError
-from trainer.gate.sample import audience_size, notified
+from trainer.gate.refusal import RefusedError
+from trainer.gate.sample import Routers
 
 _MIN_DOCUMENTS = 20
 """Fewer say too little about a share."""
@@ -31,8 +31,8 @@ class _Volume(NamedTuple):
     """The share of the documents that reach somebody."""
 
     @classmethod
-    def of(cls, model: Model, documents: Sequence[Document]) -> "_Volume":
-        sizes = list(map(len, notified(model, documents)))
+    def of(cls, notified: Sequence[set[str]]) -> "_Volume":
+        sizes = list(map(len, notified))
         return cls(sum(sizes) / len(sizes), sum(map(bool, sizes)) / len(sizes))
 
 
@@ -56,7 +56,7 @@ class OutsideCheck:
     The latter may all be junk, so they are only used to compare a model with the one in service.
     """
 
-    def __init__(self, debates: Sequence[Debate], published: Sequence[Document], beta: float) -> None:
+    def __init__(self, debates: Sequence[Debate], published: Sequence[Document], beta: float, routers: Routers) -> None:
         longest = (max(debate.speeches, key=lambda speech: len(speech.text)) for debate in debates)
         speeches = [
             Document.model_construct(id=speech.id, text=_middle(speech.text), language=speech.language)
@@ -65,17 +65,21 @@ class OutsideCheck:
         ]
         kinds = {"excerpts of speeches": speeches, "recent documents": published}
         self._kinds = {kind: documents for kind, documents in kinds.items() if len(documents) >= _MIN_DOCUMENTS}
-        self._speeches, self._beta = speeches, beta
+        self._speeches, self._beta, self._routers = speeches, beta, routers
         self._speakers = sum(len(debate.speakers) for debate in debates) / len(debates)
 
     def check(self, model: Model, serving: Model | None = None) -> None:
         """Raise `RefusedError` for a volume far from the target, or from that of a like model in service."""
-        members = audience_size(model)
+        members = self._routers.audience_size(model)
         # A speech may be taken for the debate that it is part of, and sent to as many as speak in one.
         target = max(_TARGET_SHARE * members, _TARGET_MEMBERS, self._speakers) * max(self._beta, 1)
         for kind, documents in self._kinds.items():
-            new, steady = _Volume.of(model, documents), has_steady_volume(model)
-            old = _Volume.of(serving, documents) if serving and _same_kind(model, serving) else None
+            new, steady = _Volume.of(self._routers.notified(model, documents)), has_steady_volume(model)
+            old = (
+                _Volume.of(self._routers.notified(serving, documents))
+                if serving and _same_kind(model, serving)
+                else None
+            )
             flood = f"it would flood members with outside documents: of the {kind}, each alerts {new.alerts:.1f}"
             starved = f"it would starve outside documents: {new.reach:.0%} of the {kind} reach somebody"
             if steady and new.alerts > _FLOOD * target:

@@ -8,14 +8,9 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel
 
-from streamfilter.errors import TrainingError
 from streamfilter.model.model import Model
 from trainer.corpus import Debate
 from trainer.gate.sample import PairCounts
-
-
-class RefusedError(TrainingError):
-    """The new model must not be served. The message says why, and names no member."""
 
 
 class GateRecord(BaseModel, frozen=True):

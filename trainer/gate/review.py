@@ -9,8 +9,9 @@ import numpy as np
 from streamfilter.model.model import Model
 from trainer.corpus import Corpus
 from trainer.gate.outside import has_steady_volume
-from trainer.gate.record import GateRecord, RefusedError, unseen_by
-from trainer.gate.sample import Alerts, DebateSample, PairCounts, audience_size
+from trainer.gate.record import GateRecord, unseen_by
+from trainer.gate.refusal import RefusedError
+from trainer.gate.sample import Alerts, DebateSample, PairCounts, Routers
 
 MAX_SLICE = 200
 """The slice is the newest fifth of the debates, up to this many."""
@@ -33,7 +34,8 @@ _REFERENCE_HALF_LIFE = 1000
 class Review:
     """Checks of new fits on a corpus, against the model in service if there is one. A failure raises `RefusedError`."""
 
-    def __init__(self, corpus: Corpus, serving: Model | None) -> None:
+    def __init__(self, corpus: Corpus, serving: Model | None, routers: Routers) -> None:
+        self._routers = routers
         self._corpus, self._serving, self._past = corpus, serving, GateRecord.of(serving)
         unseen = unseen_by(serving) if serving else lambda debate: False
         latest = corpus.latest_sitting
@@ -43,7 +45,7 @@ class Review:
         held_out = set(map(id, newest))
         self.earlier = replace(corpus, debates=[debate for debate in corpus.debates if id(debate) not in held_out])
         self.slice = newest
-        self.sample = DebateSample(newest)
+        self.sample = DebateSample(newest, routers)
         self._unseen = np.array([unseen(debate) for debate in newest])
         self._seen = [debate for debate in ordered if not unseen(debate)]
         self._served = self.sample.alerts(serving) if serving else None
@@ -106,7 +108,7 @@ class Review:
 
     def check_volume(self, model: Model, alerts: Alerts) -> None:
         """Refuse a flood: of the whole house, or, compared with the model in service, of any part of it."""
-        speakers, members = float(self.sample.spoke.sum(axis=1).mean()), audience_size(model)
+        speakers, members = float(self.sample.spoke.sum(axis=1).mean()), self._routers.audience_size(model)
 
         def flood(sent: float, kind: str, contrast: str) -> RefusedError:
             return RefusedError(f"it would flood members: {sent:.1f} of {members} alerted for each {kind}, {contrast}")
@@ -186,7 +188,7 @@ class Review:
         """The newest debates that the model in service has learnt from, and its alerts for them."""
         if self._serving is None or not self._seen:
             return None
-        past = DebateSample(self._seen[-len(self._unseen) :])
+        past = DebateSample(self._seen[-len(self._unseen) :], self._routers)
         return past, past.alerts(self._serving)
 
     @cached_property

@@ -14,14 +14,30 @@ _OPENING_CHARACTERS = 5000
 """The gate reads no more of a text, which keeps it quick."""
 
 
-def notified(model: Model, documents: Sequence[Document]) -> list[set[str]]:
-    """Whom the router would notify of each document for the model's score, rather than for being named in it."""
-    return [set(routed.notifications) for routed in Router.for_judging(model).stream(documents)]
+class Routers:
+    """Routes documents by the models under review. The checks overlap, so each model routes a document only once."""
 
+    def __init__(self) -> None:
+        self._routers: dict[int, Router] = {}
+        """By the identity of the model, which its router keeps alive."""
+        self._notified: dict[tuple[object, ...], set[str]] = {}
 
-def audience_size(model: Model) -> int:
-    """How many members the model can notify."""
-    return int((Router(model).audience.owners >= 0).sum())
+    def notified(self, model: Model, documents: Sequence[Document]) -> list[set[str]]:
+        """Whom the router would notify of each document for the model's score, rather than for being named in it."""
+        keys = [(id(model), one.id, one.title, one.text, one.tags, one.language) for one in documents]
+        new = {key: one for key, one in zip(keys, documents, strict=True) if key not in self._notified}
+        found = (set(routed.notifications) for routed in self._router(model).stream(new.values()))
+        self._notified.update(zip(new, found, strict=True))
+        return [self._notified[key] for key in keys]
+
+    def audience_size(self, model: Model) -> int:
+        """How many members the model can notify."""
+        return int((self._router(model).audience.owners >= 0).sum())
+
+    def _router(self, model: Model) -> Router:
+        if id(model) not in self._routers:
+            self._routers[id(model)] = Router.for_judging(model)
+        return self._routers[id(model)]
 
 
 class PairCounts(NamedTuple):
@@ -62,7 +78,8 @@ class Alerts(NamedTuple):
 class DebateSample:
     """Debates on which to judge models. Only those who speak in them are judged, so members who left do not count."""
 
-    def __init__(self, debates: Sequence[Debate]) -> None:
+    def __init__(self, debates: Sequence[Debate], routers: Routers) -> None:
+        self._routers = routers
         self.speakers = sorted({mp_id for debate in debates for mp_id in debate.speakers})
         self.spoke = indicators((debate.speakers for debate in debates), self.speakers)
         whole = (debate.document() for debate in debates)
@@ -77,7 +94,7 @@ class DebateSample:
         return self._alerts(model, titles).per_debate if titles else 0.0
 
     def _alerts(self, model: Model, documents: Sequence[Document]) -> Alerts:
-        sent = notified(model, documents)
+        sent = self._routers.notified(model, documents)
         return Alerts(indicators(sent, self.speakers), sum(map(len, sent)) / len(sent))
 
     def count(self, alerts: Alerts, rows: Bools | slice = slice(None), against: Alerts | None = None) -> PairCounts:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.preprocessing import normalize
 
 from streamfilter.arrays import Ints, Sparse
 from streamfilter.events import Document, Feedback
 from streamfilter.members import Directory
 from streamfilter.model.adjustment import Adjustment, openings
+from streamfilter.model.classic.features import unit
 from streamfilter.model.model import Model
 
 MAX_MARKS = 200
@@ -59,4 +59,4 @@ def _stress_shared_words(rows: Sparse, groups: Ints) -> Sparse:
         links.append((own[marks], own[nearest[marks, ranks]]))
     pairs = np.hstack(links)
     near = csr_array((np.ones(pairs.shape[1], np.float32), tuple(pairs)), shape=(len(groups), len(groups)))
-    return normalize(rows.multiply((near @ rows.sign()).power(2)).tocsr())
+    return unit(rows.multiply((near @ rows.sign()).power(2)).tocsr())

@@ -1,12 +1,12 @@
 """Detects an interventions topic that has lost records. A model of the rest would quietly forget members."""
 
 from streamfilter.bus import Bus
-from streamfilter.model.model import Model
+from streamfilter.model.store import Summary
 from streamfilter.settings import Settings
 from trainer.corpus import Corpus
 
 
-def lost_history(bus: Bus, settings: Settings, corpus: Corpus, latest: Model | None, learnt_to: int) -> str | None:
+def lost_history(bus: Bus, settings: Settings, corpus: Corpus, latest: Summary | None, learnt_to: int) -> str | None:
     """Why the interventions topic cannot be the whole history, if it cannot. `latest` read it up to `learnt_to`."""
     topic = bus.topics.interventions
     start, end = max(bus.bounds(topic).values(), default=(0, 0))

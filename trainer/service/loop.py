@@ -1,26 +1,24 @@
 """The trainer's loop: read, and when something is due, rebuild, adjust or measure."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
 from typing import Self
 
 from streamfilter.bus import Bus, Message, open_bus
 from streamfilter.bus.topics import RETRACTION_KEY
 from streamfilter.errors import BusError, ModelError, RecordError
-from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
 from streamfilter.runtime import Service
 from streamfilter.settings import Settings
-from trainer.corpus import Corpus
-from trainer.gate import Gate
+from trainer.corpus.speeches import TextFile
+from trainer.methods import check_method
 from trainer.service.builder import Builder
 from trainer.service.copier import open_copier
 from trainer.service.live import LiveMeasure
 from trainer.service.metrics import Metrics
+from trainer.service.process import ModelProcess, Stopped
 from trainer.service.reporter import Reporter
 from trainer.service.schedule import Schedule
 from trainer.service.training_data import TrainingData
@@ -35,13 +33,9 @@ _STORE_CHECK_SECONDS = 5
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 15, 3600
 
 
-class _Stopped(BaseException):
-    """Unwinds a fit. It is no `Exception`, so that nothing on the way takes it for a failure."""
-
-
 def serve(settings: Settings, service: Service) -> None:
     """Train until `service.stopping` is set."""
-    with open_bus(settings) as bus, Trainer(settings, bus, service) as trainer, suppress(_Stopped):
+    with suppress(Stopped), open_bus(settings) as bus, Trainer(settings, bus, service) as trainer:
         while not service.stopping.is_set():
             service.beat()
             try:
@@ -58,23 +52,30 @@ class Trainer:
         self, settings: Settings, bus: Bus, service: Service, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._settings, self._bus, self._service, self._clock = settings, bus, service, clock
-        store = ModelStore(settings.models_location)
-        self._data, self._routings, self._metrics = TrainingData(), LiveMeasure(), Metrics(service.registry)
-        self._reporter = Reporter(store, self._metrics)
-        self._builder = Builder(settings, bus, store, self._data, self._reporter)
+        check_method(settings.method, beta=settings.beta)
+        store, self._routings, self._metrics = (
+            ModelStore(settings.models_location),
+            LiveMeasure(),
+            Metrics(service.registry),
+        )
+        self._reporter, self._process = Reporter(store, self._metrics), ModelProcess(settings, service)
+        self._data = TrainingData(TextFile(self._process.texts))
+        self._builder = Builder(
+            settings, bus, store, self._process.models, self._data, self._routings, self._reporter, self._still_wanted
+        )
         quiet, soon = settings.retrain_quiet, min(settings.retrain_interval, _LIGHT_WORK_SECONDS)
         self._retraining = Schedule(wait=settings.retrain_interval, count=settings.retrain_after, quiet=quiet)
         self._adjusting, self._measuring = Schedule(wait=soon, quiet=0), Schedule(wait=soon, quiet=0)
         self._bad: list[tuple[Message, RecordError]] = []
         self._caught_up, self._store_checked_at = False, clock()
         self._retry_seconds = _FIRST_RETRY_SECONDS
-        latest = self._builder.latest()
-        self._has_model = latest is not None
-        self._trained_up_to = self._builder.learnt_to(latest)
 
     def __enter__(self) -> Self:
         topics = self._bus.topics
         with ExitStack() as stack:
+            stack.callback(self._process.close)
+            latest = self._builder.latest()
+            self._has_model, self._trained_up_to = latest is not None, self._builder.learnt_to(latest)
             self._speeches, self._members, self._feedback, self._routed, self._authored = (
                 stack.enter_context(self._bus.reader(topic))
                 for topic in (topics.interventions, topics.members, topics.feedback, topics.routings, topics.authored)
@@ -93,6 +94,12 @@ class Trainer:
 
     def step(self, timeout: float = 0) -> None:
         """Read a batch of each topic, and do what is due."""
+        try:
+            self._step(timeout)
+        finally:
+            self._process.rest()
+
+    def _step(self, timeout: float) -> None:
         self._take_members(self._members.poll(0))
         if marks := self._feedback.poll(0):
             self._adjusting.note(self._clock(), len(self._take(marks, self._data.feedback.apply)))
@@ -144,7 +151,7 @@ class Trainer:
             changed = [message for message in changed if message.key != RETRACTION_KEY]
             self._retraining.note(self._clock(), len(changed) or retracted, urgent=retracted or not self._has_model)
             self._measuring.note(self._clock(), len(changed))
-            self._metrics.corpus.set(len(self._data.interventions.records))
+            self._metrics.corpus.set(len(self._data.interventions))
             self._metrics.untrained.inc(sum(message.offset >= self._trained_up_to for message in changed))
         return len(changed)
 
@@ -171,7 +178,7 @@ class Trainer:
         with self._service.busy(_LONGEST_SILENT_FIT):
             self._copier.catch_up(self._service.stopping)
             self._retraining.clear()  # now, so that what is read during the fit makes it due again
-            training = self._builder.retrain(position, self._fit)
+            training = self._builder.retrain(position)
         if training and training.outcome == "failed":
             self._retraining.retry(self._clock() + self._retry_seconds)
             self._retry_seconds = min(2 * self._retry_seconds, _LAST_RETRY_SECONDS)
@@ -182,38 +189,16 @@ class Trainer:
             self._has_model, self._trained_up_to = True, position
             self._metrics.untrained.set(self._retraining.changes)
 
-    def _fit(self, gate: Gate, corpus: Corpus, serving: Model | None) -> Model | None:
-        published = self._routings.recent_documents()
-        model = self._in_background(lambda: gate.build(corpus, serving, self._progress, published))
+    def _still_wanted(self) -> bool:
+        """Whether the model that has just been fitted should be published."""
         self._take_members(self._members.drain())  # someone may have been erased meanwhile
         if not self._has_model:
-            held = len(self._data.interventions.records)
+            held = len(self._data.interventions)
             if self._take_speeches(self._speeches.poll(0.2)) > held / 100 or self._behind():
                 log.info("the import has gone on, so the first model will wait for the rest")
                 self._retraining.note(self._clock(), 1, urgent=True)
-                return None
-        return model
-
-    def _in_background(self, build: Callable[[], Model]) -> Model:
-        """Run a fit on another thread, so that a signal is obeyed even by a fit that reports no progress."""
-        result: Future[Model] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(build())
-            except BaseException as error:
-                result.set_exception(error)
-
-        threading.Thread(target=run, name="fit", daemon=True).start()
-        while not wait([result], timeout=0.2).done:
-            if self._service.stopping.is_set() and not wait([result], timeout=2).done:
-                raise _Stopped
-        return result.result()
-
-    def _progress(self, done: float, total: float) -> None:
-        self._service.beat()
-        if self._service.stopping.is_set():
-            raise _Stopped
+                return False
+        return True
 
     def _measure(self) -> None:
         data = self._data

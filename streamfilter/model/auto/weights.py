@@ -15,6 +15,8 @@ _BLOCK_WORDS = 24
 _SHORT_WINDOW, _LONG_WINDOW = 2, 10
 """In blocks."""
 PASSAGE_WORDS = _BLOCK_WORDS * _SHORT_WINDOW
+_TERMS_AT_ONCE = 256
+"""Their weights stay in the processor's cache while they are rounded."""
 _COMMON_IDF = 2.0
 """Words in more than about a third of all debates say little about a passage."""
 
@@ -38,8 +40,10 @@ class Weights:
             np.empty((terms, len(matrices)), np.float32),
         )
         for index, matrix in enumerate(matrices):
-            scales[:, index] = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / np.iinfo(np.int8).max
-            _round(np.ascontiguousarray(matrix, np.float32), scales, index, values)
+            for rows in (slice(start, start + _TERMS_AT_ONCE) for start in range(0, terms, _TERMS_AT_ONCE)):
+                block = np.ascontiguousarray(matrix[rows], np.float32)
+                scales[rows, index] = np.abs(block).max(axis=1) / np.iinfo(np.int8).max
+                _round(block, scales[rows], index, values[rows])
         return cls(values, scales)
 
     def times(self, rows: Rows) -> Floats:

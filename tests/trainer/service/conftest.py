@@ -8,7 +8,7 @@ from tests.trainer.service.rig import SPEECHES, Rig
 def rig(embedded_settings, monkeypatch):
     with open_bus(embedded_settings) as bus:
         rig = Rig(embedded_settings, bus)
-        monkeypatch.setattr("trainer.gate.gate.make_fitter", rig.make_fitter)
+        rig.watch_fits(monkeypatch)
         with rig.stack:
             yield rig
 

@@ -9,8 +9,18 @@ from streamfilter.model.store import ModelStore
 from streamfilter.runtime import Service
 from trainer.methods import make_fitter
 from trainer.service import Trainer
+from trainer.service.models import Models
+from trainer.service.process import ModelProcess
 
 SPEECHES = parliament.speeches(24)
+
+
+class InThisProcess(ModelProcess):
+    """Starts no child, which is quicker, and lets a test watch and disturb the fits."""
+
+    def __init__(self, settings, service):
+        super().__init__(settings, service)
+        self.models = Models(settings, lambda done, total: service.beat())
 
 
 class Rig:
@@ -20,6 +30,10 @@ class Rig:
         self.settings, self.bus = settings.model_copy(update={"retrain_after": 10, "language": "en"}), bus
         self.store, self.now, self.stack = ModelStore(settings.models_location), 0.0, ExitStack()
         self.fits, self.during_fit, self.corpus = 0, lambda: None, None
+
+    def watch_fits(self, monkeypatch):
+        monkeypatch.setattr("trainer.service.loop.ModelProcess", InThisProcess)
+        monkeypatch.setattr("trainer.gate.gate.make_fitter", self.make_fitter)
 
     def make_fitter(self, *arguments, **choices):
         rig, fitter = self, make_fitter(*arguments, **choices)

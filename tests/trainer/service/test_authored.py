@@ -23,7 +23,7 @@ def learnt(rig):
 
 def test_each_is_copied_once_and_the_first_model_has_them(bus, bus_settings, monkeypatch):
     rig = Rig(bus_settings, bus)
-    monkeypatch.setattr("trainer.gate.gate.make_fitter", rig.make_fitter)
+    rig.watch_fits(monkeypatch)
     long = Document(id="long", text="fish " * 10_000, authors=["old-id"])
     private = MOTION.model_copy(update={"only_for": ("gullhaven",)})
     publish(bus, [BILL, long, private, Document(id="news", title="No authors")])

@@ -1,25 +1,20 @@
 import json
 import shutil
-import sys
-import threading
 from contextlib import closing
 
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
 
-from streamfilter.bus import Message, Outgoing, open_bus
+from streamfilter.bus import Outgoing, open_bus
 from streamfilter.bus.dead_letters import read_dead_letters
 from streamfilter.demo import parliament
-from streamfilter.events import Feedback, Intervention, Preferences, RosterEntry
+from streamfilter.events import Feedback, Preferences, RosterEntry
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
-from streamfilter.runtime import Service
 from tests.bus.helpers import until
 from tests.model.store.test_store import damage
 from tests.trainer.service.rig import SPEECHES, Rig
-from trainer.service import serve
 from trainer.service.schedule import PATIENCE_SECONDS, Schedule
-from trainer.service.training_data import TrainingData
 
 NEW = parliament.new_speeches()
 
@@ -34,18 +29,6 @@ def test_an_empty_topic_is_no_failure(rig):
 def test_an_empty_topic_beside_a_model_from_train_is_no_failure_either(rig, small_model):
     rig.store.publish(small_model)
     assert (rig.start(), rig.store.last_training()) == (1, None)
-
-
-def test_speeches_are_held_once_and_a_chairs_words_not_at_all():
-    inputs, text = TrainingData(), "The House’s cod. " * 100
-    for role in ("member", "chair"):
-        speech = Intervention(id=role, mp_id="a", text=text[1:], role=role, title="Cod " * 30)
-        message = Message("interventions", 0, 0, role, speech.dump(), 0)
-        assert [inputs.take_intervention(message) for _ in range(2)] == [True, False]
-    member, chair = inputs.interventions.records.values()
-    assert (member.text, chair.text) == (text[1:], "")
-    assert sys.getsizeof(member.text) < sys.getsizeof(text)
-    assert member.title is chair.title
 
 
 def test_the_first_model_waits_for_the_end_of_the_import(rig):
@@ -300,15 +283,6 @@ def test_health_holds_through_a_long_fit_but_not_a_stuck_one(rig):
     rig.during_fit = slow
     rig.start()
     assert answers == [200, 503]
-
-
-def test_a_stop_during_a_fit_publishes_nothing(rig):
-    service, released = Service("trainer"), threading.Event()
-    rig.send(SPEECHES[:6])
-    rig.during_fit = lambda: (service.stopping.set(), released.wait(60))
-    serve(rig.settings.model_copy(update={"retrain_quiet": 0}), service)
-    released.set()
-    assert (rig.fits, rig.store.versions(), rig.store.last_training()) == (1, [], None)
 
 
 def test_a_stream_that_never_pauses_is_learnt_in_the_end():

@@ -94,22 +94,28 @@ def test_corruption_is_refused_and_a_rollback_reaches_filters_and_outlasts_train
 
 _KILLED_BEFORE_RENAME = """
 import os, pathlib, signal
-from streamfilter.cli.main import main
 rename = pathlib.Path.replace
-pathlib.Path.replace = lambda old, new: (
-    os.kill(os.getpid(), signal.SIGKILL) if str(new).endswith(".bundle") else rename(old, new)
-)
-main()
+def replace(old, new):
+    if str(new).endswith(".bundle"):  # only the trainer's child writes one
+        os.kill(os.getppid(), signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return rename(old, new)
+pathlib.Path.replace = replace
 """
 
 
-def test_killed_while_publishing_it_leaves_no_half_model_and_loses_nothing(embedded_settings, small_model):
+def test_killed_while_publishing_it_leaves_no_half_model_and_loses_nothing(
+    embedded_settings, small_model, tmp_path, monkeypatch
+):
     store = ModelStore(embedded_settings.models_location)
     first = store.publish(small_model)
     with open_bus(embedded_settings) as bus:
         send(bus, SPEECHES)
     flags = ["trainer", "--data-dir", embedded_settings.data_dir, "--retrain-quiet", "0"]
-    killed = subprocess.run([sys.executable, "-c", _KILLED_BEFORE_RENAME, *flags], capture_output=True, timeout=200)
+    (tmp_path / "sitecustomize.py").write_text(_KILLED_BEFORE_RENAME)
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+        killed = subprocess.run([sys.executable, "-m", "streamfilter", *flags], capture_output=True, timeout=200)
     assert killed.returncode == -signal.SIGKILL, killed.stderr
     assert store.load().version == first
 

@@ -10,7 +10,7 @@ from trainer.auto.outside.formulas import fit_formulas
 from trainer.auto.outside.guard import fit_guard
 from trainer.auto.outside.interests import Calibration, calibrate, fit_interests
 from trainer.auto.outside.keywords import fit_keywords
-from trainer.auto.outside.statistics import frequency, presence
+from trainer.auto.outside.statistics import Pairs, frequency, presence
 from trainer.auto.outside.subjects import Subjects, phrase_counts, stems_of
 from trainer.corpus import Corpus
 
@@ -24,10 +24,12 @@ class OutsideFitter:
 
     def __init__(self) -> None:
         self._calibration, self._sizes = Calibration({}, {}), np.zeros(1 + len(_ROSTER_FIELDS))
+        self._pairs: Pairs | None = None
 
     def fit(self, corpus: Corpus, examples: Examples, stale: bool) -> tuple[OutsideScorer, Keywords]:
         """`stale` says that the speeches have changed much since the weights were last fitted."""
-        own_names, subjects = _own_names(examples), Subjects(examples)
+        own_names, subjects = _own_names(examples), Subjects(examples, self._pairs if examples.update else None)
+        self._pairs = subjects.pairs
         keywords = fit_keywords(corpus, examples, subjects, frequency(own_names) > 0)
         formulas, guard = fit_formulas(examples, subjects.pairs), fit_guard(examples, subjects)
         del subjects

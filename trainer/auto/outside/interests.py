@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from streamfilter.arrays import Bools, Floats, Sparse
 from streamfilter.model.auto.signals import Signal, feature_names, features
@@ -77,6 +76,8 @@ def _conditional_logit(found: Floats, relevant: Bools, prior: Floats) -> Floats:
 
     scikit-learn has no model that chooses one among rows.
     """
+    from scipy.optimize import minimize  # slow to import, and an update does without
+
     importance = relevant.sum(axis=1, keepdims=True, dtype=np.float32)
     found = found * prior.astype(np.float32)[:, None]
     wanted = np.einsum("dfm,dm->f", found, relevant.astype(np.float32))

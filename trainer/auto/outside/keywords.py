@@ -1,6 +1,7 @@
 """Finds the words that may be shown in reasons and profiles, and the phrases that they belong to."""
 
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -31,6 +32,12 @@ def fit_keywords(corpus: Corpus, examples: Examples, subjects: Subjects, names: 
     weights[names | addresses | [_is_scrap(word) for word in vocabulary.words[: len(weights)]]] = 0
     before, after = _neighbours(subjects.pairs, second, first, names), _neighbours(subjects.pairs, first, second, names)
     keywords = Keywords(weights, before, after, ())
+    if examples.update and (earlier := examples.update.model.keywords):  # it had the same pairs, but maybe not names
+        same = (examples.for_all_stems(earlier.before, -1) == before) & (
+            examples.for_all_stems(earlier.after, -1) == after
+        )
+        phrases = (phrase if kept else "" for phrase, kept in zip_longest(earlier.phrases, same.tolist(), fillvalue=""))
+        return replace(keywords, phrases=tuple(phrases))
 
     size = sum(len(speech.text) for debate in corpus.debates for speech in debate.speeches)
     sample = vocabulary.read([debate.document() for debate in corpus.debates[:: -(size // _SAMPLE_CHARACTERS + 1)]])

@@ -1,16 +1,17 @@
 """Fits the interest model's signals, from speeches, the roster and authored documents."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array, vstack
-from sklearn.preprocessing import normalize
 
 from streamfilter.arrays import Floats, Sparse
 from streamfilter.events import RosterEntry
 from streamfilter.model.auto.signals import Signal
 from streamfilter.model.auto.spans import DocumentSpans, spans
 from streamfilter.model.auto.vectors import Rows
+from streamfilter.model.classic.features import unit
 from streamfilter.model.outside.interests import rows_of
 from streamfilter.model.outside.signals import ConstituencyNames, Profiles
 from streamfilter.text.counting import count
@@ -70,12 +71,12 @@ class InterestSignals:
             yield self._profiles("party's words", topical, _excess(parties, subjects), parties)
         names, committees = self._groups(lambda entry: entry.committees)
         if names:
-            words, committees = presence(phrase_counts(self._examples, names)), normalize(committees)
+            words, committees = presence(phrase_counts(self._examples, names)), unit(committees)
             yield self._profiles("committee named", self._rarity, words * (self._rarity * _rarity(words)), committees)
             yield self._profiles("committee's subjects", topical, _excess(committees, subjects).maximum(0), committees)
         if self._authors.nnz:
             weights = np.sqrt(self._rarity) * _rarity(self._documents)
-            signed = self._of_members(self._documents, weights, normalize(self._authors))
+            signed = self._of_members(self._documents, weights, unit(self._authors))
             yield self._profiles("authored", weights, signed)
             documents = strongest(self._weighted(self._documents, weights), _DOCUMENT_WORDS)
             yield self._profiles("nearest authored", weights, documents, self._authors.T.tocsr(), neighbours=True)
@@ -87,10 +88,10 @@ class InterestSignals:
     def _weighted(self, rows: Sparse, weights: Floats) -> Sparse:
         """Rows of unit length, with these weights in place of the idf."""
         data = rows.data * (weights / self._examples.idf).astype(np.float32)[rows.indices]
-        return _unit(csr_array((data, rows.indices, rows.indptr), rows.shape))
+        return unit(csr_array((data, rows.indices, rows.indptr), rows.shape))
 
     def _of_members(self, rows: Sparse, weights: Floats, owners: Sparse) -> Sparse:
-        return _unit(self._without_own_names(owners.T.tocsr() @ self._weighted(rows, weights)))
+        return unit(self._without_own_names(owners.T.tocsr() @ self._weighted(rows, weights)))
 
     def _without_own_names(self, profiles: Sparse) -> Sparse:
         return profiles - profiles.multiply(self._own_names)
@@ -99,18 +100,34 @@ class InterestSignals:
         self, name: str, weights: Floats, profiles: Sparse, owners: Sparse = None, neighbours: bool = False
     ) -> Profiles:
         ratio = (weights / self._examples.idf).astype(np.float32)
-        kept = strongest(_unit(csr_array(profiles, dtype=np.float32)), _PROFILE_WORDS) * ratio
+        kept = strongest(unit(csr_array(profiles, dtype=np.float32)), _PROFILE_WORDS) * ratio
         owners = eye_array(kept.shape[0]) if owners is None else owners
         return Profiles(name, ratio, _compact(kept.T), _compact(owners), neighbours)
 
     def _svm(self, weights: Floats) -> Profiles:
-        rows = strongest(self._weighted(self._speeches, weights), _DOCUMENT_WORDS)
-        spoke = self._speakers.astype(bool).toarray()
-        svm = GrowingSvm(
-            Rows(rows.data, rows.indices, rows.indptr.astype(np.int64)), len(weights), spoke, cost=_SVM_COST
-        )
-        profiles = self._without_own_names(csr_array(svm.fit(self._recency, passes=0).T))
-        return self._profiles("telling words", weights, profiles)
+        """An update fits it only for newcomers: a model holds too few of the others' weights to go on from."""
+        examples, newcomers = self._examples, self._examples.newcomers
+        profiles = csr_array((len(newcomers), len(weights)), dtype=np.float32)
+        if newcomers.any():
+            rows = strongest(self._weighted(self._speeches, weights), _DOCUMENT_WORDS)
+            spoke = self._speakers.astype(bool).toarray()[:, newcomers]
+            svm = GrowingSvm(
+                Rows(rows.data, rows.indices, rows.indptr.astype(np.int64)), len(weights), spoke, cost=_SVM_COST
+            )
+            places = eye_array(len(newcomers), dtype=np.float32, format="csr")[:, newcomers]
+            profiles = places @ csr_array(svm.fit(self._recency, passes=0)).T
+        signal = self._profiles("telling words", weights, self._without_own_names(csr_array(profiles)))
+        if examples.update and (outside := examples.update.model.outside):
+            earlier = next(one for one in outside.interests.signals if one.names == signal.names)
+            assert isinstance(earlier, Profiles)
+            kept = csr_array(
+                earlier.profiles.T.tocsr()[examples.earlier_columns] * ~newcomers[:, None] / earlier.term_weights
+            )
+            kept.resize(profiles.shape)
+            return replace(
+                signal, profiles=_compact(signal.profiles + (self._without_own_names(kept) * signal.term_weights).T)
+            )
+        return signal
 
     def _groups(self, names_of: Callable[[RosterEntry], Iterable[str | None]]) -> tuple[list[str], Sparse]:
         """The names of the roster's constituencies, parties or committees, and who is in each: (members, names)."""
@@ -155,10 +172,6 @@ def _excess(groups: Sparse, profiles: Sparse) -> Sparse:
     sizes = (groups.T @ active)[:, None]
     excess = (groups.T @ profiles).toarray() - sizes * (profiles.sum(axis=0) / max(active.sum(), 1))
     return csr_array(excess)
-
-
-def _unit(rows: Sparse) -> Sparse:
-    return normalize(rows, copy=False) if min(rows.shape) else rows
 
 
 def _compact(matrix: Sparse) -> Sparse:

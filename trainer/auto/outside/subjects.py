@@ -9,7 +9,7 @@ from streamfilter.arrays import Bools, Sparse
 from streamfilter.model.auto.spans import lengths
 from streamfilter.text.counting import count
 from trainer.auto.examples import Examples
-from trainer.auto.outside.statistics import counts_in, frequency, presence, strongest, word_pairs
+from trainer.auto.outside.statistics import Pairs, counts_in, frequency, presence, strongest, word_pairs
 
 _KEYWORDS = 10
 """A debate's subject words are those of its title, and so many that it repeats most, for their rarity."""
@@ -22,7 +22,8 @@ _HELD_EVERY = 16
 class Subjects:
     """Each matrix has a row for each debate, then one for each authored document, and a column for each stem."""
 
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Examples, earlier: Pairs | None = None) -> None:
+        """Pairs of words are slow to count, and slow to change, so an update passes the `earlier` ones."""
         debates, authored, stems = examples.debates, examples.authored, len(examples.idf)
         terms, shift = np.concatenate([debates.terms, authored.terms]), len(debates.terms)
         titles = np.concatenate([debates.titles, authored.titles + shift])
@@ -31,12 +32,18 @@ class Subjects:
         self.is_debate = rows < len(debates.titles)
         self.held = self.is_debate & (rows % _HELD_EVERY == _HELD_EVERY - 1)
         titles = np.where((~self.is_debate & (lengths(whole) <= _TITLE_WORDS))[:, None], whole, titles)
-        repeats = counts.data * (counts.data > 1) * examples.idf[counts.indices]
-        keywords = strongest(csr_array((repeats, counts.indices, counts.indptr), counts.shape), _KEYWORDS)
+        repeated = np.flatnonzero(counts.data > 1)
+        stem, bounds = counts.indices[repeated], np.searchsorted(repeated, counts.indptr).astype(np.int32)
+        keywords = strongest(
+            csr_array((counts.data[repeated] * examples.idf[stem], stem, bounds), counts.shape), _KEYWORDS
+        )
         self.used = presence(counts)
         self.about = presence(counts_in(terms, titles, stems)) + presence(keywords)
         """1 for a word of the title or a keyword, and 2 for both."""
-        self.pairs = word_pairs(terms, whole[~self.held], stems)
+        if earlier:
+            self.pairs = earlier._replace(words=examples.for_all_stems(earlier.words))
+        else:
+            self.pairs = word_pairs(terms, whole[~self.held], stems)
 
 
 def stems_of(examples: Examples, phrases: Sequence[str]) -> Bools:

@@ -1,8 +1,6 @@
 """Finds the corpus's latent semantic axes, and fits each member's regressions on them."""
 
 import numpy as np
-from sklearn.linear_model import ridge_regression
-from sklearn.utils.extmath import randomized_svd
 
 from streamfilter.arrays import Floats
 from streamfilter.model.auto.signals.topics import TOPIC_TAGS, TopicRegressions, topic_rows
@@ -19,9 +17,8 @@ class TopicFitter:
     """Fits `TopicRegressions`."""
 
     def __init__(self, examples: Examples) -> None:
-        words = examples.debate_words.matrix(len(examples.idf))[-_LATEST_DEBATES:]
-        axes = randomized_svd(words, min(_AXES, *words.shape), n_iter=2, random_state=0)[2]
-        self._examples, self._axes, self._width = examples, Weights.of([axes.T]), len(axes) + TOPIC_TAGS
+        self._examples, self._axes = examples, _axes(examples)
+        self._width = self._axes.values.shape[2] + TOPIC_TAGS
         rows = topic_rows(self._axes, examples.debates, examples.debate_words).matrix(self._width)
         self._used = np.flatnonzero(np.bincount(rows.indices))
         self._rows = rows[:, self._used].toarray()
@@ -31,9 +28,21 @@ class TopicFitter:
         return TopicRegressions(self._axes, Weights.of(weights))
 
     def _ridge(self, importance: Floats) -> Floats:
+        """By the normal equations. scikit-learn solves the same, but takes longer to import than an update to fit."""
         rows = np.flatnonzero(importance > _NEGLIGIBLE)
         spoke = self._examples.spoke[rows].astype(np.float32)
         weights = np.zeros((self._width, spoke.shape[1]), np.float32)
-        fitted = ridge_regression(self._rows[rows], spoke, 1, sample_weight=importance[rows], solver="cholesky")
-        weights[self._used] = np.atleast_2d(fitted).T
+        topics = self._rows[rows]
+        weighted = topics.T * importance[rows]
+        weights[self._used] = np.linalg.solve(weighted @ topics + np.eye(len(self._used)), weighted @ spoke)
         return weights
+
+
+def _axes(examples: Examples) -> Weights:
+    if examples.update:
+        earlier = examples.update.signal(TopicRegressions).axes
+        return Weights(examples.for_all_stems(earlier.values), examples.for_all_stems(earlier.scales))
+    from sklearn.utils.extmath import randomized_svd
+
+    words = examples.debate_words.matrix(len(examples.idf))[-_LATEST_DEBATES:]
+    return Weights.of([randomized_svd(words, min(_AXES, *words.shape), n_iter=2, random_state=0)[2].T])

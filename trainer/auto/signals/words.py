@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from streamfilter.arrays import Floats, Sparse
+from streamfilter.arrays import Bools, Floats, Ints, Sparse
 from streamfilter.model.auto.signals.words import WordClassifiers
+from streamfilter.model.auto.vectors import Rows
 from streamfilter.model.auto.weights import Weights
 from trainer.auto.examples import Examples
-from trainer.auto.svm import GrowingSvm
+from trainer.auto.svm import GrowingSvm, ResumedSvm
 
 _SPEECH_DAYS, _DEBATE_DAYS, _ODDS_DAYS = 500, 240, 400
 """Half-lives. They differ so that the combiner can choose among them."""
@@ -21,8 +22,9 @@ class WordFitter:
         words = examples.debate_words
         turns = examples.turns.words(idf, title_weight=0.1)
         self._words = words.matrix(len(idf))
-        self._debate = GrowingSvm(words, len(idf), spoke, cost=4)
-        self._speech = GrowingSvm(turns, len(idf), np.eye(spoke.shape[1], dtype=bool)[examples.turn_members], cost=2)
+        speakers = np.eye(spoke.shape[1], dtype=bool)[examples.turn_members]
+        self._speech = _svm(examples, turns, examples.turn_debates, speakers, classifier=0, cost=2)
+        self._debate = _svm(examples, words, np.arange(len(spoke)), spoke, classifier=1, cost=4)
 
     def fit(self, known: int) -> WordClassifiers:
         examples, passes = self._examples, self._examples.passes(known)
@@ -34,6 +36,19 @@ class WordFitter:
             _log_odds(self._words[:known], spoke, examples.recency(known, _ODDS_DAYS)),
         ]
         return WordClassifiers(examples.idf, Weights.of(weights))
+
+
+def _svm(examples: Examples, rows: Rows, debates: Ints, targets: Bools, classifier: int, cost: float) -> GrowingSvm:
+    """`debates` gives each row's, and `classifier` the SVM's place among the signal's weights."""
+    if (update := examples.update) is None:
+        return GrowingSvm(rows, len(examples.idf), targets, cost=cost)
+    earlier = update.signal(WordClassifiers).weights
+    values = earlier.values[:, classifier]
+    if not np.array_equal(examples.earlier_columns, np.arange(values.shape[1])):
+        values = values.take(examples.earlier_columns, axis=1)
+    svm = ResumedSvm(rows, len(examples.idf), targets, examples.newcomers, cost)
+    svm.resume(values, earlier.scales[:, classifier], update.new[debates])
+    return svm
 
 
 def _log_odds(words: Sparse, spoke: Sparse, importance: Floats) -> Floats:
