@@ -62,12 +62,16 @@ def invite_roster(database: Database, directory: Directory, *, again: bool = Fal
 
     Returns how many. So doing it twice, or after adding members, mails nobody a second time.
     """
-    due, count = ("new", "failed", "invited") if again else ("new", "failed"), 0
+    due = ("new", "failed", "invited") if again else ("new", "failed")
     with database.writing() as connection:
-        for one in (one for one in invitees(connection, directory) if one.progress in due):
-            staff.enter_roster(connection, directory, one.mp_id)
-            places = staff.of_office(connection, directory.ids_of(one.mp_id))
-            if place := next((place for place in places if place.email == one.email), None):
-                links.queue(connection, "invitation", place.email, name=one.name, token_id=place.token_id)
-                count += 1
-    return count
+        chosen = [one for one in invitees(connection, directory) if one.progress in due]
+        staff.enter_roster(connection, directory, *(one.mp_id for one in chosen))
+        places = {(directory.canonical(one.mp_id), one.email): one for one in staff.of_all_offices(connection)[::-1]}
+        wanted = [
+            {"address": place.email, "name": one.name, "token_id": place.token_id}
+            for one in chosen
+            if (place := places.get((one.mp_id, one.email or "")))
+        ]
+        if wanted:
+            links.queue_all(connection, "invitation", wanted)
+    return len(wanted)

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -42,10 +43,16 @@ def queue(
     connection: sa.Connection, purpose: Purpose, address: str, *, name: str = "", back: str = "/", **target: str | int
 ) -> None:
     """Have a link mailed, for a `token_id`, a `subscription_id` or neither. It replaces one that is not yet sent."""
-    wanted, now = {"purpose": purpose, "address": address, **target}, time.time()
-    connection.execute(links.delete().filter_by(**wanted).where(links.c.digest.is_(None) | links.c.error.is_not(None)))
-    fresh = {"name": name, "back": back, "expires": now + LIFETIMES[purpose], "send_after": now, "attempts": 0}
-    connection.execute(links.insert().values(wanted | fresh))
+    queue_all(connection, purpose, [{"address": address, "name": name, "back": back, **target}])
+
+
+def queue_all(connection: sa.Connection, purpose: Purpose, wanted: Sequence[Mapping[str, str | int]]) -> None:
+    """The same for several links, each given as the same arguments."""
+    same = [links.c[name] == sa.bindparam(name) for name in wanted[0] if name not in ("name", "back")]
+    unsent, now = links.c.digest.is_(None) | links.c.error.is_not(None), time.time()
+    connection.execute(links.delete().where(links.c.purpose == purpose, *same, unsent), wanted)
+    fresh = {"purpose": purpose, "back": "/", "expires": now + LIFETIMES[purpose], "send_after": now, "attempts": 0}
+    connection.execute(links.insert(), [{**fresh, **one} for one in wanted])
 
 
 def printed(database: Database, site_url: str, token_id: str) -> str:

@@ -1,6 +1,7 @@
 """The people who work for each office: those whose address is on the roster, and those whom the office adds."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from streamfilter.inbox import tables as t
 from streamfilter.inbox import tokens
 from streamfilter.inbox.addresses import checked_address
 from streamfilter.inbox.database import Database
-from streamfilter.inbox.offices import Ids, erased_ids
+from streamfilter.inbox.offices import Ids, erased_ids, refuse_erased
 from streamfilter.locales import N_
 from streamfilter.members import Directory
 from streamfilter.members.admission import barred
@@ -70,6 +71,10 @@ def of_office(connection: sa.Connection, ids: Ids) -> list[Staff]:
     return _fetch(connection, t.staff.c.mp_id.in_(ids))
 
 
+def of_all_offices(connection: sa.Connection) -> list[Staff]:
+    return _fetch(connection, sa.true())
+
+
 def of_person(connection: sa.Connection, directory: Directory, email: str) -> list[Staff]:
     """The person's place in each office that they may enter, the one last used first."""
     found = sorted(_fetch(connection, t.staff.c.email == email), key=lambda one: one.signed_in or 0)
@@ -83,14 +88,16 @@ def recognise(connection: sa.Connection, directory: Directory, email: str) -> li
     return of_person(connection, directory, email)
 
 
-def enter_roster(connection: sa.Connection, directory: Directory, mp_id: str) -> None:
-    """Make staff of a member's addresses on the roster, but for those that the office has removed."""
-    ids = directory.ids_of(mp_id)
-    known = set(connection.scalars(sa.select(t.staff.c.email).where(t.staff.c.mp_id.in_(ids))))
-    new = [email for email in on_roster(directory, mp_id) if email not in known]
-    if new and not barred(directory, mp_id) and ids[0] not in erased_ids(connection):
-        for email in new:
-            _enter(connection, ids, email, from_roster=True)
+def enter_roster(connection: sa.Connection, directory: Directory, *mp_ids: str) -> None:
+    """Make staff of these members' addresses on the roster, but for those that their offices have removed."""
+    rows, offices = sa.select(*t.staff.c["mp_id", "email"]), dict.fromkeys(map(directory.ids_of, mp_ids))
+    if len(offices) == 1:
+        rows = rows.where(t.staff.c.mp_id.in_(*offices))
+    known = {(directory.canonical(mp_id), email) for mp_id, email in connection.execute(rows)}
+    new = [(ids, email) for ids in offices for email in on_roster(directory, ids[0]) if (ids[0], email) not in known]
+    erased = erased_ids(connection) if new else ()
+    if places := [(ids, email) for ids, email in new if ids[0] not in erased and not barred(directory, ids[0])]:
+        _enter(connection, places, from_roster=True)
 
 
 def add(connection: sa.Connection, directory: Directory, ids: Ids, email: str) -> Staff:
@@ -99,7 +106,8 @@ def add(connection: sa.Connection, directory: Directory, ids: Ids, email: str) -
     if email not in present:
         if len(present) >= MAX_ADDED:
             raise RecordError(N_("an office may have %(num)s people: remove one first", num=MAX_ADDED))
-        _enter(connection, ids, email, from_roster=email in on_roster(directory, ids[0]))
+        refuse_erased(connection, ids[0])
+        _enter(connection, [(ids, email)], from_roster=email in on_roster(directory, ids[0]))
     elif not present[email].allowed(directory):
         taken = t.staff.update().filter_by(token_id=present[email].token_id)
         connection.execute(taken.values(from_roster=False, unlisted=False))
@@ -137,13 +145,16 @@ def _fetch(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[St
     ]
 
 
-def _enter(connection: sa.Connection, ids: Ids, email: str, *, from_roster: bool) -> None:
-    """Give a person a place in the office. Mail that the office already sends to their address becomes theirs."""
-    if not connection.scalar(sa.select(t.people.c.email).filter_by(email=email)):
-        connection.execute(t.people.insert().values(email=email))
-    token_id = tokens.id_of(tokens.create(connection, "member", ids[0], label=email[: tokens.MAX_LABEL]))
-    connection.execute(t.staff.delete().filter_by(email=email).where(t.staff.c.mp_id.in_(ids)))
-    place = {"email": email, "mp_id": ids[0], "token_id": token_id, "from_roster": from_roster, "unlisted": False}
-    connection.execute(t.staff.insert().values(place))
-    theirs = t.subscriptions.c.mp_id.in_(ids), sa.func.lower(t.subscriptions.c.target) == email
-    connection.execute(t.subscriptions.update().where(*theirs).values(owner=token_id))
+def _enter(connection: sa.Connection, places: Sequence[tuple[Ids, str]], *, from_roster: bool) -> None:
+    """Give people places in offices. Mail that an office already sends to their address becomes theirs."""
+    address, office = (sa.bindparam(name, type_=sa.Text) for name in ("address", "office"))
+    unknown = sa.select(address).where(~sa.exists().where(t.people.c.email == address))
+    emails = dict.fromkeys(email for _, email in places)
+    connection.execute(t.people.insert().from_select(["email"], unknown), [{"address": email} for email in emails])
+    made = list(zip(places, tokens.create_unheld(connection, [(ids[0], email) for ids, email in places]), strict=True))
+    under_each_id = [{"office": one, "address": email, "token": token} for (ids, email), token in made for one in ids]
+    connection.execute(t.staff.delete().where(t.staff.c.mp_id == office, t.staff.c.email == address), under_each_id)
+    rows = [{"email": email, "mp_id": ids[0], "token_id": token} for (ids, email), token in made]
+    connection.execute(t.staff.insert().values(from_roster=from_roster, unlisted=False), rows)
+    theirs = t.subscriptions.c.mp_id == office, sa.func.lower(t.subscriptions.c.target) == address
+    connection.execute(t.subscriptions.update().where(*theirs).values(owner=sa.bindparam("token")), under_each_id)

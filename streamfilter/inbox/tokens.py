@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import time
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -75,6 +76,17 @@ def create(
     grant = Grant(id_of(token), role, mp_id, label, time.time(), expires, owner)
     connection.execute(tokens.insert().values(digest=digest(token), **grant._asdict()))
     return token
+
+
+def create_unheld(connection: sa.Connection, holders: Sequence[tuple[str, str]]) -> list[str]:
+    """The ids of new members' tokens whose secrets nobody has, one for each member's id and label."""
+    made, now = [from_seed(secrets.token_hex(30)) for _ in holders], time.time()
+    rows = [
+        Grant(id_of(token), "member", mp_id, label[:MAX_LABEL], now, None)._asdict() | {"digest": digest(token)}
+        for token, (mp_id, label) in zip(made, holders, strict=True)
+    ]
+    connection.execute(tokens.insert(), rows)
+    return list(map(id_of, made))
 
 
 def id_of(token: str) -> str:

@@ -1,10 +1,12 @@
 """A page or an action on one thing does no more work in a large house. Work is counted, never timed."""
 
+import threading
+
 import pytest
 import sqlalchemy as sa
 
 from streamfilter.events import Document, Preferences, RosterEntry
-from streamfilter.inbox import drafts, staff
+from streamfilter.inbox import drafts, invitations, staff
 from streamfilter.members import member_message
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import standing
@@ -33,22 +35,37 @@ def calls_of(monkeypatch, owner, name):
 
 
 def statements(site, work):
-    """How many the work sends to the database in a transaction of its own."""
+    """How many the work sends to the database."""
     sent = []
-    with site.database.writing() as connection:
-        sa.event.listen(connection, "before_cursor_execute", lambda *_: sent.append(1))
-        work(connection)
-    return len(sent)
+
+    def note(*_):
+        sent.append(threading.current_thread())
+
+    sa.event.listen(site.database.engine, "before_cursor_execute", note)
+    work()
+    return sent.count(threading.current_thread())
 
 
 def test_signing_in_asks_about_one_office_although_all_addresses_start_alike(site):
     def sign_in(n):
-        return lambda connection: staff.recognise(connection, site.state.directory, f"office@seat-{n}.example")[0]
+        with site.database.writing() as connection:
+            assert staff.recognise(connection, site.state.directory, f"office@seat-{n}.example")
 
     seat(site, range(2))
-    few = statements(site, sign_in(0))
+    few = statements(site, lambda: sign_in(0))
     seat(site, range(2, 40))
-    assert statements(site, sign_in(1)) == few
+    assert statements(site, lambda: sign_in(1)) == few > 0
+
+
+def test_inviting_many_takes_no_more_statements_than_inviting_two(site):
+    def invite():
+        invited.append(invitations.invite_roster(site.database, site.state.directory))
+
+    invited = []
+    seat(site, range(2))
+    few = statements(site, invite)
+    seat(site, range(2, 40))
+    assert (statements(site, invite), invited) == (few, [2, 38])
 
 
 def test_the_preferences_page_prepares_no_other_offices_rules(site, monkeypatch):
