@@ -83,7 +83,7 @@ class IsolatingRouter:
         router: Router,
         waiting: Callable[[], None],
     ) -> BatchResult:
-        """Route the batch whole. If that fails, route its messages one at a time."""
+        """Route the batch whole. If that fails, route one message at a time up to the faulty one, and so on."""
         run = partial(map_in_child, work, limits=self._limits, waiting=waiting)
         brief = Limits(*(seconds * _WHOLE_BATCH_SHARE for seconds in self._limits))
         self._reasons = {key: self._reasons[key] for key in map(_identity, messages) if key in self._reasons}
@@ -109,7 +109,7 @@ class IsolatingRouter:
                     self._blame(pending.popleft(), failure, result)
                     failures = 0
                 waiting()
-            whole = False
+            whole = not (whole or failures) and len(pending) > 1
         return result
 
     def _blame(self, message: Message, failure: Failure, result: BatchResult) -> None:
