@@ -91,20 +91,19 @@ def _locate(
     """The first token of each best term, and of the window of text whose distinct terms weigh most. -1 for none."""
     places, windows = np.full(best.shape, -1, np.int64), np.full(len(best), -1, np.int64)
     weight, last_seen = np.zeros(stems + 1, np.float32), np.zeros(stems + 1, np.int32)
-    other, clock = np.uint32(stems), 0
+    first, other, clock = np.full(stems + 1, -1, np.int32), np.uint32(stems), 0
     for row in range(len(best)):
         own = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
         for i in own:
             weight[min(np.uint32(columns[i]), other)] = max(weights[i], 0)
         weight[other] = 0
         title, text, end = indptr[2 * documents[row] : 2 * documents[row] + 3]
+        if row == 0 or documents[row] != documents[row - 1]:
+            for i in range(end - 1, title - 1, -1):
+                first[min(np.uint32(terms[np.uint64(i)]), other)] = i
         for place in range(MAX_TERMS):
-            if 0 <= best[row, place] < stems:
-                wanted = best[row, place]
-                for i in range(np.uint64(title), np.uint64(end)):
-                    if terms[i] == wanted:
-                        places[row, place] = i
-                        break
+            if 0 <= best[row, place] < stems and title <= first[best[row, place]] < end:
+                places[row, place] = first[best[row, place]]
         heaviest = before = np.float32(0)
         for start in range(text, end, _PASSAGE_WORDS // 2):  # a window is this half and the one before
             clock += 1

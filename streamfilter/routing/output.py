@@ -25,6 +25,11 @@ def results_of(scored: Scored, version: str, audience: Audience, candidates: Can
     return list(map(Routed, batch.documents, fingerprints(batch.segments), repeat(shared), count()))
 
 
+def _json(fields: dict[str, Any]) -> bytes:
+    """A copy, since orjson leaves kilobytes of spare room in each result, and a batch holds thousands."""
+    return memoryview(orjson.dumps(fields)).tobytes()
+
+
 class _Shared:
     """What the results of one batch have in common: its terms, the model's version and the candidates."""
 
@@ -38,17 +43,18 @@ class _Shared:
         authors = [people[author] for author in self.batch.documents[row].authors if author in people]
         return unreached(self._scored, row, self._audience.owners, authors)
 
-    def scores(self, row: int) -> dict[str, tuple[float, float]]:
+    def scores(self, row: int) -> dict[str, list[float]]:
         """One document's `Routing.scores`."""
-        bounds, ids, pairs = self._scores
-        return dict(zip(ids[bounds[row] : bounds[row + 1]], pairs[bounds[row] : bounds[row + 1]], strict=True))
+        bounds, entries = self._scores
+        return dict(entries[bounds[row] : bounds[row + 1]])
 
     @cached_property
-    def _scores(self) -> tuple[list[int], list[str], list[tuple[float, float]]]:
+    def _scores(self) -> tuple[list[int], list[tuple[str, list[float]]]]:
         candidates = self._candidates
         bounds = np.searchsorted(candidates.documents, np.arange(len(self.batch.documents) + 1)).tolist()
-        pairs = zip((candidates.scores / POINTS).tolist(), (candidates.thresholds / POINTS).tolist(), strict=True)
-        return bounds, list(map(self._audience.ids.__getitem__, candidates.people.tolist())), list(pairs)
+        ids = map(self._audience.ids.__getitem__, candidates.people.tolist())
+        pairs = np.column_stack([candidates.scores, candidates.thresholds]) / POINTS
+        return bounds, list(zip(ids, pairs.tolist(), strict=True))
 
 
 class Routed:
@@ -94,7 +100,7 @@ class Routed:
         for name in _OPTIONAL:
             if fields[name] is None:
                 del fields[name]
-        return orjson.dumps(fields)
+        return _json(fields)
 
     def records(self) -> list[Notification]:
         """The notifications as records."""
@@ -128,4 +134,4 @@ class Routed:
                 "backfill": document.backfill is True,
             },
         }
-        self.notifications[mp_id] = orjson.dumps(event)
+        self.notifications[mp_id] = _json(event)

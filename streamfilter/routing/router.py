@@ -4,6 +4,7 @@ import datetime as dt
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
 from typing import Self
 
@@ -71,7 +72,7 @@ class Router:
 
         A backlog is read here and scored on other threads, since the compiled loops release the GIL.
         """
-        lists = batched(documents, lambda one: len(one.text or ""), _BATCH_CHARACTERS, _BATCH_DOCUMENTS)
+        lists = _batches(iter(documents))
         first = list(islice(lists, 2))
         if len(first) < 2:
             yield from chain.from_iterable(map(self._route, first))
@@ -151,6 +152,12 @@ class Router:
         sources = map(Reason, terms, batch.passages(others.documents, others.tokens)), iter(by_model)
         causes = np.select([learnt, sent.rules < 0, sent.thresholds > 0], [0, 1, 2], 3)
         return _CAUSES[causes].tolist(), map(next, map(sources.__getitem__, learnt.tolist()))
+
+
+def _batches(documents: Iterator[Document]) -> Iterator[list[Document]]:
+    """The first few are smaller, so that all threads soon have work, and a short backlog is shared among them."""
+    cut = partial(batched, documents, lambda one: len(one.text or ""), count=_BATCH_DOCUMENTS)
+    return chain(islice(cut(_BATCH_CHARACTERS // 2), 2 * _THREADS), cut(_BATCH_CHARACTERS))
 
 
 def _document(given: Document | Mapping[str, object], place: str) -> Document:

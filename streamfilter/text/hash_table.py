@@ -8,7 +8,7 @@ MISSING = -1
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 """2**64 divided by the golden ratio. The high half of a key's product with it is well spread (Fibonacci hashing)."""
 _HIGH_HALF = np.uint64(32)
-_FIRST_SLOTS = 1024
+_FIRST_SLOTS, _CACHE_LINE_BYTES = 1024, 64
 _ROOM = 4
 """The fewest slots for each key. A second try costs a wrongly predicted branch."""
 
@@ -47,13 +47,24 @@ def _first_slot(key: np.uint64, mask: np.uint64) -> np.uint64:
 
 @compiled
 def _find(slots: Ints, known: Ints, keys: Ints) -> Ints:
-    found, mask = np.empty(len(keys), np.int32), np.uint64(len(slots) - 1)
+    found, mask = np.empty(len(keys) + 1, np.int32), np.uint64(len(slots) - 1)
+    if len(keys) > len(slots) // _ROOM:
+        found[-1] = _read_through(slots) + _read_through(known.view(np.int32))
     for i in range(len(keys)):
         slot = _first_slot(keys[i], mask)
         while slots[slot] != MISSING and known[np.uint32(slots[slot])] != keys[i]:
             slot = (slot + np.uint64(1)) & mask
         found[i] = slots[slot]
-    return found
+    return found[:-1]
+
+
+@compiled
+def _read_through(table: Ints) -> int:
+    """Bring a table into the processor's cache. Reading it in order is many times faster than at random."""
+    total = 0
+    for i in range(0, len(table), _CACHE_LINE_BYTES // table.itemsize):
+        total += table[i]
+    return total
 
 
 @compiled

@@ -17,9 +17,9 @@ from streamfilter.text.scan import Chunks, expand, offsets_of, scan
 UNKNOWN = -1
 MAX_REMEMBERED = 500_000
 """A closed lexicon forgets its words beyond this many, so a filter's memory stays flat."""
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**23
 """About how much text is scanned at a time. Each loop then runs long enough for another thread to get work done."""
-_STEP_CHUNKS = 2**19
+_STEP_CHUNKS = 2**20
 """How many chunks are looked up and learnt at a time, so that one long text needs little more memory than its words."""
 _SHORT_CHUNK_BYTES = 128
 """A longer chunk is a passage without spaces, and is read in pieces."""

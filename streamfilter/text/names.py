@@ -288,7 +288,7 @@ def _places(forms: Ints, indptr: Ints, codes: Ints, anchors: Ints, size: int) ->
 
     `anchors` holds, in order, `first * size + second` for each pair of codes that opens a name.
     """
-    places, count = np.empty((np.minimum(np.diff(indptr), _MOST_PLACES).sum(), 3), np.int64), 0
+    places, count = np.empty((min(len(forms), len(indptr) * _MOST_PLACES), 3), np.int64), 0
     for segment in range(len(indptr) - 1):
         start, end, most = indptr[segment], indptr[segment + 1], count + _MOST_PLACES
         for i in range(start, end):

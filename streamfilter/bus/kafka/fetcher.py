@@ -15,7 +15,7 @@ from streamfilter.bus.kafka.decoding import ChecksumError, committed_messages
 from streamfilter.bus.messages import BATCH_BYTES, BATCH_MESSAGES
 
 log = logging.getLogger(__name__)
-_FETCH_BYTES = 4 * 2**20  # a larger message still comes, alone
+_FETCH_BYTES = BATCH_BYTES  # a larger message still comes, alone
 _PARTITION_BYTES = 2 * 2**20
 _WAIT_MS = 500
 _BACKOFF_SECONDS = 0.2

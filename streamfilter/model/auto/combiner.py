@@ -142,7 +142,8 @@ def network(inputs: Floats, layers: tuple[Floats, ...]) -> Floats:
                     flat[i] = max(flat[i], np.float32(0))
             _layer(source[: len(weights) - 1], weights, target[: weights.shape[1]])
             source, target = target, source
-        results[start : start + size] = source[0, :size]
+        for j in range(size):
+            results[start + j] = source[0, j]
     return results
 
 

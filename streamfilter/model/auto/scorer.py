@@ -64,7 +64,6 @@ class AutoScorer:
             (documents.astype(np.int64), members.astype(np.int64)),
             (tokens.terms, tokens.indptr, words.idf, words.weights.values, words.weights.scales),
             (phrases, self._title_columns, titles.weights.values, titles.weights.scales),
-            len(batch.vocabulary),
         )
         return csr_array(rows, shape=(len(documents), len(batch.vocabulary)))
 
@@ -105,13 +104,15 @@ def _evidence(
     pairs: tuple[Ints, Ints],
     text: tuple[Ints, Ints, Floats, Ints, Floats],
     title: tuple[Rows, Ints, Ints, Floats],
-    columns: int,
 ) -> tuple[Floats, Ints, Ints]:
     """The parts of a CSR matrix. A document's distinct words are weighed once, for all its pairs in a row."""
     (documents, members), (terms, bounds, idf, values, scales) = pairs, text
     phrases, phrase_columns, title_values, title_scales = title
-    sizes = np.minimum(bounds[2 * documents + 2] - bounds[2 * documents], columns) + np.diff(phrases.indptr)[documents]
-    data, indices = np.empty(sizes.sum() + 1, np.float32), np.empty(sizes.sum() + 1, np.int32)
+    room = 0
+    for document in documents:
+        room += min(bounds[2 * document + 2] - bounds[2 * document], len(idf))
+        room += phrases.indptr[document + 1] - phrases.indptr[document]
+    data, indices = np.empty(room, np.float32), np.empty(room, np.int32)
     indptr, counts = np.zeros(len(documents) + 1, np.int32), np.zeros(len(idf) + 1, np.int32)
     distinct, amounts = np.empty(len(idf) + 1, np.uint32), np.empty((2, len(idf)), np.float32)
     unknown, places, own = np.uint32(len(idf)), np.zeros(len(idf), np.int32), np.empty((2, len(idf)), np.int8)

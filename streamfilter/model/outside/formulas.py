@@ -1,6 +1,7 @@
 """Tells chamber business from outside documents by the set phrases that open the parliament's titles and speeches."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from streamfilter.model.auto.signals.activity import tag_set_keys
 from streamfilter.model.auto.spans import DocumentSpans, gather, lengths
 from streamfilter.model.kinds import stored
 from streamfilter.text.counting import count, pair_keys
+from streamfilter.text.hash_table import HashTable
 
 OPENING_WORDS = 6
 """How far into a title a formula may stand, since a reference number often comes first."""
@@ -59,11 +61,13 @@ class ChamberFormulas:
 
     def _abound(self, terms: Ints, bounds: Ints) -> Bools:
         """For each run of terms, whether the formulas of speeches are so many in it that it must be one."""
-        keys = pair_keys(terms, bounds)
-        found = np.where(_among(self.of_speeches, keys), np.searchsorted(self.of_speeches, keys), -1)
-        counts = count(found.astype(np.int32), bounds, len(self.of_speeches))
+        counts = count(self._of_speeches.find(pair_keys(terms, bounds)), bounds, len(self.of_speeches))
         dense = counts.sum(axis=1) * _WORDS_A_FORMULA >= np.diff(bounds)
         return np.asarray(dense & (np.diff(counts.indptr) >= _FEWEST_WITHIN))
+
+    @cached_property
+    def _of_speeches(self) -> HashTable:
+        return HashTable(self.of_speeches)
 
 
 def opening_pairs(terms: Ints, spans: Ints, words: int) -> tuple[Ints, Ints]:

@@ -25,6 +25,8 @@ _LEAST_LIFT, _LEAST_LEAD = 1.1, 4
 """A member must stand out to fill a seat: by so many times an even chance, or so many times the median member's."""
 _FAINTEST_SPEAKER = 0.12
 """Chamber business with no author that would reach nobody goes to its likeliest speaker, from this chance up."""
+_NEARLY_ALL = 0.9
+"""To copy this share of a batch out of it takes longer than to score the rest in vain."""
 _LEAST_DOUBT = 5e-4
 """Scores are published to four places, so a threshold keeps this far from 0, from 1 and from a score that it bars."""
 
@@ -52,7 +54,9 @@ class OutsideScorer:
         thresholds, open_to = np.ones_like(scores), np.tile(sitting, (len(policy), 1))
         for row, authors in batch.authors:
             open_to[row, [columns[author] for author in authors if author in columns]] = False
-        if len(rows := np.flatnonzero(policy & ~outside)):
+        if len(rows := np.flatnonzero(policy & ~outside)) > _NEARLY_ALL * len(policy):
+            scores[rows], thresholds[rows] = (part[rows] for part in debate(batch))
+        elif len(rows):
             scores[rows], thresholds[rows] = debate(batch.take(rows))
         if len(rows := np.flatnonzero(policy & ~chamber & ~outside)) and len(columns) > MOST_REACHED:
             thresholds[rows] = np.maximum(
