@@ -72,14 +72,14 @@ class Router:
 
         A backlog is read here and scored on other threads, since the compiled loops release the GIL.
         """
-        lists = _batches(iter(documents))
-        first = list(islice(lists, 2))
-        if len(first) < 2:
-            yield from chain.from_iterable(map(self._route, first))
+        remaining = iter(documents)
+        first, following = next(_batches(remaining), []), list(islice(remaining, 1))
+        if not following:
+            yield from self._route(first) if first else ()
             return
         with ThreadPoolExecutor(_THREADS) as pool:
-            pending = deque(pool.submit(self._route, first.pop(0)) for _ in range(2))
-            for batch in lists:
+            pending = deque([pool.submit(self._route, first)])
+            for batch in _batches(chain(following, remaining)):
                 pending.append(pool.submit(self._route, batch))
                 if len(pending) > _THREADS:
                     yield from pending.popleft().result()

@@ -1,7 +1,7 @@
 """Turns texts into sequences of term ids. Each distinct word is analysed once, and then cached."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise, repeat
 from threading import Lock
@@ -72,12 +72,15 @@ class Lexicon:
     def read(self, texts: Sequence[bytes], languages: Sequence[int], *, chunks: bool = False) -> Tokens:
         """Read UTF-8 texts, each in the language with that index."""
         salts, offsets = np.array(languages, np.int64), offsets_of(texts)
+        spans = _blocks(offsets)
+        scans: Iterator[Chunks] = (scan(texts[span], salts[span]) for span in spans)
+        scans = chain([next(scans)], scans)  # nearly always the only one, which then keeps no other thread waiting
         with self._lock:
             if self._closed and len(self._spellings) + self._chunks.size > 2 * MAX_REMEMBERED:
                 self._forget()
             blocks = [
-                self._read_block(texts[block], salts[block], int(offsets[block.start]) if chunks else None)
-                for block in _blocks(offsets)
+                self._read_block(block, salts[span], int(offsets[span.start]) if chunks else None)
+                for span, block in zip(spans, scans, strict=True)
             ]
             spellings, numbering = self._spellings, self._chunks
         joined = blocks[0] if len(blocks) == 1 else tuple(map(np.concatenate, zip(*blocks, strict=True)))
@@ -106,9 +109,8 @@ class Lexicon:
         self._form_terms = array("i")
         self._spellings: list[str] = []
 
-    def _read_block(self, texts: Sequence[bytes], salts: Ints, offset: int | None) -> tuple[Ints, ...]:
+    def _read_block(self, chunks: Chunks, salts: Ints, offset: int | None) -> tuple[Ints, ...]:
         """The block's `Words`. Given its offset, also its chunks' ids, edges and counts."""
-        chunks = scan(texts, salts)
         found = np.empty(len(chunks.hashes), np.int32)
         for first in range(0, len(found), _STEP_CHUNKS):
             step = slice(first, first + _STEP_CHUNKS)

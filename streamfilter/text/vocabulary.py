@@ -124,12 +124,14 @@ class Batch:
 
     @cached_property
     def tags(self) -> Sparse:
-        """How often each document has each tag, shaped (documents, tags)."""
+        """How often each document has each tag, shaped (documents, tags). A row's indices are sorted."""
         ids = self.vocabulary.tag_ids
         tags = [document.tags for document in self.documents]
         found = list(map(ids.get, map(tag_key, chain.from_iterable(tags)), repeat(-1)))
         indptr = np.cumsum([0, *map(len, tags)])
-        return count(np.array(found, np.int32), indptr, len(ids))
+        counts = count(np.array(found, np.int32), indptr, len(ids))
+        counts.sort_indices()
+        return counts
 
     @cached_property
     def authors(self) -> list[tuple[int, tuple[str, ...]]]:

@@ -1,6 +1,8 @@
 import datetime as dt
 import hashlib
+import tracemalloc
 from dataclasses import dataclass, replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -316,3 +318,22 @@ def test_routings_foretell_any_volume_and_no_office_affects_another(documents, o
         assert among_all.notifications.get(own.mp_id) == alone.notifications.get(own.mp_id)
         pair = Routing.parse(among_all.routing).scores.get(own.mp_id)
         assert bool(pair and reaches(*pair, volume)) == (own.mp_id in after.notifications)
+
+
+@given(st.lists(st.sampled_from(["Ferries", "Libraries and harbours", "Nothing"]), max_size=25), st.integers(1, 4))
+def test_a_backlog_comes_out_in_order_and_as_its_documents_would_alone(texts, size):
+    documents, one = [Document(id=str(number), text=text) for number, text in enumerate(texts)], router()
+    alone = [routed for document in documents for routed in one.route([document])]
+    with mock.patch("streamfilter.routing.router._BATCH_DOCUMENTS", size):
+        together = list(one.stream(iter(documents)))
+    assert [(r.notifications, r.routing) for r in together] == [(r.notifications, r.routing) for r in alone]
+
+
+def test_results_hold_little_more_memory_than_their_bytes():
+    documents, one = [Document(id=str(number), title="Ferries and harbours") for number in range(200)], router()
+    one.route(documents)
+    tracemalloc.start()
+    kept = [value for routed in one.route(documents) for value in (routed.routing, *routed.notifications.values())]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 3 * sum(map(len, kept))

@@ -26,7 +26,7 @@ class DocumentSpans(NamedTuple):
     @classmethod
     def of(cls, batch: Batch, columns: Mapping[str, int]) -> Self:
         """From a batch and the members' columns."""
-        segments, tags = spans(batch.tokens.indptr), batch.tags.sorted_indices()
+        segments, tags = spans(batch.tokens.indptr), batch.tags
         authors = np.full(len(batch.documents), NOBODY, np.int64)
         for row, named in batch.authors if columns else ():
             authors[row] = next((columns[author] for author in named if author in columns), NOBODY)
