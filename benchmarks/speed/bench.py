@@ -20,6 +20,8 @@ from trainer.corpus import Corpus
 from trainer.evaluation.protocols import document
 
 OURS = (sys.executable, "-m", "streamfilter")
+ONE_CORE = ("taskset", "--cpu-list", str(max(os.sched_getaffinity(0))))
+"""Goes before a command."""
 BASELINE = (sys.executable, "-m", "benchmarks.speed.baseline")
 
 
@@ -39,10 +41,6 @@ def timed(*command) -> Cost:
     return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
 
 
-def report(work: str, ours: str, peer: str = "", ratio: str = "") -> None:
-    print(f"| {work} | {ours} | {peer} | {ratio} |", flush=True)
-
-
 @dataclass
 class Bench:
     """What is already in `folder` is used again."""
@@ -54,8 +52,8 @@ class Bench:
     def andalusia(self) -> Path:
         return self.data / "andalusia.jsonl.gz"
 
-    def train_ours(self, corpus: Path, name: str, language: str = "es") -> Cost:
-        return timed(*OURS, "train", corpus, "--models", self.folder / name, "--language", language)
+    def train_ours(self, corpus: Path, name: str, language: str = "es", cores=()) -> Cost:
+        return timed(*cores, *OURS, "train", corpus, "--models", self.folder / name, "--language", language)
 
     def train_baseline(self) -> Cost:
         return timed(*BASELINE, "train", self.andalusia, self.folder / "baseline.pickle", "spanish", STOP_WORDS["es"])

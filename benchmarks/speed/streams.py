@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +15,8 @@ import orjson
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from benchmarks.speed.bench import BASELINE, OURS, Bench, report
+from benchmarks.speed.bench import BASELINE, ONE_CORE, OURS, Bench
+from benchmarks.speed.table import Measured
 from streamfilter.bus import open_bus
 from streamfilter.settings import Settings
 from tests.broker.cluster import Cluster
@@ -48,11 +50,11 @@ class Run:
         for deletion in admin.delete_topics(list(self.topics.fixed())).values():
             deletion.result()
 
-    def start(self, contender: str, models: Path | None = None) -> int:
+    def start(self, contender: str, models: Path | None = None, cores=()) -> int:
         """Returns the process id."""
         if contender == "ours":
             flags = "--kafka", self.brokers, "--instance", len(self._processes), "--data-dir", self.bench.folder
-            command = *OURS, "filter", *flags, "--models", models or self.bench.models
+            command = *cores, *OURS, "filter", *flags, "--models", models or self.bench.models
         else:
             python = _quix_python(self.bench.folder) if contender == "quix" else BASELINE[0]
             command = python, *BASELINE[1:], contender, self.bench.baseline_model, self.brokers, self.prefix
@@ -97,24 +99,19 @@ def _quix_python(folder: Path) -> Path:
     return python
 
 
-def _process(pid: int) -> tuple[float, float, float]:
-    """CPU seconds, and present and peak megabytes."""
-    stat = Path(f"/proc/{pid}/stat").read_text().split()
+def _megabytes(pid: int) -> list[float]:
+    """Resident now, and at most."""
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return (int(stat[13]) + int(stat[14])) / 100, *(int(status[name].split()[0]) / 1024 for name in ("VmRSS", "VmHWM"))
+    return [int(status[name].split()[0]) / 1024 for name in ("VmRSS", "VmHWM")]
 
 
-def _rate(bench: Bench, brokers: str, contender: str, view: str, count: int, filters: int = 1) -> tuple[float, float]:
-    """Documents a second after the first tenth of a backlog, and the contender's CPU microseconds for each."""
+def _rate(bench: Bench, brokers: str, contender: str, view: str, count: int, cores=()) -> float:
+    """Documents a second after the first tenth of a backlog."""
     with Run(bench, brokers) as run:
         run.publish(bench.documents(view, count))
-        pids = [run.start(contender) for _ in range(filters)]
+        run.start(contender, cores=cores)
         started, before = run.wait_for(count // 10)
-        cpu = sum(_process(pid)[0] for pid in pids)
-        ended, _ = run.wait_for(count)
-        return (count - before) / (ended - started), (sum(_process(pid)[0] for pid in pids) - cpu) / (
-            count - before
-        ) * 1e6
+        return (count - before) / (run.wait_for(count)[0] - started)
 
 
 def _latency(bench: Bench, brokers: str, contender: str, seconds: int = 20) -> np.ndarray:
@@ -146,48 +143,38 @@ def _broker(bench: Bench):
         )
 
 
-def throughput(bench: Bench) -> None:
+def throughput(bench: Bench) -> Iterator[Measured]:
     with _broker(bench) as brokers:
-        for view, count, slow in ("transcript", 40_000, 10_000), ("title", 200_000, 30_000):
-            ours, cpu = _rate(bench, brokers, "ours", view, count)
-            for peer, name in {"kafka": "baseline", "quix": "Quix Streams"}.items():
-                theirs, _ = _rate(bench, brokers, peer, view, count if (view, peer) == ("title", "kafka") else slow)
-                report(
-                    f"Kafka to Kafka, {view}s",
-                    f"{ours:,.0f} a second",
-                    f"{name}: {theirs:,.0f}",
-                    f"{ours / theirs:.1f}x",
-                )
-            if view == "transcript":
-                two, both = _rate(bench, brokers, "ours", view, count, filters=2)
-                cells = (
-                    f"{two:,.0f} a second, {both:.0f} µs of CPU each",
-                    f"one filter: {cpu:.0f} µs",
-                    f"{two / ours:.1f}x",
-                )
-                report("Two filters, transcripts", *cells)
+        _rate(bench, brokers, "kafka", "title", 50_000)  # the broker is slow until Java has compiled it
+        for view, count, fewer in ("transcript", 40_000, 10_000), ("title", 200_000, 30_000):
+            ours = [_rate(bench, brokers, "ours", view, count, cores) for cores in ((), ONE_CORE)]
+            baseline = _rate(bench, brokers, "kafka", view, count if view == "title" else fewer)
+            yield Measured(f"Kafka to Kafka, {view}s a second", "{:,.0f}", *ours, baseline)
+            quix = _rate(bench, brokers, "quix", view, fewer)
+            yield Measured("The same against Quix Streams", "{:,.0f}", *ours, quix)
 
 
-def latency(bench: Bench) -> None:
+def latency(bench: Bench) -> Iterator[Measured]:
     with _broker(bench) as brokers:
+        _latency(bench, brokers, "kafka", seconds=10)  # the broker is slow until Java has compiled it
         ours, peer = (_latency(bench, brokers, contender) for contender in ("ours", "kafka"))
-    cells = ("{:.0f} ms, p99 {:.0f} ms".format(*delays) for delays in (ours, peer))
-    report("Latency at 50 documents a second", *cells, f"{ours[1] / peer[1]:.2f} of its p99")
+    for name, own, theirs in zip(("median", "p99"), ours, peer, strict=True):
+        yield Measured(f"Latency at 50 transcripts a second, {name}", "{:.0f} ms", own, None, theirs, inverse=True)
 
 
-def memory(bench: Bench) -> None:
+def memory(bench: Bench) -> Iterator[Measured]:
     """Andalusia's members, each split in five, are about as many as the largest parliaments have."""
     from streamfilter.model.store import ModelStore
 
     if not (models := bench.folder / "large").exists():
         bench.train_ours(bench.enlarged(bench.andalusia, seats=5), "large")
-    store, sizes = ModelStore(str(models)), []
+    store = ModelStore(str(models))
     with _broker(bench) as brokers, Run(bench, brokers) as run:
         pid = run.start("ours", models)
         for round_ in range(1, 5):
             run.publish(bench.documents("transcript", 10_000))
             store.publish(model := store.load())
             run.wait_for(round_ * 10_000)
-            sizes.append(f"{_process(pid)[1]:.0f}")
-        work = f"A filter with {len(model.members)} members, after each 10,000 transcripts and a model swap"
-        report(work, f"{', '.join(sizes)} MB; peak {_process(pid)[2]:.0f} MB")
+            work = f"A filter with {len(model.members)} members, after {round_}0,000 transcripts and swap {round_}"
+            yield Measured(work, "{:.0f} MB", _megabytes(pid)[0])
+        yield Measured("At most", "{:.0f} MB", _megabytes(pid)[1])
