@@ -16,6 +16,7 @@ from streamfilter.filter.batch import probe, route_batch
 from streamfilter.filter.early import EarlyWorker, SentEarly
 from streamfilter.filter.isolation import IsolatingRouter
 from streamfilter.filter.metrics import FilterMetrics
+from streamfilter.filter.swap import SwapPacing
 from streamfilter.members import Directory
 from streamfilter.model.model import Model
 from streamfilter.model.store import ModelStore
@@ -36,20 +37,20 @@ _NO_PLACE = "for the brokers to give this filter its place in the group"
 
 
 def filter_documents(
-    worker: Worker, router: Callable[[], Router], isolating: IsolatingRouter, service: Service, metrics: FilterMetrics
+    worker: Worker,
+    router: Callable[[], Router],
+    isolating: IsolatingRouter,
+    service: Service,
+    metrics: FilterMetrics,
+    pacing: SwapPacing,
 ) -> None:
     """Poll, route, commit, until told to stop.
 
     A document that cannot be parsed or routed gets a dead letter. Any other fault ends the loop with the batch
     uncommitted, so it comes again.
     """
-    while not service.stopping.is_set():
-        if worker.connected():
-            service.ready()
-        else:
-            service.waiting(_NO_PLACE)
-        messages = worker.poll(POLL_SECONDS)
-        current = router()
+
+    def take(messages: list[Message], current: Router) -> None:
         if messages and (result := isolating.route(current, messages, worker)):
             if worker.commit(result.outputs):
                 service.beat()
@@ -57,6 +58,14 @@ def filter_documents(
                 _log_refused(result.refused)
             else:
                 metrics.unconfirmed.inc()
+
+    while not service.stopping.is_set():
+        if worker.connected():
+            service.ready()
+        else:
+            service.waiting(_NO_PLACE)
+        with pacing.batch() as share:
+            take(worker.poll(POLL_SECONDS, share), router())
         if metrics.caught_up(worker):
             service.beat()
 
@@ -64,7 +73,8 @@ def filter_documents(
 def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = dt.date.today) -> None:
     """Run one filter until `service.stopping`. It joins the group once it has a model and all preferences."""
     store = ModelStore(settings.models_location)
-    watcher = ModelWatcher(store, prepare=_prepare)
+    pacing = SwapPacing()
+    watcher = ModelWatcher(store, prepare=_prepare, loading=pacing.loading)
     service.health_checks.append(watcher.why_lost)
     metrics = FilterMetrics(service.registry, watcher)
     with (
@@ -94,7 +104,7 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
                 bus, service, settings.stall_seconds, SentEarly.read(bus, service).outputs, withdrawn
             )
             log.info("filtering %s", bus.topics.documents, extra={"instance": instance})
-            filter_documents(worker, router, isolating, service, metrics)
+            filter_documents(worker, router, isolating, service, metrics, pacing)
 
 
 class _CurrentRouter:

@@ -1,11 +1,14 @@
 import gc
+import threading
 import weakref
 
 from streamfilter.demo import parliament
 from streamfilter.events import Preferences
+from streamfilter.filter.swap import SwapPacing
 from streamfilter.members import Directory
 from streamfilter.model.store import ModelStore
 from streamfilter.routing import Router
+from tests.filter.harness import until
 
 
 def test_a_replaced_model_is_freed_at_once(small_model, tmp_path):
@@ -24,3 +27,25 @@ def test_a_replaced_model_is_freed_at_once(small_model, tmp_path):
         assert [part() is None for part in parts] == [True] * 4
     finally:
         gc.enable()
+
+
+def test_a_load_begins_after_the_full_batch_under_way_and_small_batches_go_on_during_it(monkeypatch):
+    monkeypatch.setattr("streamfilter.filter.swap._LONGEST_WAIT_SECONDS", 600)
+    pacing, begun, done = SwapPacing(), threading.Event(), threading.Event()
+
+    def load():
+        with pacing.loading():
+            begun.set()
+            done.wait(600)
+
+    with pacing.batch() as share:
+        (loader := threading.Thread(target=load, daemon=True)).start()
+        assert share == 1
+        assert not begun.wait(0.1)
+    until(begun.is_set)
+    with pacing.batch() as share:
+        assert share < 1
+    done.set()
+    loader.join()
+    with pacing.batch() as share:
+        assert share == 1

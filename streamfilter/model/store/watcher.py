@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Self
 
 import numpy as np
@@ -41,17 +41,25 @@ def warm_up(model: Model) -> None:
 class ModelWatcher:
     """Holds a store's current model. As a context manager it polls on a thread; without that, call `refresh`.
 
-    `prepare` runs on each new model before it is handed over; a model for which it raises is not used.
+    `prepare` runs on each new model before it is handed over; a model for which it raises is not used. Loading and
+    preparing happen within `loading`.
     """
 
-    def __init__(self, store: ModelStore, *, interval: float = 1.0, prepare: Callable[[Model], object] = warm_up):
+    def __init__(
+        self,
+        store: ModelStore,
+        *,
+        interval: float = 1.0,
+        prepare: Callable[[Model], object] = warm_up,
+        loading: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ):
         self._model: Model | None = None
         self._had_model = False
         self.error: str | None = None
         """Why `model` is not the store's current one, if it is not."""
         self.failures = 0
         """How many distinct faults were met."""
-        self._store, self._interval, self._prepare = store, interval, prepare
+        self._store, self._interval, self._prepare, self._loading = store, interval, prepare, loading
         self._failed: str | None = None
         self._retry_at = 0.0
         self._empty_since: float | None = None
@@ -111,9 +119,10 @@ class ModelWatcher:
             self.refresh()
 
     def _take(self, version: str) -> None:
-        model = self._store.load(version)
-        self._prepare(model)
-        self._model, self._had_model = model, True
+        with self._loading():
+            model = self._store.load(version)
+            self._prepare(model)
+            self._model, self._had_model = model, True
         self._loaded.set()
         _log.info("using model %s, for %d members", version, len(model.members))
 
