@@ -57,8 +57,9 @@ class DocumentIndex:
         def follow() -> None:
             while not done.wait(_FOLLOW_SECONDS):
                 with suppress(BusError):  # whoever publishes next reports it
-                    while backfill.waiting(self._bus) and not done.wait(1):
+                    while not done.is_set() and backfill.waiting(self._bus):
                         self.catch_up()
+                        done.wait(1)
 
         (thread := threading.Thread(target=follow, name="document-index", daemon=True)).start()
         try:

@@ -159,6 +159,14 @@ def test_dead_letters_are_listed_shown_and_replayed_once_if_they_can_now_be_read
 
 
 @embedded_only
+def test_a_backfills_dead_letter_is_replayed_as_a_backfill(bus, bus_settings):
+    bus.publish([Outgoing(bus.topics.backfill, None, FISH.dump())])
+    bus.publish([dead_letter(bus.topics, message, "refused") for message in read(bus, bus.topics.backfill)])
+    assert "Replayed 1 of 1" in command(bus_settings, "dead-letters", "replay").stdout
+    assert (len(read(bus, bus.topics.backfill)), read(bus, bus.topics.documents)) == (2, [])
+
+
+@embedded_only
 def test_a_dead_letter_outlives_its_source(bus, bus_settings):
     gone = Message(bus.topics.documents, 0, 77, None, b"\xff", 0)
     bus.publish([dead_letter(bus.topics, gone, "refused")])
