@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import hstack, vstack
 
 from streamfilter.arrays import Bools, Floats, Ints, Sparse, compiled
 from streamfilter.model.auto.signals import Signal, feature_names, features
@@ -81,6 +81,8 @@ class InterestModel:
             Rows(words.data, words.indices, words.indptr),
             Rows(weights.data, weights.indices, weights.indptr),
             members.astype(np.int64),
+            np.argsort(members),
+            len(self.idf),
         )
         return words
 
@@ -96,12 +98,14 @@ class InterestModel:
     @cached_property
     def term_weights(self) -> Sparse:
         """How much each stem speaks for each member, shaped (members, stems)."""
-        total = csr_array((len(self.offsets), len(self.idf)), dtype=np.float32)
+        owners, stems = [], []
         for signal in self.signals:
             if isinstance(signal, Profiles | ConstituencyNames):
-                total += signal.by_stem(len(self.idf)) * self.weights[:, self.names.index(signal.names[0])].mean()
-        total = csr_array(total.maximum(0), dtype=np.float32)
-        total.sum_duplicates()  # sorted, so that a weight is found by bisection
+                left, right = signal.by_stem(len(self.idf))
+                owners.append(left * self.weights[:, self.names.index(signal.names[0])].mean())
+                stems.append(right)
+        total = (hstack(owners, format="csr") @ vstack(stems, format="csr")).astype(np.float32, copy=False)
+        np.maximum(total.data, 0, out=total.data)
         return total
 
     def _chances(self, documents: DocumentSpans) -> Floats:
@@ -112,14 +116,17 @@ class InterestModel:
 
 
 @compiled
-def _multiply(words: Rows, weights: Rows, members: Ints) -> None:
-    """Multiply each row of `words` in place by its member's row of `weights`, which scipy would scan whole."""
-    for row, member in enumerate(members):
-        start = weights.indptr[member]
-        stems = weights.indices[start : weights.indptr[member + 1]]
-        for i in range(words.indptr[row], words.indptr[row + 1]):
-            at = np.searchsorted(stems, words.indices[i])
-            words.data[i] *= weights.data[start + at] if at < len(stems) and stems[at] == words.indices[i] else 0
+def _multiply(words: Rows, weights: Rows, members: Ints, by_member: Ints, stems: int) -> None:
+    """Multiply each row of `words` in place by its member's row of `weights`, which is spread out once."""
+    spread, owners, member = np.zeros(stems, np.float32), np.full(stems, -1, np.int32), -1
+    for row in by_member:
+        if members[row] != member:
+            member = members[row]
+            for i in range(np.uint64(weights.indptr[member]), np.uint64(weights.indptr[member + 1])):
+                spread[np.uint32(weights.indices[i])], owners[np.uint32(weights.indices[i])] = weights.data[i], member
+        for i in range(np.uint64(words.indptr[row]), np.uint64(words.indptr[row + 1])):
+            stem = np.uint32(words.indices[i])
+            words.data[i] *= spread[stem] * np.float32(owners[stem] == member)
 
 
 def rows_of(documents: DocumentSpans, idf: Floats) -> Rows:

@@ -56,11 +56,10 @@ class Profiles:
         used = np.unique(owners.indices)
         return replace(self, profiles=self.profiles[:, used], owners=owners[:, used])
 
-    def by_stem(self, stems: int) -> Sparse:
-        """Roughly what each stem adds to the feature, shaped (members, stems)."""
-        if self.neighbours:
-            return csr_array((self.owners.shape[0], stems), dtype=np.float32)
-        return self.owners @ self.profiles.T
+    def by_stem(self, stems: int) -> tuple[Sparse, Sparse]:
+        """Two matrices whose product is roughly what each stem adds to the feature, shaped (members, stems)."""
+        kept = slice(0 if self.neighbours else None)
+        return self.owners[:, kept], self.profiles.T.tocsr()[kept]
 
 
 @stored("constituency-names")
@@ -92,11 +91,11 @@ class ConstituencyNames:
         used = np.flatnonzero(np.diff(weights.indptr))
         return replace(self, keys=self.keys[used], weights=weights[used])
 
-    def by_stem(self, stems: int) -> Sparse:
-        """Roughly what each stem adds to the feature, shaped (members, stems)."""
+    def by_stem(self, stems: int) -> tuple[Sparse, Sparse]:
+        """As `Profiles.by_stem`."""
         words = np.flatnonzero(is_word(self.keys))
         places = csr_array((np.ones(len(words), np.float32), (words, self.keys[words])), (len(self.keys), stems))
-        return self.weights.T @ places * _PLACE_SLOPE
+        return self.weights.T.tocsr() * _PLACE_SLOPE, places
 
     @cached_property
     def _table(self) -> HashTable:
