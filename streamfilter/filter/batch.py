@@ -40,8 +40,8 @@ class BatchResult:
 
 def notifications_of(topics: Topics, routed: Routed) -> list[Outgoing]:
     """A document's notifications, for each topic that takes them. An office's own topic gets no backfill."""
-    if routed.document.backfill:
-        return [Outgoing(topics.notifications, *pair) for pair in routed.notifications.items()]
+    if routed.document.backfill or topics.member_template is None:
+        return [Outgoing(topics.notifications, mp_id, value) for mp_id, value in routed.notifications.items()]
     return [
         Outgoing(topic, mp_id, notification)
         for mp_id, notification in routed.notifications.items()

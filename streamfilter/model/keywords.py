@@ -51,13 +51,17 @@ class Keywords:
     def phrases_at(self, batch: Batch, places: Ints) -> Iterator[tuple[int, str]]:
         """For the tokens at `places` that stand in their usual phrase: their index there, and the phrase as written."""
         tokens, indices = batch.tokens, np.flatnonzero(places >= 0)
-        at = places[indices]
+        at, which = np.unique(places[indices], return_inverse=True)  # a document's members share many of its words
         before, after = self.joins(batch, at)
         segments, first, last = np.searchsorted(tokens.indptr, at, side="right") - 1, at - before, at + after
-        found = np.column_stack([indices, segments, tokens.starts[first], tokens.starts[last], tokens.forms[last]])
-        for index, segment, start, end, form in found[first < last].tolist():
+        joined = np.flatnonzero(tokens.starts[first] < tokens.starts[last])
+        columns = np.arange(len(at)), segments, tokens.starts[first], tokens.starts[last], tokens.forms[last]
+        phrases = np.full(len(at), "", object)
+        for row, segment, start, end, form in zip(*(column[joined].tolist() for column in columns), strict=True):
             ending = tokens.spellings[form]
             stop = min(end + len(ending.encode()), start + _PHRASE_BYTES)
-            phrase = batch.segments[segment][start:stop].decode(errors="ignore")
-            if start < end and phrase.endswith(ending) and _PHRASE.fullmatch(phrase):
-                yield index, phrase
+            phrase = batch.segments[segment][start:stop].decode("utf-8", "ignore")
+            if phrase.endswith(ending) and _PHRASE.fullmatch(phrase):
+                phrases[row] = phrase
+        found = np.flatnonzero(phrases.astype(bool)[which])
+        return zip(indices[found].tolist(), phrases[which[found]].tolist(), strict=True)
