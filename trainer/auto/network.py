@@ -30,18 +30,23 @@ def fit_network(inputs: Floats, offsets: Floats, targets: Bools) -> tuple[Floats
     weights = [random.normal(0, rows**-0.5, (NETWORKS, rows, columns)).astype(np.float32) for rows, columns in shapes]
     biases = [np.zeros((NETWORKS, 1, columns), np.float32) for _, columns in shapes]
     weights[-1] *= 0.1  # start with almost no correction
-    moments = [(np.zeros_like(parameter), np.zeros_like(parameter)) for parameter in (*weights, *biases)]
+    # They become views of one array, so that each step of the optimiser is a few operations in all.
+    parts, decaying = [*weights, *biases], sum(matrix.size for matrix in weights)
+    parameters = np.concatenate(parts, axis=None)
+    pieces = np.split(parameters, np.cumsum([part.size for part in parts[:-1]]))
+    parts = [piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)]
+    weights, biases = parts[: len(shapes)], parts[len(shapes) :]
+    first, second = np.zeros_like(parameters), np.zeros_like(parameters)
     steps = min(_MOST_STEPS, _MOST_EPOCHS * len(inputs) // _BATCH)
     for step in range(1, steps + 1):
         batch = random.integers(len(inputs), size=(NETWORKS, _BATCH))
         gradients = _gradients(weights, biases, scaled.take(batch, axis=0), offsets[batch], targets[batch])
         rate = _RATE * min(step / _WARM_UP_STEPS, 1 - step / steps)
-        for parameter, gradient, (first, second) in zip((*weights, *biases), gradients, moments, strict=True):
-            first += (1 - _MOMENTUM) * (gradient - first)
-            second += (1 - _SQUARE_MOMENTUM) * (gradient * gradient - second)
-            parameter -= rate * first / (np.sqrt(second / (1 - _SQUARE_MOMENTUM**step)) + 1e-8)
-        for matrix in weights:
-            matrix *= 1 - rate * _DECAY
+        gradient = np.concatenate(gradients, axis=None)
+        first += (1 - _MOMENTUM) * (gradient - first)
+        second += (1 - _SQUARE_MOMENTUM) * (gradient * gradient - second)
+        parameters -= rate * first / (np.sqrt(second / (1 - _SQUARE_MOMENTUM**step)) + 1e-8)
+        parameters[:decaying] *= 1 - rate * _DECAY
     entry = np.hstack(list(weights[0])) / spread[:, None]
     layers = [
         (entry, biases[0].reshape(-1) - mean @ entry),
@@ -57,12 +62,16 @@ def _gradients(
     """Of the log loss: for the weights, then for the biases."""
     layers = [inputs]
     for matrix, bias in zip(weights[:-1], biases, strict=False):
-        layers.append(np.maximum(layers[-1] @ matrix + bias, 0))
+        layers.append(layer := layers[-1] @ matrix)
+        layer += bias
+        np.maximum(layer, np.zeros_like(layer), out=layer)  # several times as fast as against a scalar
     error = (expit(layers[-1] @ weights[-1] + biases[-1] + offsets[..., None]) - targets[..., None]) / _BATCH
     for_weights, for_biases, ones = [], [], np.ones((1, _BATCH), np.float32)
     for matrix, layer in zip(weights[::-1], layers[::-1], strict=True):
         for_weights.append(layer.swapaxes(1, 2) @ error)
         for_biases.append(ones @ error)
         if layer is not inputs:
-            error = error @ matrix.swapaxes(1, 2) * (layer > 0)
+            # From a single output, the product is an outer one, for which `matmul` is slow.
+            error = (np.multiply if error.shape[2] == 1 else np.matmul)(error, matrix.swapaxes(1, 2).copy())
+            error *= layer > 0
     return for_weights[::-1] + for_biases[::-1]

@@ -10,6 +10,8 @@ from streamfilter.model.auto.vectors import Rows
 from trainer.svm import LANES, sweep
 
 _NEGLIGIBLE = 0.002
+_RESUMED_COST = 0.25
+"""Rows that are not visited cannot push back, so the new ones get this share of the cost."""
 
 
 class GrowingSvm:
@@ -50,7 +52,7 @@ class ResumedSvm(GrowingSvm):
     """
 
     def __init__(self, rows: Rows, columns: int, targets: Bools, newcomers: Bools, cost: float) -> None:
-        super().__init__(rows, columns, targets, cost=cost)
+        super().__init__(rows, columns, targets, cost=cost * _RESUMED_COST)
         self._newcomers, self._afresh = newcomers, GrowingSvm(rows, columns, targets[:, newcomers], cost=cost)
 
     def resume(self, values: Ints, scales: Floats, unseen: Bools) -> None:

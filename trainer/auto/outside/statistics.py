@@ -1,13 +1,13 @@
 """What the corpus shows about each word: whether it names a subject, and whether it keeps to a few speakers."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from streamfilter.arrays import Floats, Ints, Sparse, compiled
+from streamfilter.arrays import Floats, Ints, Sparse
 from streamfilter.model.auto.spans import gather
-from streamfilter.model.auto.vectors import Rows
 from streamfilter.text.counting import count, pair_keys
 
 _PRIOR_PAIRS = 5
@@ -60,16 +60,13 @@ def loyalty(words: Sparse, owners: Sparse, prior: float) -> Floats:
 
 def strongest(matrix: Sparse, most: int) -> Sparse:
     """The matrix with only each row's largest values, by size. Of equal ones, all may stay."""
-    kept = csr_array(
-        (
-            _strongest(Rows(matrix.data, matrix.indices, matrix.indptr), most),
-            matrix.indices.copy(),
-            matrix.indptr.copy(),
-        ),
-        matrix.shape,
-    )
-    kept.eliminate_zeros()
-    return kept
+    sizes, least = np.abs(matrix.data), np.zeros(matrix.shape[0], matrix.dtype)
+    for row, (start, end) in enumerate(pairwise(matrix.indptr.tolist())):
+        if end - start > most:
+            least[row] = np.partition(sizes[start:end], -most)[-most]
+    kept = np.flatnonzero((sizes >= np.repeat(least, np.diff(matrix.indptr))) & (sizes > 0))
+    bounds = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
+    return csr_array((matrix.data[kept], matrix.indices[kept], bounds), matrix.shape)
 
 
 def word_pairs(terms: Ints, spans: Ints, stems: int) -> Pairs:
@@ -90,13 +87,3 @@ def word_pairs(terms: Ints, spans: Ints, stems: int) -> Pairs:
     return Pairs(
         first << 32 | second, counts[counts > 1], runs[counts > 1], np.bincount(terms[terms >= 0], minlength=stems)
     )
-
-
-@compiled
-def _strongest(rows: Rows, most: int) -> Floats:
-    data = rows.data.copy()
-    for row in range(len(rows.indptr) - 1):
-        values = data[rows.indptr[row] : rows.indptr[row + 1]]
-        if len(values) > most:
-            values *= np.abs(values) >= np.partition(np.abs(values), len(values) - most)[len(values) - most]
-    return data
