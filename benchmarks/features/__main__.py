@@ -54,6 +54,7 @@ def main() -> None:
     corpus, rows, too_fast = Path(os.environ.get("STREAMFILTER_REAL_DATA", ".")) / "andalusia.jsonl.gz", [], []
     options = {"scale": given.scale, "cpu": given.cpu, "postgres": given.postgres}
     with TemporaryDirectory() as folder, Bench(corpus, Path(folder), **options) as bench:
+        bench.empty().command("compile")
         for case in chosen:
             grows, steps = measure(bench, case)
             too_fast += [name or case.feature for name, (usual, larger) in steps.items() if larger > LIMIT * usual]

@@ -195,5 +195,6 @@ LEFT_OUT = {
     "only start the services above": ["run", "demo"],
     "is timed by its routes": ["serve"],
     "repeats the work of `status`": ["monitor"],
-    "time `convert` on the other file formats, at two sizes": ["benchmarks.ingest", "benchmarks.documents"],
+    "has no size, and is run before anything is timed": ["compile"],
+    "read formats that `benchmarks.documents` times at two sizes": ["ingest --feeds", "ingest with imap_host"],
 }

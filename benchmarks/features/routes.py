@@ -253,13 +253,13 @@ class Placeholders:
 
 
 def time_requests(bench, site, requests) -> dict[str, float]:
-    """The median time of each request. One that takes over a second is not repeated."""
+    """The median time of each request."""
     values, medians = Placeholders(site, bench.material), {}
     for line, body in map(_with_body, requests):
         role, method, address = line.split()
         headers = {} if role == "nobody" else site.bearer(values.member if role == "member" else None, role)
         times = []
-        while len(times) <= REPEATS and min(times or [0]) < 1:
+        for _ in range(1 + REPEATS):
             content = values.fill(body)
             if "file" in content:
                 options = {"files": {"file": (f"upload-{values.number()}.txt", content["file"].encode())}}
@@ -267,7 +267,7 @@ def time_requests(bench, site, requests) -> dict[str, float]:
                 options = {"json" if address.startswith("/v1/") else "data": content or None}
             times.append(bench.timed(send, site, method, values.fill(address), headers=headers, **options))
         name = " ".join([method, address, *(str(value) for value in body.values() if "{" in str(value))])
-        medians[name] = statistics.median(times[1:] or times)  # the first compiles the template
+        medians[name] = statistics.median(times[1:])  # the first may compile a template, or load the model
     return medians
 
 
