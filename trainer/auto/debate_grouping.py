@@ -5,7 +5,6 @@ Speeches of one debate share its rare words. Each speech joins the likest one by
 
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,7 +42,7 @@ def regrouped(corpus: Corpus, cache: TermCache) -> Corpus:
     pools: dict[object, int] = {}
     pool = np.array([pools.setdefault((debate.date, speech.debate_id), len(pools)) for debate, speech in loose])
     speakers = np.unique([speech.mp_id for _, speech in loose], return_inverse=True)[1]
-    vectors = _keywords([cache.terms(speech, speech.language) for _, speech in loose], pool, len(cache.stems))
+    vectors = _keywords(*cache.terms((speech, speech.language) for _, speech in loose), pool, len(cache.stems))
     groups = defaultdict(list)
     for group, item in zip(_link(vectors, speakers), loose, strict=True):
         groups[group].append(item)
@@ -54,10 +53,9 @@ def regrouped(corpus: Corpus, cache: TermCache) -> Corpus:
     return replace(corpus, debates=Corpus.ordered(debates).debates)
 
 
-def _keywords(texts: Sequence[Ints], pool: Ints, stems: int) -> Sparse:
+def _keywords(terms: Ints, indptr: Ints, pool: Ints, stems: int) -> Sparse:
     """A word counts as a different one in each pool, so only speeches of one pool can be alike."""
-    terms, indptr = np.concatenate(texts), np.cumsum([0, *map(len, texts)])
-    idf = inverse_frequency(np.bincount(count(terms, indptr, stems).indices, minlength=stems), len(texts))
+    idf = inverse_frequency(np.bincount(count(terms, indptr, stems).indices, minlength=stems), len(pool))
     words = word_rows(terms, spans(indptr * 0), spans(indptr), idf, 1.0)
     kept = np.concatenate(
         [start + np.argsort(-words.data[start:end])[:_KEYWORDS] for start, end in spans(words.indptr)]
@@ -66,7 +64,7 @@ def _keywords(texts: Sequence[Ints], pool: Ints, stems: int) -> Sparse:
     _, columns, sharers = np.unique(pool[rows] * stems + words.indices[kept], return_inverse=True, return_counts=True)
     lengths = np.sqrt(np.bincount(rows, words.data[kept] ** 2))[rows]
     weights = words.data[kept] / lengths * (sharers[columns] <= _MOST_SHARERS)
-    vectors = csr_array((weights, (rows, columns)), shape=(len(texts), len(sharers)), dtype=np.float32)
+    vectors = csr_array((weights, (rows, columns)), shape=(len(pool), len(sharers)), dtype=np.float32)
     vectors.eliminate_zeros()
     return vectors
 

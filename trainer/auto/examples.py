@@ -86,27 +86,25 @@ class Examples:
         debates, columns = [corpus.debates[i] for i in order], {member.id: i for i, member in enumerate(members)}
         roster = {columns[entry.id]: entry for entry in corpus.roster if entry.id in columns}
         governed = np.zeros((len(debates), len(columns)), bool)
-        pieces, titles, openings, turns, at = [], [], [], [], 0
+        pieces, firsts, turns = list[Text](), [], []
         for row, debate in enumerate(debates):
-            by_member: dict[int, list[Ints]] = {}
+            by_member: dict[int, list[Text]] = {}
             for speech in debate.speeches:
-                by_member.setdefault(columns[speech.mp_id], []).append(cache.terms(speech, speech.language))
+                by_member.setdefault(columns[speech.mp_id], []).append((speech, speech.language))
                 if speech.role == "government":
                     governed[row, columns[speech.mp_id]] = True
-            pieces.append(cache.terms(debate.title or "", debate.speeches[0].language))
-            titles.append((at, at := at + len(pieces[-1])))
-            author, speeches = next(iter(by_member.items()))
-            openings.append((at, at + len(speeches[0]), author))
+            firsts.append((len(pieces), next(iter(by_member))))
+            pieces.append((debate.title or "", debate.speeches[0].language))
             for member, speeches in by_member.items():
+                turns.append((len(pieces), len(pieces) + len(speeches), row, member))
                 pieces += speeches
-                turns.append((at, at := at + sum(map(len, speeches)), row, member))
-        terms, title, opening, turn = np.concatenate(pieces), np.array(titles), np.array(openings), np.array(turns)
-        bounds = np.append(title[:, 0], at)
-        others = [cache.terms(*text) for text in other_texts(corpus)]
-        other_terms, other_spans = np.concatenate([terms[:0], *others]), spans(np.cumsum([0, *map(len, others)]))
+        (terms, edges), (first, opener), turn = cache.terms(pieces), np.array(firsts).T, np.array(turns)
+        title, opening = spans(edges)[first], spans(edges)[first + 1]
+        bounds = np.append(title[:, 0], len(terms))
+        other_terms, other_edges = cache.terms(other_texts(corpus))
         earlier = update.model.vocabulary.stems if update else ()
         stems, ids, stem_counts = _stems(cache, terms, bounds, ages[order], other_terms, earlier)
-        signed = other_spans[: 2 * len(corpus.authored)]
+        signed = spans(other_edges)[: 2 * len(corpus.authored)]
         signed = np.minimum(signed, signed[:, :1] + _AUTHORED_WORDS)
         cells = {(row, columns[a]) for row, one in enumerate(corpus.authored) for a in one.authors if a in columns}
         tags, tag_ids, tag_spans, tag_counts = _tags([debate.tags for debate in debates])
@@ -119,8 +117,8 @@ class Examples:
             roster,
             np.array([not (m.id in left or (m.dormant and i not in roster)) for i, m in enumerate(members)]),
             whole,
-            whole._replace(texts=opening[:, :2].copy(), authors=opening[:, 2].copy()),
-            whole.take(turn[:, 2])._replace(texts=turn[:, :2].copy()),
+            whole._replace(texts=opening, authors=opener.copy()),
+            whole.take(turn[:, 2])._replace(texts=edges[turn[:, :2]].copy(order="C")),
             turn[:, 2],
             turn[:, 3],
             np.pad(corpus.spoke()[order], ((0, 0), (0, len(members) - len(corpus.members)))),
@@ -214,8 +212,8 @@ def _stems(
     """The `earlier` stems, then the commonest others, favouring recent ones: spellings, new ids and frequencies."""
     names, spellings = cache.stems, cache.spellings
     counts = count(terms, bounds, len(names))
-    found = np.bincount(counts.indices, minlength=len(names))
-    use = np.bincount(counts.indices, np.repeat(0.5 ** (ages / 730), np.diff(counts.indptr)), len(names))
+    counts.data[:] = 1
+    found, use = np.stack([np.ones(len(ages)), 0.5 ** (ages / 730)]) @ counts
     use = use + _OTHER_USE * np.bincount(others, minlength=len(names)).clip(max=10)
     by_name = np.array(sorted(np.flatnonzero(use).tolist(), key=names.__getitem__), np.int64)
     commonest = by_name[np.argsort(-use[by_name], kind="stable")[:MAX_STEMS]].tolist()

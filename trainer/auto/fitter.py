@@ -71,15 +71,16 @@ class AutoFitter:
     def fit(self, corpus: Corpus, progress: Callable[[float, float], None] = lambda done, total: None) -> Model:
         """Train on the corpus."""
         analysis = Analysis(corpus.languages(self.language))
+        hashes = {speech.id: _hash(speech) for debate in corpus.debates for speech in debate.speeches}
         inputs = _Inputs(
-            {_hash(speech) for debate in corpus.debates for speech in debate.speeches},
+            set(hashes.values()),
             {hash(document.dump()) for document in corpus.authored},
             analysis,
         )
         stale = len(inputs.speeches ^ self._calibrated_on) > _DRIFT * len(inputs.speeches)
         if self._last and (stale or not inputs.extends(self._last[1]) or inputs.has_outgrown(*self._sizes)):
             self._last = None
-        examples, replayed = self._examples(corpus, analysis), list[Trial]()
+        examples, replayed = self._examples(corpus, analysis, hashes), list[Trial]()
         members = examples.members
         progress(2, _STEPS)
         fitters = [make(examples) for make in self.signals]
@@ -113,7 +114,7 @@ class AutoFitter:
         self._last = model, inputs
         return model
 
-    def _examples(self, corpus: Corpus, analysis: Analysis) -> Examples:
+    def _examples(self, corpus: Corpus, analysis: Analysis, hashes: dict[str, int]) -> Examples:
         if self._cache is None or self._cache.analysis != analysis:
             self._cache = TermCache(analysis)
         self._cache.update([*_spoken(corpus), *other_texts(corpus)])
@@ -123,7 +124,8 @@ class AutoFitter:
         order, update = np.lexsort((np.random.default_rng(0).random(len(ages)), -ages)), None
         if self._last:
             model, learnt = self._last
-            new = [not learnt.speeches.issuperset(map(_hash, debate.speeches)) for debate in corpus.debates]
+            added = {speech_id for speech_id, key in hashes.items() if key not in learnt.speeches}
+            new = [any(speech.id in added for speech in debate.speeches) for debate in corpus.debates]
             update = Update(model, np.array(new)[order])
         return Examples.of(corpus, self._cache, order, ages, update)
 

@@ -62,9 +62,9 @@ def _gradients(
     """Of the log loss: for the weights, then for the biases."""
     layers = [inputs]
     for matrix, bias in zip(weights[:-1], biases, strict=False):
-        layers.append(layer := layers[-1] @ matrix)
+        layer: Floats = layers[-1] @ matrix
         layer += bias
-        np.maximum(layer, np.zeros_like(layer), out=layer)  # several times as fast as against a scalar
+        layers.append(np.maximum(layer, np.zeros_like(layer), out=layer))  # twice as fast as against a scalar
     error = (expit(layers[-1] @ weights[-1] + biases[-1] + offsets[..., None]) - targets[..., None]) / _BATCH
     for_weights, for_biases, ones = [], [], np.ones((1, _BATCH), np.float32)
     for matrix, layer in zip(weights[::-1], layers[::-1], strict=True):

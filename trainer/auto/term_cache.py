@@ -1,11 +1,12 @@
 """Reads the corpus's texts once, and remembers their terms from one fit to the next."""
 
-from collections.abc import Iterable
-from itertools import islice, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from streamfilter.arrays import Ints
+from streamfilter.model.auto.spans import lengths, spans
 from streamfilter.text import Analysis, Lexicon, Tokens
 from trainer.corpus.speeches import Speech, text_key
 
@@ -25,22 +26,30 @@ class TermCache:
         """How each stem is most often written, in the reading that met it most."""
         self._uses: Ints = np.zeros(0, np.int64)
         self._terms: Ints = np.zeros(0, np.int32)
-        self._spans: dict[tuple[int, str | None], tuple[int, int]] = {}
+        self._bounds: Ints = np.zeros(1, np.int64)
+        self._rows: dict[int, int] = {}
+        """Each text's place among the bounds, by its key."""
 
-    def terms(self, text: str | Speech, language: str | None) -> Ints:
-        """Of a text that the last `update` named."""
-        start, end = self._spans[_key(text), language]
-        return self._terms[start:end]
+    def terms(self, texts: Iterable[Text]) -> tuple[Ints, Ints]:
+        """The terms of texts that the last `update` named, one text after another, and their boundaries."""
+        return self._gather([self._rows[key] for key in _keys(texts)])
 
-    def update(self, texts: Iterable[Text]) -> None:
+    def update(self, texts: Sequence[Text]) -> None:
         """Hold exactly these texts, reading only those that are new."""
-        wanted = {(_key(text), language): (text, language) for text, language in texts}
-        pieces = {key: self._terms[start:end] for key, (start, end) in self._spans.items() if key in wanted}
-        new = [key for key in wanted if key not in pieces]
-        pieces.update(zip(new, self._read([wanted[key] for key in new]), strict=True))
-        bounds = np.cumsum([0, *map(len, pieces.values())]).tolist()
-        self._spans = dict(zip(pieces, pairwise(bounds), strict=True))
-        self._terms = np.concatenate([self._terms[:0], *pieces.values()])
+        wanted = dict(zip(_keys(texts), texts, strict=True))
+        kept, new = [key for key in self._rows if key in wanted], [key for key in wanted if key not in self._rows]
+        if len(kept) < len(self._rows):
+            self._terms, self._bounds = self._gather([self._rows[key] for key in kept])
+        pieces = self._read(wanted[key] for key in new)
+        self._bounds = np.append(self._bounds, len(self._terms) + np.cumsum([*map(len, pieces)], dtype=np.int64))
+        self._terms = np.concatenate([self._terms, *pieces])
+        self._rows = {key: row for row, key in enumerate(kept + new)}
+
+    def _gather(self, rows: list[int]) -> tuple[Ints, Ints]:
+        """By slices, since an index for each word would take four times the memory of the words."""
+        places = spans(self._bounds)[rows]
+        pieces = [self._terms[start:end] for start, end in places.tolist()]
+        return np.concatenate([self._terms[:0], *pieces]), np.append(0, np.cumsum(lengths(places)))
 
     def _read(self, texts: Iterable[Text]) -> list[Ints]:
         unread = ((text if isinstance(text, str) else text.text, language) for text, language in texts)
@@ -69,5 +78,5 @@ class TermCache:
         self._uses = np.array(most, np.int64)
 
 
-def _key(text: str | Speech) -> int:
-    return hash(text) if isinstance(text, str) else text_key(text)
+def _keys(texts: Iterable[Text]) -> list[int]:
+    return [hash((text if isinstance(text, str) else text_key(text), language or "")) for text, language in texts]

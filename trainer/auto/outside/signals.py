@@ -47,7 +47,7 @@ class InterestSignals:
         self._rarity = _rarity(vstack([self._speeches, self._documents], format="csr"))
         counts = counts_in(self._turns.terms, self._turns.texts, len(examples.idf))
         # A subject is named again and again in one speech, and a turn of phrase is not.
-        repeats = np.bincount(counts.indices, counts.data > 1, len(examples.idf))
+        repeats = np.bincount(counts.indices[counts.data > 1], minlength=len(examples.idf))
         self._repeated = np.sqrt((repeats + 0.5) / (frequency(counts) + 3))
 
     def __iter__(self) -> Iterator[Signal]:
