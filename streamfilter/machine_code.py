@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from streamfilter.processors import portable_processors
 log = logging.getLogger(__name__)
 
 _NOTE_SECONDS = 4
+_NO_BITCODE = llvmlite.binding.parse_assembly("").as_bitcode()
 
 # Cached code calls these. numba would register them only while compiling its runtime, which that code already holds.
 for _name, _address in _nrt_python.c_helpers.items():
@@ -98,8 +100,19 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         for processor in [own, *others]:
             for files in self._readable:
                 if (code := files.load((signature, processor, source))) is not None:
-                    return self._impl.rebuild(context, code)
+                    return self._rebuild(context, code)
         return None
+
+    def _rebuild(self, context: Any, code: Any) -> Any:
+        """Beside the machine code lies its LLVM bitcode, which is parsed only if a new loop calls this one."""
+        (name, kind, (machine_code, bitcode)), description, *rest = code
+        context.codegen()._engine._defined_symbols |= {
+            description.llvm_func_name,
+            description.llvm_cpython_wrapper_name,
+        }
+        result = self._impl.rebuild(context, ((name, kind, (machine_code, _NO_BITCODE)), description, *rest))
+        result.library._get_module_for_linking = cache(partial(llvmlite.binding.parse_bitcode, bitcode))
+        return result
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # the next run compiles it again

@@ -76,3 +76,11 @@ def test_a_service_has_its_loops_compiled_by_another_process_and_files_cut_short
         file.write_bytes(b"")
     assert compiles()
     assert all(file.stat().st_size for file in files)
+
+
+def test_a_loop_that_was_compiled_around_a_cached_one_stands_alone(compiles, tmp_path):
+    assert compiles()
+    for file in tmp_path.glob("__pycache__/*doubled*"):
+        file.unlink()
+    assert compiles()
+    assert not compiles()
