@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 COMMAND = (sys.executable, "-m", "streamfilter")
 DOCUMENTS = 200
-SETTLE_SECONDS, WATCH_SECONDS = 15, 15
+SETTLE_SECONDS, WATCH_SECONDS = 35, 15
+"""The trainer measures live quality half a minute after the last routing, which is work and not idling."""
 FOREIGN = "Die Bundesregierung wird aufgefordert, einen Gesetzentwurf zur Förderung erneuerbarer Energien vorzulegen."
 
 

@@ -5,6 +5,8 @@ Each imports its work inside `running`: that is slow, and by then the port answe
 
 import gc
 import inspect
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +35,11 @@ def run(context: typer.Context, settings: Settings) -> None:
     The inbox, the API and deliveries need the web extra. One port serves them, and the health and metrics of all.
     """
 
-    def serve_one(name: str) -> None:
+    def service_of(name: str) -> Callable[[], object]:
         commands: Any = context.find_root().command
-        inspect.unwrap(commands.get_command(context, name).callback)(settings=settings)
+        return partial(inspect.unwrap(commands.get_command(context, name).callback), settings=settings)
 
-    run_system(settings, context.params, serve_one)
+    run_system(settings, context.params, service_of)
 
 
 @with_settings(_INSTANCE, *SERVICE)

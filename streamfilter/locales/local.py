@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
 
-from babel import Locale, dates, numbers, units
+from babel import Locale, dates, localedata, numbers, units
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
@@ -39,7 +39,9 @@ def language_tag() -> str:
 
 def own_name(language: str) -> str:
     """What a language calls itself."""
-    return capitalised(Locale.parse(language).display_name or language)
+    name = Locale.parse(language).display_name or language
+    localedata._cache.clear()  # Babel would keep 2 MB on every language, though nobody may read in it
+    return capitalised(name)
 
 
 def capitalised(text: str) -> str:

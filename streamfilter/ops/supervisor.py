@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -47,11 +46,11 @@ class Supervisor:
         command: Sequence[str],
         env: Mapping[str, str],
         output: IO[bytes] | None,
-        serve: Callable[[str], object] | None,
+        mains: Mapping[str, Callable[[], object]] | None,
     ) -> None:
         self.peers = peers
         self._children = [_Child(name) for name in names]
-        self._command, self._output, self._serve = command, output, serve
+        self._command, self._output, self._mains = command, output, mains
         self._env = {**env, FOLDER_VARIABLE: str(peers.folder)}
 
     def check(self) -> None:
@@ -82,8 +81,8 @@ class Supervisor:
         child.process, child.started = self._process(child.name), time.monotonic()
 
     def _process(self, name: str) -> subprocess.Popen[bytes] | ForkedProcess:
-        if self._serve and can_fork():
-            return ForkedProcess(partial(self._serve, name), name, self._env)
+        if self._mains and can_fork():
+            return ForkedProcess(self._mains[name], name, self._env)
         # In a session of its own, a child does not get the terminal's Ctrl-C: it is stopped from here, once.
         return subprocess.Popen(
             [*self._command, name],
@@ -117,14 +116,15 @@ def supervising(
     *,
     output: IO[bytes] | None = None,
     command: Sequence[str] = COMMAND,
-    serve: Callable[[str], object] | None = None,
+    mains: Mapping[str, Callable[[], object]] | None = None,
 ) -> Iterator[Supervisor]:
     """Run these commands for the length of the block, in this environment.
 
-    Where it is safe, a fork that calls `serve` with the name stands in for the command, on this process's output.
+    Where it is safe, a fork that calls the name's function in `mains` stands in for the command. It writes to this
+    process's own output.
     """
     with tempfile.TemporaryDirectory(prefix="streamfilter-run-") as folder:
-        supervisor = Supervisor(names, ServiceRegistry(Path(folder)), command, env, output, serve)
+        supervisor = Supervisor(names, ServiceRegistry(Path(folder)), command, env, output, mains)
         try:
             supervisor.check()
             yield supervisor

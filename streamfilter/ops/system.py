@@ -9,15 +9,18 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from streamfilter.bus import open_bus
-from streamfilter.errors import StreamfilterError
+from streamfilter.errors import StreamfilterError, needs_extra
+from streamfilter.events import Record
 from streamfilter.ops.forking import ForkedProcess, can_fork
 from streamfilter.ops.supervisor import supervising
 from streamfilter.runtime.lifecycle import running
+from streamfilter.runtime.memory import release_free_memory
 from streamfilter.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _WEB_LIBRARIES = ("alembic", "fastapi", "httpx", "jinja2", "sqlalchemy", "standardwebhooks", "uvicorn")
+_PRELOADED = "filter.service", "delivery.service", "web.server", "ops.monitor", "machine_code"
 
 
 def has_web() -> bool:
@@ -30,7 +33,9 @@ def has_inbox(settings: Settings) -> bool:
     return has_web() and bool(settings.database_url or (settings.data_dir / "inbox.db").exists())
 
 
-def run_system(settings: Settings, flags: Mapping[str, object], serve: Callable[[str], object]) -> None:
+def run_system(
+    settings: Settings, flags: Mapping[str, object], service_of: Callable[[str], Callable[[], object]]
+) -> None:
     """Run every service that is installed and configured. They read the same sources of settings, and these flags."""
     web = has_web()
     names = ["filter", "trainer", "monitor", *["deliver", "serve"] * web, *["ingest"] * settings.ingest_configured]
@@ -41,7 +46,8 @@ def run_system(settings: Settings, flags: Mapping[str, object], serve: Callable[
             log.info("no inbox, API or deliveries: they need the web extra (pip install '.[web]')")
         elif can_fork():
             _prepare_to_fork(settings)
-        with supervising(names, os.environ | as_variables(flags), serve=serve) as supervisor:
+        mains = {name: service_of(name) for name in names}
+        with supervising(names, os.environ | as_variables(flags), mains=mains) as supervisor:
             service.peers = supervisor.peers
             service.ready()
             while not service.stopping.wait(0.5):
@@ -50,7 +56,7 @@ def run_system(settings: Settings, flags: Mapping[str, object], serve: Callable[
 
 
 def _prepare_to_fork(settings: Settings) -> None:
-    """Load what more than one service needs, so that it is in memory once."""
+    """Load the libraries, so that they are in memory once. An import after the fork would copy many shared pages."""
     from streamfilter.inbox.database import Database
     from streamfilter.text.fingerprint import fingerprint
 
@@ -61,11 +67,15 @@ def _prepare_to_fork(settings: Settings) -> None:
             with suppress(StreamfilterError, OSError), Database(settings) as database:  # the services will report it
                 database.ping()
 
-    for module in ("streamfilter.filter.service", "streamfilter.delivery.service", "streamfilter.machine_code"):
-        import_module(module)
+    with needs_extra("web"):
+        for module in _PRELOADED:
+            import_module(f"streamfilter.{module}")
+    for record in Record.__subclasses__():
+        record.model_rebuild()
     with ForkedProcess(first_run, "run", {}):
         pass
     fingerprint(b"", b"")  # loading any one compiled loop starts numba
+    release_free_memory()
 
 
 def as_variables(flags: Mapping[str, object]) -> dict[str, str]:

@@ -40,6 +40,7 @@ class Database:
         self._read_lock, self._write_lock = threading.Lock(), threading.Lock()
         with self._as_bus_errors():
             self._reader, self._writer = self._connect(), self._connect()
+            self._reader.execute("PRAGMA cache_size = -128")  # in KB: any write empties it, and a message is read once
         try:
             self._prepare()
         except BusError:
