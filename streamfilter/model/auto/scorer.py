@@ -22,7 +22,7 @@ _MOST_SPEAKERS = 10
 """The speakers that a long text may be expected to have before all its odds are lowered."""
 _SPEECH, _DEBATE = 0, 1
 """The two SVMs among the word classifiers."""
-_PAIRS_AT_ONCE = 50_000
+_PAIRS_AT_ONCE = 25_000
 """Their features stay in the processor's cache."""
 
 
