@@ -76,11 +76,19 @@ def store_routings(database: Database, settings: Settings, messages: Sequence[Me
                 latest[key], last[key] = latest.get(key, {}) | _document_row(key, routing, message), routing
         if last:
             outcomes.note_routings(connection, last)
+        for key in _alerted(connection, [key for key, routing in last.items() if routing.backfill]):
+            del latest[key]  # it came live before the archive began, and offices have that version
         if sent := {key: row for key, row in latest.items() if "body" in row}:
             connection.execute(documents.delete().where(documents.c.document_key.in_(sent)))
             connection.execute(documents.insert(), list(sent.values()))
         if unsent := [row | {"key": key} for key, row in latest.items() if key not in sent]:
             connection.execute(documents.update().where(documents.c.document_key == sa.bindparam("key")), unsent)
+
+
+def _alerted(connection: sa.Connection, keys: Sequence[str]) -> Sequence[str]:
+    """Those of these documents that some member has from outside a backfill."""
+    alerts = sa.select(items.c.document_key).distinct().where(items.c.document_key.in_(keys), items.c.alert > 0)
+    return connection.scalars(alerts).all() if keys else []
 
 
 def _merge(connection: sa.Connection, rows: list[Row], directory: Directory, zone: ZoneInfo) -> int:

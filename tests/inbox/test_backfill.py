@@ -88,3 +88,18 @@ def test_an_office_sees_a_backfill_as_read_and_below_its_news(site):
     assert [len(listed("/v1/members/north/notifications", **one)["items"]) for one in asked] == [1, 1, 3, 3]
     rest = listed("/v1/documents", cursor=listed("/v1/documents", limit=1)["next"])
     assert [(one["id"], one["source"]) for one in rest["items"]] == [("1", "backfill"), ("0", "backfill")]
+
+
+def test_a_backfill_does_not_outdate_an_alert_that_is_older_than_the_archive(database, office_settings):
+    def route(offset, **more):
+        one = Routing(document_id="d1", model_version="v1", scores={}, notified=NORTH, **more)
+        message = Message("routings", 0, offset, "d1", one.dump(), time.time())
+        intake.store_routings(database, office_settings, [message])
+
+    store(database, office_settings, event(fingerprint="live"))
+    route(0, fingerprint="live", text="As amended")
+    shelve(database, office_settings, paper(text="A draft", backfill=True))
+    route(1, fingerprint="draft", text="A draft", backfill=True)
+    [item] = items(database)
+    assert inbox.outdated(database, [item]) == {}
+    assert inbox.feedback_on(database, item, True).text == "As amended"
