@@ -1,5 +1,6 @@
 """For an office that starts with little in its inbox: the recent documents that it would have been sent."""
 
+import datetime as dt
 import time
 from contextlib import suppress
 
@@ -37,7 +38,8 @@ def _best(state: SiteState, visitor: Visitor) -> list[str]:
     ids, named = visitor.ids, t.version_members.c
     own = t.version_members.select().where(named.version == t.archive.c.version, named.mp_id.in_(ids))
     wanted = ~own.filter_by(relation=archive.AUTHOR).exists(), t.archive.c.published > time.time() - _DAYS * 86_400
-    recent = archive.find(state.database, ids, *wanted, ~archive.sent_to(ids), limit=_MOST_TRIED)[0]
+    lately = ~archive.BACKFILLED | (t.archive.c.day > dt.date.today() - dt.timedelta(_DAYS))
+    recent = archive.find(state.database, ids, *wanted, lately, ~archive.sent_to(ids), limit=_MOST_TRIED)[0]
     margins = {}
     for start in range(0, len(recent), _AT_ONCE):
         some = recent[start : start + _AT_ONCE]

@@ -1,3 +1,4 @@
+import datetime as dt
 import re
 import time
 
@@ -76,3 +77,12 @@ def test_a_member_without_speeches_gets_documents_as_soon_as_they_name_an_intere
     form = hidden(client.get("/").text, "/preferences") | {"interests": "tidal lagoon"}
     assert client.post("/preferences", data=form).headers["location"] == "/"
     assert earlier(client) == [document_key("d1")]
+
+
+def test_of_a_backfill_only_what_is_dated_lately_is_shown_as_recent(site):
+    client, _ = site.signed_in("north")
+    dates = {"old": dt.date(1998, 4, 1), "undated": None, "recent": dt.date.today() - dt.timedelta(7)}
+    papers = [paper(name, "A tidal lagoon", "The tidal lagoon.", date=dates[name], backfill=True) for name in dates]
+    shelve(site.database, site.settings, *papers)
+    client.post("/preferences", data=hidden(client.get("/").text, "/preferences") | {"interests": "tidal lagoon"})
+    assert earlier(client) == [document_key("recent")]
