@@ -36,6 +36,7 @@ def withdraw(
             withdrawn, erased = withdrawals.read_withdrawals(bus).keys() & ids, Directory.read(bus).erased
             withdrawals.reinstate(bus, ids)
             _tell_inbox(settings, dict.fromkeys(ids))
+            withdrawals.bring_back_waiting(bus, withdrawn, erased)
             for message in last_published(bus, withdrawn).values():
                 withdrawals.bring_back(bus, Document.parse(message.value), message.timestamp, erased)
         else:

@@ -115,7 +115,8 @@ class BackfillFeeder:
         for message in messages:
             try:
                 document = ReplayedDocument.parse(message.value)
-                value = document.model_copy(update={"backfill": True}).dump()
+                marks = {"backfill": True, "streamfilter_published": max(message.timestamp, 0)}
+                value = document.model_copy(update=marks).dump()
                 if (size := len(value) + len(document.id.encode())) > (limit := bus.max_message_bytes(topic)):
                     raise RecordError(f"it would write {size:,} bytes to {topic}, which takes {limit:,}")
                 marked.append((document.id, value))

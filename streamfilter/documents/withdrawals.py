@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from streamfilter.bus import Bus, Message, Outgoing, Reader
+from streamfilter.documents.backfill import waiting_messages
 from streamfilter.errors import RecordError
 from streamfilter.events import Document, Withdrawal
 from streamfilter.events.inputs import ReplayedDocument
-from streamfilter.members.authored import authored_copy, retract_authored
+from streamfilter.members.authored import authored_copies, authored_copy, retract_authored
 
 _POLL_SECONDS = 0.5
 
@@ -25,6 +26,13 @@ def withdraw(bus: Bus, document_ids: Collection[str], reason: str | None = None)
 def reinstate(bus: Bus, document_ids: Iterable[str]) -> None:
     """Undo the withdrawal of these documents."""
     bus.publish(Outgoing(bus.topics.withdrawals, document_id, None) for document_id in document_ids)
+
+
+def bring_back_waiting(bus: Bus, document_ids: Collection[str], erased: Collection[str]) -> None:
+    """Have reinstated documents learnt from that still wait in a backfill. They are routed when their turn comes."""
+    found = authored_copies(waiting_messages(bus) if document_ids else (), erased)
+    copies = {document_id: copy for _, document_id, copy in found if document_id in document_ids}
+    bus.publish(Outgoing(bus.topics.authored, copy.id, copy.dump()) for copy in copies.values() if copy)
 
 
 def bring_back(bus: Bus, document: Document, published: float, erased: Collection[str]) -> None:

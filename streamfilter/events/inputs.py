@@ -73,6 +73,8 @@ class ReplayedDocument(Document):
     streamfilter_source: Annotated[str, StringConstraints(max_length=300, pattern=r"^[^\x00-\x1f]*$")] | None = None
     """How it came: `folder`, `mailbox`, `api`, `command`, `desk`, or `feed` and a host."""
     streamfilter_original: Original | None = None
+    streamfilter_published: Annotated[float, Field(ge=0)] | None = None
+    """When it was put on the backfill topic, if it was moved from there."""
 
 
 class LabelledDocument(Document):

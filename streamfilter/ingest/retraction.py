@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from streamfilter.bus import Bus, Outgoing
 from streamfilter.bus.topics import RETRACTION_KEY
+from streamfilter.documents.backfill import waiting_messages
 from streamfilter.errors import RecordError
 from streamfilter.events import Document, Intervention
 from streamfilter.members import Directory
@@ -130,10 +132,11 @@ def _held(bus: Bus, topic: str, kind: type[Intervention | Document]) -> tuple[di
 
 
 def _authored(bus: Bus, directory: Directory) -> dict[str, _Published]:
-    """The authored documents, with those that the trainer has yet to copy."""
+    """The authored documents, with those that the trainer has yet to copy, a waiting backfill's among them."""
+    messages = chain(waiting_messages(bus), uncopied(bus))
     waiting = [
         (document_id, message.timestamp, copy and _describe(copy, None))
-        for message, document_id, copy in authored_copies(uncopied(bus), directory.erased)
+        for message, document_id, copy in authored_copies(messages, directory.erased)
     ]
     held, deleted = _held(bus, bus.topics.authored, Document)
     for document_id, published, record in waiting:

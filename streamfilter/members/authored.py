@@ -26,15 +26,18 @@ def authored_copies(
 ) -> Iterator[tuple[Message, str, Document | None]]:
     """Each published document's message and id, with what to keep of it. None means that nothing is kept.
 
-    Replays are no new publications, and unreadable messages are the filter's to report: both are passed over.
+    Replays are no new publications, and unreadable messages are the filter's to report: both are passed over. So is
+    a backfill's document without authors, since an archive may simply lack them. A message that was moved from the
+    backfill topic has the time at which it was published there.
     """
     for message in messages:
         try:
             document = ReplayedDocument.parse(message.value)
         except RecordError:
             continue
-        if not document.streamfilter_replay:
-            yield message, document.id, authored_copy(document, message.timestamp, erased)
+        if not document.streamfilter_replay and (document.authors or not document.backfill):
+            published = min(message.timestamp, document.streamfilter_published or message.timestamp)
+            yield message._replace(timestamp=published), document.id, authored_copy(document, published, erased)
 
 
 def uncopied(bus: Bus) -> Iterator[Message]:

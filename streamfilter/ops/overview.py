@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter, deque
 from collections.abc import Collection, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -147,9 +147,8 @@ class Observer(ExitStack):
         )
 
     def _backfill_moved(self) -> float | None:
-        topic = self._bus.topics.backfill
-        with self._bus.reader(topic, start=self._bus.group_positions(topic, backfill.GROUP)) as reader:
-            first = next(reader.drain(), None)
+        with closing(backfill.waiting_messages(self._bus)) as messages:
+            first = next(messages, None)
         return first and max(first.timestamp, self._backfilled[-1] if self._backfilled else 0)
 
     def _catch_up(self, now: float) -> None:

@@ -5,11 +5,16 @@ import datetime as dt
 import pytest
 
 from streamfilter.bus import Outgoing, open_bus
+from streamfilter.delivery import backfill as feeding
+from streamfilter.delivery.service import deliver
+from streamfilter.documents.backfill import waiting
 from streamfilter.documents.withdrawals import withdraw
 from streamfilter.events import Document, RosterEntry
 from streamfilter.filter.replay import replay_documents
+from streamfilter.filter.service import serve as run_filter
 from streamfilter.members.authored import MAX_TEXT_CHARACTERS, retract_authored
 from tests.filter.harness import command, publish, read, until
+from tests.offices import in_background
 from tests.trainer.service.rig import SPEECHES, Rig
 
 BILL = Document(id="bill", title="Ferries Bill", date=dt.date(2025, 1, 6), authors=["saltmarsh", "gullhaven"])
@@ -106,3 +111,22 @@ def test_an_erased_member_is_the_author_of_nothing(trained, copied):
     assert learnt(trained) == {"bill": ("gullhaven",)}
     latest = {message.key: message.value for message in read(trained.bus, trained.bus.topics.authored)}
     assert not any(b"saltmarsh" in (value or b"") for value in latest.values())
+
+
+def test_what_is_retracted_or_reinstated_while_a_backfill_waits_stays_so(trained, write_records, monkeypatch):
+    settings, others = trained.settings, [MOTION.model_copy(update={"id": name}) for name in ("back", "gone")]
+    command(settings, "publish", "documents", write_records([BILL, MOTION, *others]), "--backfill")
+    assert "Found 1 of the 4" in command(settings, "retract", "authored", "--mp", "gullhaven", "--yes").stdout
+    command(settings, "withdraw", "back", "gone")
+    command(settings, "withdraw", "back", "--undo")
+    monkeypatch.setattr(feeding, "LOOK_SECONDS", 0.1)
+    with in_background(run_filter, settings), in_background(deliver, settings):
+        until(lambda: not waiting(trained.bus))
+    assert sorted(learnt(trained)) == ["back", "motion"]
+
+
+def test_a_backfill_that_names_no_authors_leaves_an_authored_document_alone(trained, write_records):
+    command(trained.settings, "publish", "authored", write_records([BILL]))
+    learnt(trained)
+    publish(trained.bus, [BILL.model_copy(update={"authors": (), "backfill": True})])
+    assert learnt(trained) == {"bill": BILL.authors}
