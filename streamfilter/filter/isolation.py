@@ -56,6 +56,7 @@ class IsolatingRouter:
 
     def route(self, router: Router, messages: Sequence[Message], worker: Worker) -> BatchResult | None:
         """What to write for the worker's batch. None if it lost the batch, or the service was told to stop, first."""
+        router.audience.rules.prepare()  # many rules take long, which is no document's fault
         work = partial(
             route_batch,
             router,

@@ -113,6 +113,12 @@ class OfficeRules:
         # Ties go to the first in alphabetical order, so that no office's rules affect another's notifications.
         self.ranks = np.argsort(sorted(range(len(self.texts)), key=self.texts.__getitem__))
 
+    def prepare(self) -> None:
+        """Do now what the first document in each language would. The untrained model has many, and gets its first."""
+        languages = len(self._vocabulary.analysis.languages) if self._vocabulary.stems else 1
+        for language in range(languages) if self._wanted else ():
+            self._prepare(language)
+
     def read(self, documents: Sequence[Document]) -> Batch:
         """Read documents once, for both the model and the rules."""
         return self._vocabulary.read(documents, chunks=bool(self._wanted))
@@ -147,6 +153,13 @@ class OfficeRules:
                 office.expressions.append(known.setdefault((rule.kind, rule.meaning), len(known)))
         return office
 
+    def _prepare(self, language: int) -> None:
+        with self._lock:
+            if (matcher := self._matchers.get(language)) is None:
+                self._matchers[language] = RuleMatcher(list(self._expressions), self._vocabulary, language)
+            elif matcher.size < len(self._expressions):
+                self._matchers[language] = matcher.extended(list(self._expressions)[matcher.size :])
+
     def _by_language(self, batch: Batch) -> Iterator[Occurrences]:
         """The rules on words that the documents of each language meet."""
         if not self._wanted:
@@ -155,11 +168,7 @@ class OfficeRules:
         assert chunks
         languages = chunks.languages[::2].tolist()
         for language in sorted(set(languages)):
-            with self._lock:
-                if (matcher := self._matchers.get(language)) is None:
-                    self._matchers[language] = RuleMatcher(list(self._expressions), self._vocabulary, language)
-                elif matcher.size < len(self._expressions):
-                    self._matchers[language] = matcher.extended(list(self._expressions)[matcher.size :])
+            self._prepare(language)
             phrases = self._matchers[language].phrases(batch.segments, chunks, _MIN_STRENGTH)
             if tagged := [
                 (row, phrase, strength)

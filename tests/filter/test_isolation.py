@@ -2,14 +2,20 @@
 
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 
+from streamfilter.bus import Message
 from streamfilter.demo import parliament
-from streamfilter.events import DeadLetter, Document, Routing
+from streamfilter.events import DeadLetter, Document, Preferences, Routing
 from streamfilter.filter import GROUP, isolation
+from streamfilter.filter.batch import outputs_of
 from streamfilter.filter.child import Limits
+from streamfilter.members import Directory
 from streamfilter.routing import Router
+from streamfilter.routing.rule_matcher import RuleMatcher
+from streamfilter.runtime import Service
 from tests.campaign.fragile_filter import fragile_route
 from tests.campaign.system import Process
 from tests.filter.harness import filtering, publish, read, settle, until
@@ -225,3 +231,22 @@ def test_a_child_gives_the_same_bytes_as_the_filter_itself(bus, bus_settings, mo
     for topic in (bus.topics.notifications, bus.topics.routings):
         written = [(message.key, message.value) for message in read(bus, topic)]
         assert written[: len(written) // 2] == written[len(written) // 2 :] != []
+
+
+@embedded_only
+def test_preparing_the_offices_rules_does_not_count_towards_a_batchs_cpu_time(bus, small_model, monkeypatch):
+    timers, add = [], RuleMatcher._add
+
+    def noting_the_timer(*arguments):
+        timers.append(signal.getitimer(signal.ITIMER_PROF)[0])
+        add(*arguments)
+
+    monkeypatch.setattr(RuleMatcher, "_add", noting_the_timer)
+    isolating = isolation.IsolatingRouter(bus, Service("filter"), 120, outputs_of, set)
+    worker = SimpleNamespace(redelivered=lambda: False)
+    router, batch = Router(small_model), [Message("documents", 0, 0, "d", Document(id="d", title="Zinc").dump(), 0)]
+    for mp_id in ("north", "south"):
+        directory = Directory([Preferences(mp_id=mp_id, always_words=[f"zinc OR {mp_id}"])])
+        router = router.refreshed(small_model, directory, router.today)
+        assert mp_id in [one.key for one in isolating.route(router, batch, worker).outputs]
+    assert timers == [0, 0]
