@@ -116,9 +116,12 @@ def _merge(connection: sa.Connection, rows: list[Row], directory: Directory, zon
             if aliased:
                 _take_over(item, max(aliased, key=lambda other: other["alert"]))
         elif row["last_offset"] > item["last_offset"] or row["last_published"] > item["last_published"]:
+            was_backfill = not item["alert"]
             change += _amend(
                 item, row, change + 1, zone, seen_elsewhere=any(_has_seen(other, row) for other in alerted)
             )
+            if was_backfill and alerted:
+                _take_over(item, max(alerted, key=lambda other: other["alert"]))
         else:  # the topic is being read again, and the item is already past this message
             continue
         touched[item["id"]] = item

@@ -16,6 +16,11 @@ from tests.offices import event, items, store
 NORTH = ("north",)
 
 
+def sent(mp_id, name, **more):
+    one = event(mp_id, name, fingerprint="f", **more)
+    return one.model_copy(update={"id": notification_id(name, "f", mp_id)})
+
+
 def test_in_any_order_each_live_version_alerts_once_and_no_backfill_replaces_it(database, office_settings):
     versions = list(itertools.product(("Draft", "Final"), (True, False)))
     for number, history in enumerate(itertools.product(versions, repeat=3)):
@@ -30,15 +35,21 @@ def test_in_any_order_each_live_version_alerts_once_and_no_backfill_replaces_it(
 
 
 def test_under_an_alias_a_backfill_neither_hides_nor_silences_a_live_document(database, office_settings):
-    def sent(mp_id, name, **more):
-        one = event(mp_id, name, fingerprint="f", **more)
-        return one.model_copy(update={"id": notification_id(name, "f", mp_id)})
-
     directory = Directory([RosterEntry(id="north", aliases=["old"])])
     store(database, office_settings, sent("old", "a", backfill=True), sent("old", "b"))
     store(database, office_settings, sent("north", "a"), sent("north", "b", backfill=True), directory=directory)
     shown = inbox.page(database, ("north", "old")).items
     assert [(item.unread, item.data.backfill) for item in shown] == [(True, False)] * 2
+
+
+def test_a_live_copy_does_not_alert_again_a_member_who_had_it_under_a_later_alias(database, office_settings):
+    store(database, office_settings, sent("north", "a", backfill=True), sent("old", "a"))
+    [told] = items(database, "old")
+    store(
+        database, office_settings, sent("north", "a"), directory=Directory([RosterEntry(id="north", aliases=["old"])])
+    )
+    [shown] = inbox.page(database, ("north", "old")).items
+    assert (shown.alert, shown.data.backfill, shown.updated) == (told.alert, False, False)
 
 
 def test_the_archive_lists_a_backfill_last_and_keeps_what_came_live(database, office_settings):
