@@ -6,7 +6,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -69,7 +69,7 @@ class Run:
                 self._producer.flush()
         self._producer.flush()
 
-    def wait_for(self, count: int) -> tuple[float, int]:
+    def wait_for(self, count: int, meanwhile=lambda: None) -> tuple[float, int]:
         """When the group had committed this many documents, and how many it then had."""
         partitions, deadline = (
             [TopicPartition(self.topics.documents, p) for p in range(PARTITIONS)],
@@ -78,6 +78,7 @@ class Run:
         while (done := sum(max(part.offset, 0) for part in self._watcher.committed(partitions, 30))) < count:
             if time.time() > deadline or any(process.poll() is not None for process in self._processes):
                 raise RuntimeError(f"the filter stopped at {done} of {count} documents")
+            meanwhile()
             time.sleep(0.02)
         return time.perf_counter(), done
 
@@ -99,10 +100,17 @@ def _quix_python(folder: Path) -> Path:
     return python
 
 
-def _megabytes(pid: int) -> list[float]:
-    """Resident now, and at most."""
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return [int(status[name].split()[0]) / 1024 for name in ("VmRSS", "VmHWM")]
+def _megabytes(pid: int) -> float:
+    """What is resident in the process, and what its children hold alone."""
+
+    def sizes(process, *names):
+        with suppress(OSError):  # it has just ended
+            lines = Path(f"/proc/{process}/smaps_rollup").read_text().splitlines()
+            return sum(int(line.split()[1]) for line in lines if line.startswith(names)) / 1024
+        return 0
+
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return sizes(pid, "Rss:") + sum(sizes(child, "Private_Dirty:") for child in children)
 
 
 def _rate(bench: Bench, brokers: str, contender: str, view: str, count: int, cores=()) -> float:
@@ -171,10 +179,11 @@ def memory(bench: Bench) -> Iterator[Measured]:
     store = ModelStore(str(models))
     with _broker(bench) as brokers, Run(bench, brokers) as run:
         pid = run.start("ours", models)
+        sizes = []
         for round_ in range(1, 5):
             run.publish(bench.documents("transcript", 10_000))
             store.publish(model := store.load())
-            run.wait_for(round_ * 10_000)
+            run.wait_for(round_ * 10_000, lambda: sizes.append(_megabytes(pid)))
             work = f"A filter with {len(model.members)} members, after {round_}0,000 transcripts and swap {round_}"
-            yield Measured(work, "{:.0f} MB", _megabytes(pid)[0])
-        yield Measured("At most", "{:.0f} MB", _megabytes(pid)[1])
+            yield Measured(work, "{:.0f} MB", _megabytes(pid))
+        yield Measured("The most in any sample", "{:.0f} MB", max(sizes))

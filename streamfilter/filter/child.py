@@ -4,11 +4,11 @@ import gc
 import os
 import signal
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import Generic, NamedTuple, NoReturn, TypeVar, cast
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -54,14 +54,44 @@ def map_in_child(
                         return results, result
                     results.append(result)
         finally:
-            os.kill(pid, signal.SIGKILL)
-            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            status = _end(pid)
     if len(results) == len(items):
         return results, None
     return results, Failure(_describe(status, limits), conclusive=status == -signal.SIGPROF)
 
 
-def _serve(function: Callable[[Item], Result], items: Sequence[Item], limits: Limits, parent: Connection) -> NoReturn:
+class Child(Generic[Item, Result]):
+    """A forked process that calls a function on each item that it is sent, until it is closed or its parent dies."""
+
+    def __init__(self, function: Callable[[Item], Result], limits: Limits) -> None:
+        self._pipe, theirs = Pipe()
+        with theirs:
+            if (pid := os.fork()) == 0:
+                _serve(function, iter(theirs.recv, None), limits, theirs)
+        self._pid = pid
+
+    def send(self, item: Item) -> None:
+        self._pipe.send(item)
+
+    def receive(self, seconds: float) -> Result | None:
+        """The result for the item sent, or None if it failed or is late. The child is then of no more use."""
+        with suppress(EOFError, OSError):
+            if self._pipe.poll(seconds) and not isinstance(result := self._pipe.recv(), Failure):
+                return cast(Result, result)
+        return None
+
+    def close(self) -> None:
+        self._pipe.close()
+        _end(self._pid)
+
+
+def _end(pid: int) -> int:
+    """Kill a child, and give its exit status."""
+    os.kill(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def _serve(function: Callable[[Item], Result], items: Iterable[Item], limits: Limits, parent: Connection) -> NoReturn:
     try:
         # A child that outlived its parent must not hold its locks, its port or its connections.
         gc.freeze()  # nor collect the objects that own them

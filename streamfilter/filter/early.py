@@ -5,7 +5,7 @@ notification says where its document was, and the filters then leave out what it
 """
 
 import logging
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping, Set
 from contextlib import ExitStack
 from typing import Self
 
@@ -33,7 +33,7 @@ class EarlyWorker:
     """Sends early notifications until there is a model. As a context manager, it leaves its group at the end."""
 
     def __init__(
-        self, bus: Bus, instance: str, service: Service, stall_seconds: float, withdrawn: Callable[[], Container[str]]
+        self, bus: Bus, instance: str, service: Service, stall_seconds: float, withdrawn: Callable[[], Set[str]]
     ) -> None:
         self._bus, self._instance, self._service = bus, instance, service
         self._isolating = IsolatingRouter(bus, service, stall_seconds, _early_outputs, withdrawn)
@@ -57,6 +57,7 @@ class EarlyWorker:
             worker = self._join()
             if messages := worker.poll(_POLL_SECONDS):
                 result = self._isolating.route(router(), messages, worker)
+                self._isolating.rest()
                 # Asked after the poll, so a batch that passes holds only documents from before the first model.
                 if result and no_model() and not self._filters_have_started():
                     worker.commit([one for one in result.outputs if one.topic != self._bus.topics.dead_letters])

@@ -9,12 +9,13 @@ import logging
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from functools import partial
 
 from streamfilter.bus import Bus, Message, Worker
 from streamfilter.bus.dead_letters import position
+from streamfilter.filter.backlog import BacklogRouter
 from streamfilter.filter.batch import BatchResult, Outputs, probe, route_batch
 from streamfilter.filter.child import Failure, Limits, map_in_child
 from streamfilter.routing import Router
@@ -45,7 +46,7 @@ class IsolatingRouter:
     """Routes batches in this process, or in a child process if there is reason to suspect them."""
 
     def __init__(
-        self, bus: Bus, service: Service, stall_seconds: float, write: Outputs, withdrawn: Callable[[], Container[str]]
+        self, bus: Bus, service: Service, stall_seconds: float, write: Outputs, withdrawn: Callable[[], Set[str]]
     ) -> None:
         self._withdrawn = withdrawn
         self._bus, self._service, self._write = bus, service, write
@@ -53,21 +54,17 @@ class IsolatingRouter:
         self._own_cpu = max(stall_seconds / 8, MIN_SECONDS)
         self._reasons: dict[tuple[int, int, float], str] = {}
         """The messages found at fault lately, so that a batch that comes again is not examined again."""
+        self._trusted = BacklogRouter(bus.topics, bus.max_message_bytes, write, self._limits)
 
     def route(self, router: Router, messages: Sequence[Message], worker: Worker) -> BatchResult | None:
         """What to write for the worker's batch. None if it lost the batch, or the service was told to stop, first."""
         router.audience.rules.prepare()  # many rules take long, which is no document's fault
-        work = partial(
-            route_batch,
-            router,
-            self._bus.topics,
-            self._bus.max_message_bytes,
-            write=self._write,
-            withdrawn=self._withdrawn(),
-        )
+        bus, withdrawn = self._bus, self._withdrawn()
         if not worker.redelivered() and all(len(message.value or b"") <= LARGE_BYTES for message in messages):
             with suppress(Exception), self._exiting_if_stalled():  # a child will meet the error again, and report it
-                return work(messages)
+                return self._trusted.route(router, withdrawn, messages)
+        self.rest()
+        work = partial(route_batch, router, bus.topics, bus.max_message_bytes, write=self._write, withdrawn=withdrawn)
         try:
             return self._in_children(work, messages, router, partial(self._waiting, worker))
         except _AbandonedError:
@@ -76,6 +73,10 @@ class IsolatingRouter:
             log.warning("cannot route in a child process, so no document is blamed: %s", error)
         with self._exiting_if_stalled():
             return work(messages)
+
+    def rest(self) -> None:
+        """End the process that helped with a backlog."""
+        self._trusted.close()
 
     def _in_children(
         self,

@@ -51,7 +51,9 @@ def filter_documents(
     """
 
     def take(messages: list[Message], current: Router) -> None:
-        if messages and (result := isolating.route(current, messages, worker)):
+        if not messages:
+            isolating.rest()
+        elif result := isolating.route(current, messages, worker):
             if worker.commit(result.outputs):
                 service.beat()
                 metrics.committed(messages, result.notified)
@@ -104,7 +106,10 @@ def serve(settings: Settings, service: Service, today: Callable[[], dt.date] = d
                 bus, service, settings.stall_seconds, SentEarly.read(bus, service).outputs, withdrawn
             )
             log.info("filtering %s", bus.topics.documents, extra={"instance": instance})
-            filter_documents(worker, router, isolating, service, metrics, pacing)
+            try:
+                filter_documents(worker, router, isolating, service, metrics, pacing)
+            finally:
+                isolating.rest()
 
 
 class _CurrentRouter:
