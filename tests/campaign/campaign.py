@@ -135,6 +135,17 @@ class Campaign:
             raise RuntimeError(f"{len(missing)} documents were lost or are stuck, such as {missing[:3]}") from None
         self._done += len(keys)
 
+    def wait_until_archived(self, backfill=False):
+        """Wait for `deliver` to index the texts sent so far, however long that takes while it makes progress."""
+        sent = self.feeder.sent | (self.feeder.backfill if backfill else {})
+        due = sum(source is not None for _, source in sent.values())
+
+        def archived():
+            return self._query("SELECT count(*) FROM archive")[0][0]
+
+        while (count := archived()) < due:
+            until(lambda: archived() > count, PATIENCE, every=0.5)
+
     def restart_until_done(self, key):
         """Restart each filter that ends, as a supervisor would, until this document has been dealt with."""
 
@@ -156,6 +167,7 @@ class Campaign:
         self.feeder.finish()
         self.wait_until_routed(after=0)
         with suppress(AssertionError):  # the checker names what is missing
+            self.wait_until_archived(backfill=True)
             until(lambda: self.feeder.backfill.keys() <= self._seen.first_seen.keys(), 3 * PATIENCE, every=0.2)
         # A repeat would come late, so wait until no filter has anything left to do.
         until(lambda: not any(self._bus.group_lag(self._bus.topics.documents, "filter").values()), PATIENCE)

@@ -11,6 +11,8 @@ from tests.bus.helpers import until
 from tests.campaign.system import PATIENCE
 
 STEPS = [Api.TXN_OFFSET_COMMIT, Api.PRODUCE, Api.END_TXN, Api.ADD_OFFSETS_TO_TXN, Api.ADD_PARTITIONS_TO_TXN]
+TRICKLE = 25
+"""Documents a second, at which `deliver` catches up even on a small machine."""
 
 
 def _strike(campaign, number, services=None):
@@ -133,8 +135,12 @@ def database_outage(campaign):
 
 
 def kill_deliver(campaign):
+    """`deliver` has transactions only while it moves a backfill, which waits until all live documents are stored."""
     campaign.deliver.wait_until_ready()
+    rate, campaign.feeder.rate = campaign.feeder.rate, TRICKLE
+    campaign.wait_until_archived()
     _strike(campaign, signal.SIGKILL, [(campaign.deliver, campaign.deliver_proxy)]).restart()
+    campaign.feeder.rate = rate
 
 
 EACH_KIND = [
