@@ -20,8 +20,8 @@ from pathlib import Path
 
 import orjson
 import sqlalchemy as sa
-from benchmarks.inbox import MEMBERS, SHARES, cpu_clock, read_text
 
+from benchmarks.inbox import MEMBERS, SHARES, cpu_clock, read_text
 from streamfilter.bus import Message
 from streamfilter.demo import parliament
 from streamfilter.events import Document, RosterEntry, Routing
